@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(kpedge_project LANGUAGES C CXX)
+
+if(SKBUILD)
+  set(BUILD_SHARED_LIBS ON)
+  set(KPEDGE_BUILD_TESTS OFF CACHE BOOL "")
+endif()
+
+enable_testing()
+add_subdirectory(native)
+
+if(SKBUILD)
+  install(TARGETS kpedge LIBRARY DESTINATION kpedge/kv RUNTIME DESTINATION kpedge/kv)
+  install(FILES models/catalog.toml DESTINATION kpedge/hub)
+endif()

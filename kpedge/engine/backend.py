@@ -1,0 +1,105 @@
+"""llama.cpp as a whole: its start, its log, its version and the devices that it can use."""
+
+import collections
+import ctypes
+import functools
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+
+from kpedge.errors import KpedgeError
+
+# 4 is LLAMA_STATE_SEQ_VERSION in llama.h, the form that native/ parses; the Python bindings' copy of it is out of date.
+# The package version is included because an upgrade can change K and V and leave the form alone.
+VERSION = f"llama-cpp-python {llama_cpp.__version__}, state 4"
+
+_log = logging.getLogger("kpedge.llama")
+_errors: collections.deque[str] = collections.deque(maxlen=8)
+_LOG_ERROR = 4  # In ggml.h: none, debug, info, warn, error, continuation.
+_GPU_TYPES = (1, 2)  # ggml_backend_dev_type: a GPU, an integrated GPU.
+
+
+@dataclass(frozen=True)
+class Device:
+    backend: str
+    description: str
+    is_gpu: bool
+
+
+@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
+def _on_log(level: int, text: bytes, _: object) -> None:
+    line = text.decode(errors="replace").rstrip()
+    if level == _LOG_ERROR:
+        _errors.append(line)
+    if line.strip("."):
+        _log.debug("%s", line)
+
+
+@functools.cache
+def start() -> None:
+    llama_cpp.llama_log_set(_on_log, None)
+    llama_cpp.llama_backend_init()
+
+
+def take_error() -> str:
+    """The first error that llama.cpp has logged since the last call, which is the one that names the cause."""
+    first = _errors[0] if _errors else "no reason given"
+    _errors.clear()
+    return first.split(": ", 1)[-1]
+
+
+@functools.cache
+def devices() -> tuple[Device, ...]:
+    start()
+    found = []
+    for index in range(_ggml("ggml_backend_dev_count", ctypes.c_size_t)):
+        device = ctypes.c_void_p(_ggml("ggml_backend_dev_get", ctypes.c_void_p, ctypes.c_size_t(index)))
+        registry = ctypes.c_void_p(_ggml("ggml_backend_dev_backend_reg", ctypes.c_void_p, device))
+        name = _ggml("ggml_backend_reg_name", ctypes.c_char_p, registry).decode()
+        description = _ggml("ggml_backend_dev_description", ctypes.c_char_p, device).decode(errors="replace")
+        is_gpu = _ggml("ggml_backend_dev_type", ctypes.c_int, device) in _GPU_TYPES
+        found.append(Device("Metal" if name == "MTL" else name, description.strip(), is_gpu))
+    return tuple(found)
+
+
+def name() -> str:
+    return next((device.backend for device in devices() if device.is_gpu), "CPU")
+
+
+def has_gpu() -> bool:
+    return any(device.is_gpu for device in devices())
+
+
+def quantize(source: Path, target: Path, kind: str, while_waiting: Callable[[], None]) -> None:
+    start()
+    params = llama_cpp.llama_model_quantize_default_params()
+    params.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
+    statuses = []
+    # llama.cpp cannot stop in the middle, so an interrupted caller leaves this thread behind.
+    thread = threading.Thread(
+        target=lambda: statuses.append(llama_cpp.llama_model_quantize(bytes(source), bytes(target), params)),
+        daemon=True,
+    )
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.25)
+        while_waiting()
+    if statuses != [0]:
+        raise KpedgeError(f"llama.cpp could not quantize the model ({take_error()}). Check the free disk space.")
+
+
+def _ggml(function_name: str, result: Any, *arguments: object) -> Any:
+    """Calls a ggml function that the bindings lack."""
+    library = next(library for library in _libraries() if hasattr(library, function_name))
+    return ctypes.CFUNCTYPE(result, *map(type, arguments))((function_name, library))(*arguments)
+
+
+@functools.cache
+def _libraries() -> list[ctypes.CDLL]:
+    bindings = llama_cpp.llama_cpp
+    return [bindings.load_shared_library(name, bindings._base_path) for name in ("ggml", "ggml-base")]

@@ -1,0 +1,142 @@
+"""One sequence in a llama.cpp context: read tokens into it, save it, restore it."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+from kpedge.engine import backend
+from kpedge.engine.model import Model
+from kpedge.errors import Cancelled, KpedgeError, StateError
+from kpedge.kv import native, state
+from kpedge.kv.state import Layout, State
+
+# What, besides the model and the tokens, decides the numbers in a state. The layout does not: it can be converted.
+CACHE_SETTINGS = "K f16, V f16, the model's own RoPE, no adapter"
+
+# llama.cpp attends to cells in blocks of 256. With whole blocks, the size of the context never changes a result.
+_BLOCK = 256
+_ABORTED = 2
+
+
+@dataclass(frozen=True)
+class Tuning:
+    threads: int
+    flash_attention: bool
+
+
+class Context:
+    """Allocates as many cells as the work needs, and grows when it needs more. For one thread at a time."""
+
+    def __init__(self, model: Model, tuning: Tuning, cancelled: ctypes.c_bool | None = None) -> None:
+        self.model = model
+        self.tuning = tuning
+        self.layout = Layout.ROWS if tuning.flash_attention else Layout.TRANSPOSED
+        self.position = 0
+        self.capacity = 0
+        self.handle: Any = None
+        self._cancelled = ctypes.c_bool(False) if cancelled is None else cancelled
+        # Rounding depends on where batches are cut, so this is fixed for a back end, and never measured.
+        self._batch_tokens = 512 if backend.has_gpu() else 128
+
+    def begin(self, cells: int) -> None:
+        """Empties the sequence, and makes room for that many tokens."""
+        if cells > self.capacity:
+            self._allocate(cells)
+        else:
+            self._clear(wipe=False)
+
+    def read(self, tokens: Sequence[int], advance: Callable[[int], None] | None = None) -> None:
+        """Appends tokens. The batches are counted from the first, so equal calls give bit-identical results."""
+        if self.position + len(tokens) > self.capacity:
+            self._grow(self.position + len(tokens))
+        for start in range(0, len(tokens), self._batch_tokens):
+            batch = tokens[start : start + self._batch_tokens]
+            self._decode(batch)
+            if advance:
+                llama_cpp.llama_synchronize(self.handle)  # A GPU is still at work when llama_decode returns.
+                advance(len(batch))
+
+    def logits(self) -> NDArray[np.float32]:
+        """For the token after the last one read."""
+        pointer = llama_cpp.llama_get_logits_ith(self.handle, -1)
+        return np.ctypeslib.as_array(pointer, (self.model.vocabulary.size,)).copy()
+
+    def save(self) -> State:
+        blob = np.empty(llama_cpp.llama_state_seq_get_size(self.handle, 0), np.uint8)
+        if llama_cpp.llama_state_seq_get_data(self.handle, _address(blob), blob.size, 0) != blob.size:
+            raise StateError(f"llama.cpp could not save it: {backend.take_error()}")
+        return state.parse(blob)
+
+    def restore(self, saved: State) -> None:
+        """Replaces the sequence. After a failure, the sequence is empty."""
+        self.begin(saved.next_position)
+        # Only the blob's own length means success. Some failures return less, and leave the old cells in place.
+        if llama_cpp.llama_state_seq_set_data(self.handle, _address(saved.blob), saved.blob.size, 0) != saved.blob.size:
+            self._clear(wipe=True)
+            raise StateError(f"llama.cpp refused it: {backend.take_error()}")
+        self.position = saved.next_position
+
+    def cut(self, length: int) -> None:
+        """Keeps the first `length` tokens. llama.cpp does not know if that is safe: see `State.shortest_cut`."""
+        if length and llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, length, -1):
+            self.position = length
+        else:
+            self._clear(wipe=False)
+
+    def close(self) -> None:
+        """Frees the memory. The next use allocates again."""
+        handle, self.handle, self.capacity, self.position = self.handle, None, 0, 0
+        if handle:
+            self.model.run(lambda: llama_cpp.llama_free(handle))
+
+    def _decode(self, tokens: Sequence[int]) -> None:
+        array = (llama_cpp.llama_token * len(tokens))(*tokens)
+        batch = llama_cpp.llama_batch_get_one(array, len(tokens))
+        status = self.model.run(lambda: llama_cpp.llama_decode(self.handle, batch), stop=self._cancelled)
+        # An abort that comes with the last operation is not reported.
+        if status or self._cancelled.value:
+            self._clear(wipe=True)
+            if status in (0, _ABORTED):
+                raise Cancelled("Cancelled.")
+            raise KpedgeError(f"llama.cpp failed to run the model ({backend.take_error()}). Try again with --debug.")
+        self.position += len(tokens)
+
+    def _clear(self, *, wipe: bool) -> None:
+        # Attention also multiplies free cells, by zero. That is harmless unless a failure has left a NaN in one.
+        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.handle), wipe)
+        self.position = 0
+
+    def _grow(self, cells: int) -> None:
+        kept = self.save() if self.position else None
+        self._allocate(max(cells, min(self.capacity * 3 // 2, self.model.context_length)))
+        if kept:
+            self.restore(kept)
+
+    def _allocate(self, cells: int) -> None:
+        self.close()
+        params = llama_cpp.llama_context_default_params()
+        params.n_ctx = -(-cells // _BLOCK) * _BLOCK
+        params.n_batch = params.n_ubatch = self._batch_tokens
+        params.n_seq_max = params.n_outputs_max = 1
+        params.n_threads = params.n_threads_batch = self.tuning.threads
+        params.flash_attn_type = int(self.tuning.flash_attention)
+        params.no_perf = True
+        params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
+        params.abort_callback_data = ctypes.addressof(self._cancelled)
+        backend.take_error()
+        self.handle = self.model.run(lambda: llama_cpp.llama_init_from_model(self.model.handle, params))
+        if not self.handle:
+            raise KpedgeError(
+                f"llama.cpp cannot make a context of {params.n_ctx:,} tokens ({backend.take_error()}). "
+                "Close other programs, or use a smaller model or a smaller bank_tokens."
+            )
+        self.capacity = params.n_ctx
+
+
+def _address(blob: state.Blob) -> Any:
+    return blob.ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))

@@ -1,0 +1,37 @@
+"""What this computer offers a model: cores and memory, within a container's limits."""
+
+import math
+import os
+import platform
+from pathlib import Path
+
+import psutil
+
+from kpedge.engine import backend
+
+
+def usable_cores(*, logical: bool) -> int:
+    cores = psutil.cpu_count(logical=logical) or os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        cores = min(cores, len(os.sched_getaffinity(0)))
+    match _cgroup_numbers("cpu.max"):
+        case [quota, period]:
+            return min(cores, math.ceil(quota / period))
+    return cores
+
+
+def memory_bytes() -> int:
+    return min([psutil.virtual_memory().total, *_cgroup_numbers("memory.max")])
+
+
+def identity() -> str:
+    """Changes when a measurement of this machine would no longer hold."""
+    devices = ", ".join(f"{device.backend} {device.description}" for device in backend.devices())
+    return f"{platform.machine()}, {usable_cores(logical=True)} threads, {devices}, {backend.VERSION}"
+
+
+def _cgroup_numbers(name: str) -> list[int]:
+    try:
+        return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
+    except (OSError, ValueError):  # No cgroup, or "max".
+        return []

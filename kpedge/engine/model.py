@@ -1,0 +1,91 @@
+"""A loaded GGUF file: its weights, its vocabulary, and the thread on which llama.cpp works with it."""
+
+import ctypes
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+
+from kpedge.engine import backend
+from kpedge.engine.template import ChatTemplate
+from kpedge.engine.vocabulary import Vocabulary
+from kpedge.errors import KpedgeError
+
+_FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
+
+
+def parts(file_name: str) -> list[str]:
+    """The names of all files of a model. llama.cpp finds the rest of a split model by the name of its first part."""
+    if match := _FIRST_PART.fullmatch(file_name):
+        return [f"{match[1]}-{part:05}-of-{match[2]}.gguf" for part in range(1, int(match[2]) + 1)]
+    return [file_name]
+
+
+class Model:
+    def __init__(self, path: Path, *, vocabulary_only: bool = False) -> None:
+        backend.start()
+        self.path = path
+        self._thread = ThreadPoolExecutor(1, "kpedge-engine")
+        params = llama_cpp.llama_model_default_params()
+        params.n_gpu_layers = -1 if backend.has_gpu() else 0
+        params.vocab_only = vocabulary_only
+        backend.take_error()
+        self.handle = self.run(lambda: llama_cpp.llama_model_load_from_file(bytes(path), params))
+        if not self.handle:
+            self._thread.shutdown()
+            raise KpedgeError(
+                f"llama.cpp cannot load {path} ({backend.take_error()}). If the file is damaged, get it again; "
+                "otherwise choose another model from `kpedge model list`."
+            )
+        self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
+        self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.handle)
+        self.window: int = llama_cpp.llama_model_n_swa(self.handle)
+
+    def run(self, call: Callable[[], Any], stop: ctypes.c_bool | None = None) -> Any:
+        """Makes a slow call into llama.cpp on the model's own thread.
+
+        The caller's thread stays in Python, where it sees Ctrl-C at once and can set `stop`. On that thread, Ctrl-C
+        would arrive inside the log callback, and be lost.
+        """
+        future = self._thread.submit(call)
+        try:
+            return future.result()
+        except BaseException:
+            if stop is not None:
+                stop.value = True
+            wait([future])
+            raise
+
+    def chat_template(self) -> ChatTemplate:
+        source = llama_cpp.llama_model_chat_template(self.handle, None)
+        if not source:
+            raise KpedgeError(
+                f"{self.path.name} has no chat template, so it is not a chat model. Choose its instruction-tuned "
+                "version, or a model from `kpedge model list`."
+            )
+        return ChatTemplate(source.decode(errors="replace"), self.vocabulary)
+
+    def state_bytes(self, tokens: int) -> int:
+        """About how large a state is. Too high for models in which only some layers attend to every token."""
+        heads = max(llama_cpp.llama_model_n_head(self.handle), 1)
+        head_size = self._number("attention.key_length") or llama_cpp.llama_model_n_embd(self.handle) // heads
+        width = llama_cpp.llama_model_n_head_kv(self.handle) * head_size
+        return int(tokens * llama_cpp.llama_model_n_layer(self.handle) * width * 2 * 2)  # K and V, in F16.
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        if self.handle:
+            llama_cpp.llama_model_free(self.handle)
+            self.handle = None
+
+    def _number(self, key: str) -> int:
+        value = self._text(f"{self._text('general.architecture')}.{key}")
+        return int(value) if value.isdecimal() else 0
+
+    def _text(self, key: str) -> str:
+        buffer = ctypes.create_string_buffer(128)
+        llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), buffer, len(buffer))
+        return buffer.value.decode(errors="replace")

@@ -1,0 +1,117 @@
+"""A conversation as tokens, through the model's own chat template."""
+
+import datetime
+import functools
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NoReturn
+
+import jinja2
+import jinja2.ext
+import jinja2.nodes
+import jinja2.parser
+import jinja2.sandbox
+
+from kpedge.engine.vocabulary import Vocabulary
+from kpedge.errors import KpedgeError
+
+# Some templates print the date. The real one would change every prompt, and so outdate every state, at midnight.
+_DATE = datetime.datetime(2026, 1, 1)
+# Marks a place in users' text that no token may span. A lone surrogate cannot occur in valid text.
+_BREAK = "\ud800"
+_SURROGATES = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class ChatTemplate:
+    def __init__(self, source: str, vocabulary: Vocabulary) -> None:
+        self._source = source
+        self._vocabulary = vocabulary
+        self._markers: dict[int, str | None] = {}
+
+    def encode(self, messages: Sequence[Message]) -> list[int]:
+        """The tokens of the whole conversation, up to where the model's next answer starts."""
+        if messages[0].role == "system" and not self._has_system_role:
+            system, first, *rest = messages
+            messages = [Message("user", f"{system.content}\n\n{first.content}"), *rest]
+        tokens = self._tokenize(self.render([Message(each.role, self._defuse(each.content)) for each in messages]))
+        if self._vocabulary.needs_bos and tokens[:1] != [self._vocabulary.bos]:
+            tokens.insert(0, self._vocabulary.bos)
+        return tokens
+
+    def render(self, messages: Sequence[Message]) -> str:
+        try:
+            return self._compiled.render(
+                messages=[{"role": message.role, "content": message.content} for message in messages],
+                add_generation_prompt=True,
+                enable_thinking=False,
+                bos_token=self._vocabulary.name(self._vocabulary.bos),
+                eos_token=self._vocabulary.name(self._vocabulary.eos),
+            )
+        except Exception as error:  # The template is a program from the model file, and can fail in any way.
+            raise KpedgeError(f"The model's chat template failed ({error}). Choose another model.") from error
+
+    @functools.cached_property
+    def _compiled(self) -> jinja2.Template:
+        environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=[jinja2.ext.loopcontrols, _GenerationTag]
+        )
+        environment.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False} | options)
+        environment.globals.update(raise_exception=_raise, strftime_now=_DATE.strftime)
+        return environment.from_string(self._source)
+
+    @functools.cached_property
+    def _has_system_role(self) -> bool:
+        # A template without one either refuses the message or drops it.
+        try:
+            return "kpedge-probe" in self.render([Message("system", "kpedge-probe"), Message("user", "Hello")])
+        except KpedgeError:
+            return False
+
+    def _defuse(self, text: str) -> str:
+        """Breaks the name of every marker in users' text, so that neither the template nor the tokenizer sees one."""
+        text = _SURROGATES.sub("\ufffd", text)
+        # Breaking one marker can uncover a shorter one inside it.
+        while names := {name for name in map(self._marker, set(self._tokenize(text))) if name and name in text}:
+            for name in sorted(names):
+                text = text.replace(name, name[0] + _BREAK + name[1:])
+        return text
+
+    def _marker(self, token: int) -> str | None:
+        """The token's name, if it gives a conversation structure. Some, like `<think>`, are not control tokens."""
+        if token not in self._markers:
+            vocabulary = self._vocabulary
+            name = vocabulary.name(token)
+            in_template = vocabulary.is_added(token) and not name.isspace() and name in self._source
+            self._markers[token] = name if len(name) > 1 and (in_template or vocabulary.is_control(token)) else None
+        return self._markers[token]
+
+    def _tokenize(self, text: str) -> list[int]:
+        first, *others = text.split(_BREAK)
+        tokens = self._vocabulary.encode(first)
+        for part in others:
+            # SentencePiece puts a space before a text. Give it a line break to put it before, and drop that.
+            lead, led = self._vocabulary.encode("\n"), self._vocabulary.encode("\n" + part)
+            tokens += led[len(lead) :] if led[: len(lead)] == lead else self._vocabulary.encode(part)
+        return tokens
+
+
+class _GenerationTag(jinja2.ext.Extension):
+    """`{% generation %}` marks the answers for training, and renders as its content."""
+
+    tags: ClassVar[set[str]] = {"generation"}  # type: ignore[misc]
+
+    def parse(self, parser: jinja2.parser.Parser) -> list[jinja2.nodes.Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
+
+
+def _raise(message: Any) -> NoReturn:
+    raise jinja2.TemplateError(str(message))

@@ -1,0 +1,51 @@
+"""Text to tokens, and back."""
+
+import ctypes
+from typing import Any
+
+import llama_cpp
+
+_CONTROL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
+
+
+class Vocabulary:
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+        self.size: int = llama_cpp.llama_vocab_n_tokens(handle)
+        self.bos: int = llama_cpp.llama_vocab_bos(handle)
+        self.eos: int = llama_cpp.llama_vocab_eos(handle)
+        self.needs_bos: bool = llama_cpp.llama_vocab_get_add_bos(handle) and self.bos >= 0
+
+    def encode(self, text: str) -> list[int]:
+        """Reads the names of control tokens as those tokens. Users' text goes through `ChatTemplate` instead."""
+        data = text.encode()
+        capacity = len(data) + 8
+        while True:
+            tokens = (llama_cpp.llama_token * capacity)()
+            count = llama_cpp.llama_tokenize(self._handle, data, len(data), tokens, capacity, False, True)
+            if count >= 0:
+                return list(tokens[:count])
+            capacity = -count
+
+    def piece(self, token: int) -> bytes:
+        """What a token adds to an answer: perhaps part of a character, and nothing for a control token."""
+        capacity = 64
+        while True:
+            buffer = ctypes.create_string_buffer(capacity)
+            length = llama_cpp.llama_token_to_piece(self._handle, token, buffer, capacity, 0, False)
+            if length >= 0:
+                return buffer.raw[:length]
+            capacity = -length
+
+    def name(self, token: int) -> str:
+        return str(llama_cpp.llama_vocab_get_text(self._handle, token).decode(errors="replace")) if token >= 0 else ""
+
+    def is_control(self, token: int) -> bool:
+        return bool(llama_cpp.llama_vocab_get_attr(self._handle, token) & _CONTROL) or self.ends_turn(token)
+
+    def is_added(self, token: int) -> bool:
+        """Whether the token was added to the vocabulary by hand, like `<think>` or a run of spaces."""
+        return bool(llama_cpp.llama_vocab_get_attr(self._handle, token) & llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED)
+
+    def ends_turn(self, token: int) -> bool:
+        return bool(llama_cpp.llama_vocab_is_eog(self._handle, token))

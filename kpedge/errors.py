@@ -1,0 +1,30 @@
+"""Failures that a caller can act on. A message names the thing, the cause and the way out."""
+
+
+class KpedgeError(Exception):
+    """The base of every error that kpedge raises on purpose. Its message is written for the user."""
+
+
+class Cancelled(KpedgeError):
+    """The work was stopped by `Workspace.cancel`. What it had stored stays."""
+
+
+class StorageError(KpedgeError):
+    """Something could not be written: the disk is full, or the folder is read-only."""
+
+
+class StateError(KpedgeError):
+    """A state cannot be used. The message is a clause, such as "it ends too early"."""
+
+
+class DocumentError(KpedgeError):
+    """One file cannot be read. The others still can."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(f"{path} {reason}")
+        self.path = path
+        self.reason = reason
+
+
+class RefusedError(KpedgeError):
+    """The hub answered, and will not give this model."""

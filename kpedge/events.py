@@ -1,0 +1,68 @@
+"""How long work talks to its caller: events go out, and a request to cancel comes in."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from kpedge.errors import Cancelled
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` of `total` units of a task. The task is over when the two are equal."""
+
+    task: str
+    done: int
+    total: int
+    unit: Literal["tokens", "bytes", "steps"]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should know, in one line."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The next part of an answer."""
+
+    text: str
+
+
+Event = Progress | Notice | Piece
+
+
+class Reporter:
+    """Passed down to whatever takes time. Progress and pieces are also the points at which work is cancelled."""
+
+    def __init__(self, on_event: Callable[[Event], None] | None = None) -> None:
+        self._on_event = on_event or (lambda event: None)
+        # A C bool, so that llama.cpp can watch it in the middle of a batch.
+        self.cancelled = ctypes.c_bool(False)
+
+    def check(self) -> None:
+        if self.cancelled.value:
+            raise Cancelled("Cancelled.")
+
+    def notice(self, text: str) -> None:
+        self._on_event(Notice(text))
+
+    def piece(self, text: str) -> None:
+        self._on_event(Piece(text))
+        self.check()
+
+    def task(self, name: str, total: int, unit: Literal["tokens", "bytes", "steps"]) -> Callable[[int], None]:
+        """Announces a task, and returns a function that adds to its count."""
+        done = 0
+
+        def advance(amount: int) -> None:
+            nonlocal done
+            done = min(done + amount, total)
+            self._on_event(Progress(name, done, total, unit))
+            self.check()
+
+        advance(0)
+        return advance

@@ -1,0 +1,1 @@
+"""Finds, downloads and converts models. No other package uses the network."""

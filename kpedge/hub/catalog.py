@@ -1,0 +1,60 @@
+"""The models that kpedge knows by name."""
+
+import functools
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from kpedge.settings import parse_size
+
+_CHECKOUT = Path(__file__).parents[2] / "models"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    summary: str
+    repository: str
+    revision: str
+    file: str | None
+    quantize: str | None
+    size: int
+    download: int
+    memory: int
+
+    @property
+    def file_name(self) -> str:
+        return self.file or f"{self.name}-{self.quantize}.gguf"
+
+
+@dataclass(frozen=True)
+class Catalog:
+    entries: dict[str, Entry]
+    default: Entry
+    fallback: Entry
+
+
+def checkout_folders() -> list[Path]:
+    """The `models` folder, when kpedge runs from a checkout."""
+    return [_CHECKOUT] if (_CHECKOUT / "catalog.toml").is_file() else []
+
+
+@functools.cache
+def load() -> Catalog:
+    folder = next(iter(checkout_folders()), Path(__file__).parent)
+    table = tomllib.loads((folder / "catalog.toml").read_text(encoding="utf-8"))
+    entries = {
+        name: Entry(
+            name=name,
+            summary=row["summary"],
+            repository=row["repository"],
+            revision=row.get("revision", "main"),
+            file=row.get("file"),
+            quantize=row.get("quantize"),
+            size=parse_size(row["size"]),
+            download=parse_size(row.get("download", row["size"])),
+            memory=parse_size(row["memory"]),
+        )
+        for name, row in table["models"].items()
+    }
+    return Catalog(entries, entries[table["default"]], entries[table["fallback"]])

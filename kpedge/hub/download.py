@@ -1,0 +1,138 @@
+"""Gets files from a Hugging Face repository. huggingface_hub's own download cannot resume in a new process."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+import huggingface_hub
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
+
+from kpedge import storage
+from kpedge.errors import KpedgeError, RefusedError
+from kpedge.events import Reporter
+
+_TIMEOUT = httpx2.Timeout(connect=15, read=max(huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT, 60), write=15, pool=15)
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    revision: str = "main"
+
+    def files(self) -> list[str]:
+        with self._requests():
+            api = huggingface_hub.HfApi(endpoint=_endpoint())
+            return api.list_repo_files(self.name, revision=self.revision)
+
+    def download(self, names: list[str], folder: Path, reporter: Reporter) -> None:
+        """Puts the files in `folder`. A file gets its name only when it is whole and has the hub's checksum."""
+        with self._requests():
+            wanted = [self._describe(name, folder / name) for name in names if not (folder / name).exists()]
+            storage.require_space(folder, sum(file.size - file.received() for file in wanted), self.name)
+            advance = reporter.task(f"Downloading {self.name}", sum(file.size for file in wanted), "bytes")
+            for file in wanted:
+                with storage.writing_to(folder):
+                    file.fetch(advance)
+
+    def _describe(self, name: str, target: Path) -> "_File":
+        url = huggingface_hub.hf_hub_url(self.name, name, revision=self.revision, endpoint=_endpoint())
+        found = huggingface_hub.get_hf_file_metadata(url, timeout=_TIMEOUT.read, endpoint=_endpoint())
+        if found.size is None or not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", found.etag or ""):
+            raise KpedgeError(f"The hub gives no size and checksum for {name}. Check HF_ENDPOINT and any proxy.")
+        return _File(url, target, found.size, str(found.etag))
+
+    @contextlib.contextmanager
+    def _requests(self) -> Iterator[None]:
+        try:
+            if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+                raise OfflineModeIsEnabled
+            yield
+        except OfflineModeIsEnabled:
+            raise KpedgeError(
+                f"{self.name} is not on disk, and HF_HUB_OFFLINE forbids downloading it. Unset that variable, or give "
+                "--model the path of a GGUF file."
+            ) from None
+        except HFValidationError as error:
+            raise KpedgeError(f"'{self.name}' is not the name of a repository. Write hf:OWNER/REPO[/FILE].") from error
+        except (HfHubHTTPError, httpx2.HTTPError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            if status in (401, 403, 404, 451):
+                raise RefusedError(
+                    f"The hub refused {self.name} (HTTP {status}). Check the name, and set HF_TOKEN if the model is "
+                    "gated; or choose another from `kpedge model list`."
+                ) from error
+            cause = f"HTTP {status}" if status else str(error) or type(error).__name__
+            raise KpedgeError(
+                f"Could not download {self.name} ({cause}). Check the connection and run this again: it continues "
+                "where it stopped. Offline, give --model the path of a GGUF file."
+            ) from error
+
+
+@dataclass(frozen=True)
+class _File:
+    url: str
+    target: Path
+    size: int
+    checksum: str
+
+    @property
+    def _partial(self) -> Path:
+        # Named for its checksum, so that the start of an older version is never continued.
+        return self.target.with_name(f".{self.checksum}.partial")
+
+    def received(self) -> int:
+        return self._partial.stat().st_size if self._partial.exists() else 0
+
+    def fetch(self, advance: Callable[[int], None]) -> None:
+        self.target.parent.mkdir(parents=True, exist_ok=True)
+        self._partial.touch()
+        advance(self.received())
+        failures = 0
+        while (before := self.received()) < self.size:
+            try:
+                self._continue(advance)
+            except httpx2.TransportError:
+                failures = 0 if self.received() > before else failures + 1
+                if failures == _ATTEMPTS:
+                    raise
+        if self._digest() != self.checksum:
+            self._partial.unlink()
+            raise KpedgeError(f"{self.target.name} arrived damaged (wrong checksum) and was deleted. Run this again.")
+        self._partial.replace(self.target)
+
+    def _continue(self, advance: Callable[[int], None]) -> None:
+        start = self.received()
+        headers = build_hf_headers(library_name="kpedge") | {"Accept-Encoding": "identity", "Range": f"bytes={start}-"}
+        # The client drops the token when it is redirected to another host.
+        request = huggingface_hub.get_session().stream(
+            "GET", self.url, headers=headers, timeout=_TIMEOUT, follow_redirects=True
+        )
+        with request as response, self._partial.open("ab") as file:
+            hf_raise_for_status(response)
+            known = 0 if response.status_code == 206 else start  # A server may ignore the range.
+            for chunk in response.iter_bytes():
+                advance(file.write(chunk[known:]))
+                known = max(known - len(chunk), 0)
+                if file.tell() > self.size:
+                    break
+            file.flush()
+            os.fsync(file.fileno())
+        if self.received() < self.size:
+            raise httpx2.ReadError("the connection ended early")
+
+    def _digest(self) -> str:
+        # Large files are known by their SHA-256, small ones by their git object id.
+        digest = hashlib.sha256() if len(self.checksum) == 64 else hashlib.sha1(b"blob %d\0" % self.size)
+        with self._partial.open("rb") as file:
+            return hashlib.file_digest(file, lambda: digest).hexdigest()
+
+
+def _endpoint() -> str | None:
+    return os.environ.get("HF_ENDPOINT", "").rstrip("/") or None

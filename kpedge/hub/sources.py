@@ -1,0 +1,171 @@
+"""The forms of `--model`. Each knows where its GGUF file belongs, and how to get it there."""
+
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+import xxhash
+
+from kpedge import storage
+from kpedge.engine.model import parts
+from kpedge.errors import KpedgeError
+from kpedge.events import Reporter
+from kpedge.hub import safetensors
+from kpedge.hub.catalog import Entry
+
+_DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+_PREFERRED_TYPES = ("q4_k_m", "q8_0", "q5_k_m", "q6_k", "q4_0", "f16")
+_CONVERTED = "converted.gguf"
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """`name` selects this model again, from any folder. Importing the network and the converter waits for `fetch`."""
+
+    name: str
+
+    @abstractmethod
+    def on_disk(self) -> Path | None: ...
+
+    @abstractmethod
+    def fetch(self, reporter: Reporter) -> None: ...
+
+    @abstractmethod
+    def own_folder(self) -> Path | None:
+        """The folder that kpedge made for this model, if any."""
+
+    def remove(self) -> None:
+        shutil.rmtree(str(self.own_folder()))
+
+
+@dataclass(frozen=True)
+class GgufFile(Source):
+    path: Path
+
+    def on_disk(self) -> Path | None:
+        return self.path if self.path.is_file() else None
+
+    def fetch(self, reporter: Reporter) -> None:
+        raise KpedgeError(f"The model {self.path} does not exist. Check the path, or see `kpedge model list`.")
+
+    def own_folder(self) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class SafetensorsFolder(Source):
+    path: Path
+    models: Path
+
+    def on_disk(self) -> Path | None:
+        return self._target() if self._target().is_file() else None
+
+    def fetch(self, reporter: Reporter) -> None:
+        from kpedge.hub.convert import convert
+
+        convert(self.path, self._target(), None, reporter)
+        for outdated in set(self.own_folder().glob("*.gguf")) - {self._target()}:
+            outdated.unlink()
+
+    def own_folder(self) -> Path:
+        return self.models / "converted" / f"{self.path.name}-{xxhash.xxh3_64_hexdigest(bytes(self.path))}"
+
+    def _target(self) -> Path:
+        """Named for the folder's present content, so that new weights are converted again."""
+        names = [*safetensors.weight_files(os.listdir(self.path)), *_DESCRIPTIONS]  # noqa: PTH208
+        found = [(self.path / name).stat() for name in names if (self.path / name).exists()]
+        stamp = repr([(each.st_size, each.st_mtime_ns) for each in found])
+        return self.own_folder() / f"{xxhash.xxh3_64_hexdigest(stamp.encode())}.gguf"
+
+
+@dataclass(frozen=True)
+class CatalogModel(Source):
+    entry: Entry
+    models: Path
+    drop_folders: tuple[Path, ...]
+
+    def on_disk(self) -> Path | None:
+        places = (folder / self.entry.file_name for folder in (self.own_folder(), *self.drop_folders))
+        return next((path for path in places if path.is_file()), None)
+
+    def fetch(self, reporter: Reporter) -> None:
+        from kpedge.hub.download import Repository
+
+        repository = Repository(self.entry.repository, self.entry.revision)
+        if self.entry.file:
+            repository.download([self.entry.file], self.own_folder(), reporter)
+        else:
+            target = self.own_folder() / self.entry.file_name
+            _download_and_convert(repository.name, repository.revision, target, self.entry.quantize, reporter)
+
+    def own_folder(self) -> Path:
+        return self.models / self.name
+
+
+@dataclass(frozen=True)
+class HubModel(Source):
+    repository: str
+    file: str | None
+    models: Path
+
+    def on_disk(self) -> Path | None:
+        folder = self.own_folder()
+        name = self.file or preferred_gguf([path.relative_to(folder).as_posix() for path in folder.rglob("*.gguf")])
+        return folder / name if name and all((folder / part).is_file() for part in parts(name)) else None
+
+    def fetch(self, reporter: Reporter) -> None:
+        from kpedge.hub.download import Repository
+
+        repository = Repository(self.repository)
+        if name := self.file or preferred_gguf(repository.files()):
+            repository.download(parts(name), self.own_folder(), reporter)
+        else:
+            _download_and_convert(self.repository, "main", self.own_folder() / _CONVERTED, None, reporter)
+
+    def own_folder(self) -> Path:
+        return self.models / "hf" / self.repository
+
+    def remove(self) -> None:
+        if not self.file:
+            return super().remove()
+        for part in parts(self.file):
+            (self.own_folder() / part).unlink(missing_ok=True)
+        return None
+
+
+def is_model_file(name: str) -> bool:
+    """Leaves out vision projectors, and all but the first part of a split model."""
+    later_part = re.search(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", name)
+    return name.lower().endswith(".gguf") and "mmproj" not in name.lower() and not later_part
+
+
+def preferred_gguf(names: list[str]) -> str | None:
+    def rank(name: str) -> tuple[int, str]:
+        places = (place for place, kind in enumerate(_PREFERRED_TYPES) if kind in name.lower())
+        return next(places, len(_PREFERRED_TYPES)), name
+
+    return min(filter(is_inside, filter(is_model_file, names)), key=rank, default=None)
+
+
+def is_inside(name: str) -> bool:
+    """Whether a name from a user or from the hub stays inside the folder that it is joined to."""
+    return all(re.fullmatch(r"[^\\:\0]+", part) and part not in (".", "..") for part in name.split("/"))
+
+
+def _download_and_convert(name: str, revision: str, target: Path, kind: str | None, reporter: Reporter) -> None:
+    from kpedge.hub.convert import convert
+    from kpedge.hub.download import Repository
+
+    repository = Repository(name, revision)
+    names = [name for name in repository.files() if "/" not in name and is_inside(name)]
+    weights = safetensors.weight_files(names)
+    if not weights:
+        raise KpedgeError(f"{name} holds neither GGUF nor safetensors weights. Choose another repository.")
+    downloads = target.with_name("safetensors")
+    repository.download([name for name in _DESCRIPTIONS if name in names] + weights, downloads, reporter)
+    convert(downloads, target, kind, reporter)
+    with storage.writing_to(downloads):
+        shutil.rmtree(downloads)

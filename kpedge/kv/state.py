@@ -1,0 +1,60 @@
+"""A state blob whose structure has been checked. The engine restores nothing else."""
+
+import ctypes
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kpedge.errors import StateError
+from kpedge.kv import native
+
+Blob = NDArray[np.uint8]
+
+
+class Layout(enum.IntEnum):
+    NONE = 0
+    ROWS = 1
+    TRANSPOSED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    blob: Blob
+    cells: int
+    next_position: int
+    shortest_cut: int
+    layout: Layout
+
+
+def parse(blob: Blob) -> State:
+    info = native.RawStateInfo()
+    _require(native.library().kpedge_state_inspect(blob.ctypes.data, blob.size, ctypes.byref(info)))
+    return State(blob, info.cells, info.next_position, info.shortest_cut, Layout(info.layout))
+
+
+def check_finite(state: State) -> None:
+    _require(native.library().kpedge_state_check_finite(state.blob.ctypes.data, state.blob.size))
+
+
+def convert(state: State, layout: Layout) -> State:
+    """A copy of the state, with its values in another layout."""
+    blob = state.blob.copy()
+    _require(native.library().kpedge_state_convert(blob.ctypes.data, blob.size, layout))
+    return parse(blob)
+
+
+def stretch(state: State, cells: int) -> State:
+    """A meaningless state of that many cells, for measuring what attention costs at that depth."""
+    function = native.library().kpedge_internal_stretch
+    size = ctypes.c_size_t()
+    _require(function(state.blob.ctypes.data, state.blob.size, cells, None, ctypes.byref(size)))
+    blob = np.empty(size.value, np.uint8)
+    _require(function(state.blob.ctypes.data, state.blob.size, cells, blob.ctypes.data, ctypes.byref(size)))
+    return parse(blob)
+
+
+def _require(status: int) -> None:
+    if status:
+        raise StateError(native.library().kpedge_status_message(status).decode())

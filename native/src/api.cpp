@@ -1,0 +1,88 @@
+// The C ABI. No exception leaves this file.
+#include <exception>
+
+#include "blob.h"
+#include "kpedge.h"
+
+namespace {
+
+template <typename Work>
+kpedge_status with_blob(const void* blob, size_t size, Work work) noexcept {
+    if (!blob) return KPEDGE_BAD_ARGUMENT;
+    try {
+        const auto* data = static_cast<const uint8_t*>(blob);
+        work(kpedge::parse(data, size), data);
+        return KPEDGE_OK;
+    } catch (const kpedge::Failure& failure) {
+        return failure.status;
+    } catch (const std::exception&) {
+        return KPEDGE_OUT_OF_MEMORY;  // Only std::vector throws here.
+    }
+}
+
+}  // namespace
+
+extern "C" {
+
+kpedge_status kpedge_state_inspect(const void* blob, size_t size, kpedge_state_info* info) {
+    if (!info) return KPEDGE_BAD_ARGUMENT;
+    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t*) { *info = kpedge::describe(map); });
+}
+
+kpedge_status kpedge_state_check_finite(const void* blob, size_t size) {
+    return with_blob(blob, size, kpedge::check_finite);
+}
+
+kpedge_status kpedge_state_convert(void* blob, size_t size, kpedge_layout layout) {
+    if (layout != KPEDGE_LAYOUT_ROWS && layout != KPEDGE_LAYOUT_TRANSPOSED) return KPEDGE_BAD_ARGUMENT;
+    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t*) {
+        kpedge::convert(map, static_cast<uint8_t*>(blob), layout == KPEDGE_LAYOUT_TRANSPOSED);
+    });
+}
+
+const char* kpedge_status_message(kpedge_status status) {
+    switch (status) {
+        case KPEDGE_OK:
+            return "it is in order";
+        case KPEDGE_BAD_ARGUMENT:
+            return "an argument is null or out of range";
+        case KPEDGE_OUT_OF_MEMORY:
+            return "there is not enough memory to work on it";
+        case KPEDGE_NOT_A_STATE:
+            return "it is not a llama.cpp state";
+        case KPEDGE_TRUNCATED:
+            return "it ends too early";
+        case KPEDGE_EMPTY:
+            return "it holds no cells";
+        case KPEDGE_BAD_SEQUENCE:
+            return "its cells do not all belong to sequence 0";
+        case KPEDGE_BAD_POSITIONS:
+            return "its positions are not one unbroken range";
+        case KPEDGE_BAD_TENSOR:
+            return "a layer has an impossible type or size";
+        case KPEDGE_NOT_FINITE:
+            return "it holds a NaN or an infinity";
+        case KPEDGE_UNSUPPORTED:
+            return "it has a form that kpedge does not handle";
+        default:
+            return "the status is unknown";
+    }
+}
+
+// The rest serves the Python package alone. It is not in kpedge.h, and may change.
+
+// Sets *out_size; with `out`, also writes the state there.
+KPEDGE_API kpedge_status kpedge_internal_stretch(const void* blob, size_t size, uint32_t cells, void* out,
+                                                 size_t* out_size) {
+    if (!out_size || cells == 0) return KPEDGE_BAD_ARGUMENT;
+    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t* data) {
+        const size_t needed = kpedge::stretch(map, data, size, cells, nullptr);
+        if (out && *out_size < needed) throw kpedge::Failure{KPEDGE_BAD_ARGUMENT};
+        if (out) kpedge::stretch(map, data, size, cells, static_cast<uint8_t*>(out));
+        *out_size = needed;
+    });
+}
+
+// A ggml_abort_callback. ggml calls it after every operation, too often to take Python's interpreter lock.
+KPEDGE_API bool kpedge_internal_is_set(void* flag) { return *static_cast<volatile bool*>(flag); }
+}

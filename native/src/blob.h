@@ -1,0 +1,83 @@
+// A map of a state blob. Every offset and size in it has been checked against the blob's length.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "kpedge.h"
+
+namespace kpedge {
+
+// Caught in api.cpp, which returns its status.
+struct Failure {
+    kpedge_status status;
+};
+
+struct NumberType {
+    int32_t id;            // ggml_type
+    uint32_t block_bytes;  // A quantized block starts with its F16 scale.
+    bool quantized;
+    uint32_t exponent;  // The bits that are all set in a NaN or an infinity.
+};
+
+constexpr size_t kBlobHeaderBytes = 8;
+// Both layouts: {type, u64 bytes per row} and {type, u32 element size, u32 width}.
+constexpr size_t kTensorHeaderBytes = 12;
+// Transposed or not, layer count, K rotation size, V rotation size.
+constexpr size_t kCacheHeaderBytes = 16;
+
+struct Tensor {
+    NumberType type;
+    size_t offset;  // Of the data, which follows the header.
+    size_t cell_bytes;
+    size_t bytes;
+};
+
+struct AttentionCache {
+    uint32_t cells;
+    uint32_t first_position;
+    uint32_t next_position;
+    size_t labels_offset;  // Each cell's position and sequence.
+    size_t label_bytes;
+    size_t header_offset;
+    bool transposed;
+    std::vector<Tensor> keys;
+    std::vector<Tensor> values;  // Empty with latent attention, which stores keys alone.
+};
+
+struct RecurrentCache {
+    size_t offset;
+    uint32_t next_position;
+    std::vector<Tensor> rows;
+};
+
+struct Blob {
+    std::vector<AttentionCache> attention;  // A sliding-window model has two.
+    std::optional<RecurrentCache> recurrent;
+    uint32_t next_position = 0;
+};
+
+template <typename T>
+T load(const uint8_t* at) {
+    T value;
+    std::memcpy(&value, at, sizeof value);
+    return value;
+}
+
+template <typename T>
+void store(uint8_t* at, T value) {
+    std::memcpy(at, &value, sizeof value);
+}
+
+Blob parse(const uint8_t* data, size_t size);
+kpedge_state_info describe(const Blob& blob);
+void check_finite(const Blob& blob, const uint8_t* data);
+void convert(const Blob& blob, uint8_t* data, bool transposed);
+
+// Writes a state of `cells` cells that repeats those of `blob`, and returns its size. With no `out`, only measures.
+size_t stretch(const Blob& blob, const uint8_t* data, size_t size, uint32_t cells, uint8_t* out);
+
+}  // namespace kpedge
