@@ -17,13 +17,21 @@ class StateError(KpedgeError):
     """A state cannot be used. The message is a clause, such as "it ends too early"."""
 
 
-class DocumentError(KpedgeError):
-    """One file cannot be read. The others still can."""
+class FileError(KpedgeError):
+    """`reason` is a sentence whose subject is `path`."""
 
     def __init__(self, path: str, reason: str) -> None:
         super().__init__(f"{path} {reason}")
         self.path = path
         self.reason = reason
+
+
+class DocumentError(FileError):
+    """One of the user's files cannot be read. The others still can."""
+
+
+class DamagedError(FileError):
+    """Stored text is not as it was written."""
 
 
 class RefusedError(KpedgeError):

@@ -43,6 +43,11 @@ class Reporter:
         # A C bool, so that llama.cpp can watch it in the middle of a batch.
         self.cancelled = ctypes.c_bool(False)
 
+    def progress_only(self) -> "Reporter":
+        quiet = Reporter(lambda event: self._on_event(event) if isinstance(event, Progress) else None)
+        quiet.cancelled = self.cancelled
+        return quiet
+
     def check(self) -> None:
         if self.cancelled.value:
             raise Cancelled("Cancelled.")

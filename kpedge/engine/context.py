@@ -81,9 +81,13 @@ class Context:
             raise StateError(f"llama.cpp refused it: {backend.take_error()}")
         self.position = saved.next_position
 
-    def cut(self, length: int) -> None:
-        """Keeps the first `length` tokens. llama.cpp does not know if that is safe: see `State.shortest_cut`."""
-        if length and llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, length, -1):
+    def rewind(self, length: int) -> None:
+        """Keeps at most `length` tokens: none, if the model cannot go back that far."""
+        if length >= self.position:
+            return
+        # Cutting into a sliding window reports success and gives wrong logits, so llama.cpp's word is not enough.
+        safe = length >= self.save().shortest_cut
+        if safe and llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, length, -1):
             self.position = length
         else:
             self._clear(wipe=False)

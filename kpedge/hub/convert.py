@@ -44,6 +44,8 @@ def convert(folder: Path, target: Path, kind: str | None, reporter: Reporter) ->
     kind = kind or ("Q4_K_M" if count >= _LARGE_MODEL else "Q8_0")
     size = int(count * _BYTES_PER_WEIGHT[kind])
 
+    storage.make_private_folder(target.parent)
+    storage.remove_unfinished(target.parent)
     with storage.replacing(target) as temporary:
         if kind == "Q8_0":
             storage.require_space(target.parent, size, "the converted model")

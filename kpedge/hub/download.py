@@ -17,7 +17,9 @@ from kpedge import storage
 from kpedge.errors import KpedgeError, RefusedError
 from kpedge.events import Reporter
 
-_TIMEOUT = httpx2.Timeout(connect=15, read=max(huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT, 60), write=15, pool=15)
+_TIMEOUT = httpx2.Timeout(
+    connect=15, read=max(huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT, 60), write=15, pool=15
+)
 _ATTEMPTS = 3
 
 

@@ -41,7 +41,9 @@ def write(writer: Any, folder: Path, size: int) -> None:
     writer.add_token_types(kinds)
     special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=size)
     if not special.chat_template:
-        raise KpedgeError(f"{folder} has no chat template, so it is not a chat model. Use its instruction-tuned version.")
+        raise KpedgeError(
+            f"{folder} has no chat template, so it is not a chat model. Use its instruction-tuned version."
+        )
     special.add_special_token.setdefault("bos", False)
     special.add_to_gguf(writer, quiet=True)
 

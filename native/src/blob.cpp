@@ -80,27 +80,14 @@ Tensor read_tensor(Cursor& in, uint32_t cells, bool transposed) {
     return {type, offset, static_cast<size_t>(cell_bytes), in.offset() - offset};
 }
 
-// The blob does not say which kind of label it holds, so the kind is the one under which all labels, and the cache
-// header behind them, make sense.
-bool labels_fit(const Cursor& in, uint32_t cells, size_t label_bytes) {
-    if (in.left() < kCacheHeaderBytes || cells > (in.left() - kCacheHeaderBytes) / label_bytes) return false;
-    for (size_t at = 0; at < cells * label_bytes; at += label_bytes) {
-        if (in.peek<uint32_t>(at + 4) != 1 || in.peek<int32_t>(at + label_bytes - 4) != 0) return false;
-    }
-    const auto layers = in.peek<uint32_t>(cells * label_bytes + 4);
-    return in.peek<uint32_t>(cells * label_bytes) <= 1 && layers >= 1 && layers <= kMaxLayers;
-}
-
 // llama.cpp takes any positions. They must be one unbroken range, in any order, since a window's cells form a ring.
 void read_labels(Cursor& in, AttentionCache& cache) {
-    require(cache.cells <= in.left() / kPlainLabelBytes, KPEDGE_TRUNCATED);
+    require(cache.cells <= in.left() / cache.label_bytes, KPEDGE_TRUNCATED);
     cache.labels_offset = in.offset();
-    cache.label_bytes = labels_fit(in, cache.cells, kPlainLabelBytes) ? kPlainLabelBytes : kExtendedLabelBytes;
-    require(labels_fit(in, cache.cells, cache.label_bytes), KPEDGE_BAD_SEQUENCE);
-
     std::vector<uint32_t> positions(cache.cells);
     for (uint32_t& position : positions) {
         position = in.peek<uint32_t>(0);
+        require(in.peek<uint32_t>(4) == 1 && in.peek<int32_t>(cache.label_bytes - 4) == 0, KPEDGE_BAD_SEQUENCE);
         in.skip(1, cache.label_bytes);
     }
     std::sort(positions.begin(), positions.end());
@@ -111,16 +98,18 @@ void read_labels(Cursor& in, AttentionCache& cache) {
     cache.next_position = positions.back() + 1;
 }
 
-AttentionCache read_attention(Cursor& in) {
+AttentionCache read_attention(Cursor& in, size_t label_bytes) {
     AttentionCache cache{};
     require(in.read<uint32_t>() == 1, KPEDGE_UNSUPPORTED);  // Streams.
     cache.cells = in.read<uint32_t>();
     require(cache.cells > 0, KPEDGE_EMPTY);
+    cache.label_bytes = label_bytes;
     read_labels(in, cache);
 
     cache.header_offset = in.offset();
-    cache.transposed = in.read<uint32_t>() == 1;
-    const auto layers = in.read<uint32_t>();
+    const auto transposed = in.read<uint32_t>(), layers = in.read<uint32_t>();
+    require(transposed <= 1 && layers >= 1 && layers <= kMaxLayers, KPEDGE_BAD_TENSOR);
+    cache.transposed = transposed == 1;
     in.skip(2, sizeof(uint32_t));  // llama.cpp compares the rotation sizes with its own.
     for (uint32_t layer = 0; layer < layers; ++layer) cache.keys.push_back(read_tensor(in, cache.cells, false));
     if (in.left() == 0) return cache;
@@ -128,6 +117,21 @@ AttentionCache read_attention(Cursor& in) {
         cache.values.push_back(read_tensor(in, cache.cells, cache.transposed));
     }
     return cache;
+}
+
+// The blob does not say which kind of label it holds, so the kind is the one under which the cache makes sense.
+AttentionCache read_attention(Cursor& in) {
+    const Cursor start = in;
+    try {
+        return read_attention(in, kPlainLabelBytes);
+    } catch (const Failure& as_plain) {
+        in = start;
+        try {
+            return read_attention(in, kExtendedLabelBytes);
+        } catch (const Failure&) {
+            throw as_plain;
+        }
+    }
 }
 
 // A recurrent cache starts {1 cell, position, 0 sequences, not transposed}; an attention cache has 1 in fourth place.

@@ -1,0 +1,48 @@
+# `make demo` and `make test` need only Python, make and a C++ compiler. All that they install stays in this folder,
+# but for uv's cache and the models.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
+NATIVE := $(wildcard native/include/* native/src/*)
+
+.PHONY: demo test lint format setup constraints compiler
+
+demo: setup
+	@$(BIN)/python examples/demo.py
+
+test: setup
+	$(BIN)/cmake -S native -B build/native --log-level=WARNING $(NATIVE_FLAGS)
+	$(BIN)/cmake --build build/native --parallel 2
+	$(BIN)/ctest --test-dir build/native --output-on-failure
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE) native/tests/*
+
+format: setup
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(NATIVE) native/tests/*
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt CMakeLists.txt native/CMakeLists.txt $(NATIVE) | $(UV) compiler
+	@echo "Setting up. The first time, this compiles llama.cpp, which takes a few minutes."
+	@test -x $(BIN)/python || $(UV) venv --quiet .venv
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable . --group dev
+	@touch $@
+
+$(CURDIR)/.tools/bin/uv: | compiler
+	@$(PYTHON) -m venv .tools >/dev/null || { echo "Install Python with its venv module (on Debian or Ubuntu: sudo apt install python3-venv), then run make again." >&2; exit 1; }
+	.tools/bin/python -m pip install --quiet --disable-pip-version-check uv
+
+compiler:
+	@echo 'int main() {}' | $(CXX) -x c++ -std=c++17 -o /dev/null - >/dev/null 2>&1 || { echo "kpedge needs a C++ compiler: install one with 'xcode-select --install' (macOS), 'sudo apt install build-essential' (Debian, Ubuntu) or 'sudo dnf install gcc-c++' (Fedora), then run make again." >&2; exit 1; }
+
+# Pins the newest versions that pyproject.toml allows.
+constraints: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate pyproject.toml --group dev -o constraints.txt

@@ -1,0 +1,3 @@
+from kpedge.cli import main
+
+main()

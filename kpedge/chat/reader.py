@@ -1,0 +1,77 @@
+"""Gets a bank into the context: from its state if there is a sound one, else by reading it and saving the state."""
+
+import contextlib
+from collections.abc import Callable, Collection, Sequence
+
+from kpedge.engine.context import Context
+from kpedge.errors import KpedgeError, StateError, StorageError
+from kpedge.events import Reporter
+from kpedge.kv import state
+from kpedge.kv.state import Layout, State
+from kpedge.library.states import States
+
+
+class Reader:
+    def __init__(self, context: Context, states: States, reporter: Reporter) -> None:
+        self.context = context
+        self.states = states
+        self._reporter = reporter
+
+    def load(self, bank: str, prefix: Sequence[int], title: str) -> State | None:
+        """The bank's state, if it is sound. If it is not, says why."""
+        try:
+            return self.states.load(bank, prefix)
+        except StateError as error:
+            self.announce_rebuild(title, error)
+            return None
+
+    def restore(self, bank: str, prefix: Sequence[int], title: str) -> bool:
+        """False if the bank has to be read."""
+        if not (saved := self.load(bank, prefix, title)):
+            return False
+        fits = saved.layout in (Layout.NONE, self.context.layout)
+        try:
+            saved = saved if fits else state.convert(saved, self.context.layout)
+            self.context.restore(saved)
+        except StateError as error:
+            self.announce_rebuild(title, error)
+            return False
+        if not fits:
+            with contextlib.suppress(StorageError):  # Then it is converted again next time.
+                self.states.save(bank, prefix, saved)
+        return True
+
+    def announce_rebuild(self, title: str, cause: StateError) -> None:
+        self._reporter.notice(f"Rebuilding the saved state of {title} from its text: {cause}.")
+
+    def read(self, prefix: Sequence[int], advance: Callable[[int], None]) -> None:
+        self.context.begin(len(prefix))
+        self.context.read(prefix, advance)
+        if self.context.model.window:
+            # A restore packs a window's cells together, which changes the rounding. Start from the same cells.
+            self.context.restore(self._take_state())
+
+    def save(self, bank: str, prefix: Sequence[int], keep: Collection[str] = ()) -> None:
+        saved = self._take_state()
+        try:
+            self.states.save(bank, prefix, saved, keep)
+        except StateError as error:
+            self.context.close()  # A NaN would spoil the next prompt as well.
+            raise KpedgeError(
+                f"The model made an unusable state: {error}. Get the model again, or use another."
+            ) from error
+
+    def save_if_possible(self, bank: str, prefix: Sequence[int], title: str) -> None:
+        try:
+            self.save(bank, prefix)
+        except StorageError as error:
+            self._reporter.notice(f"The state of {title} was not saved, so the next question will be slower. {error}")
+
+    def _take_state(self) -> State:
+        try:
+            return self.context.save()
+        except StateError as error:
+            raise KpedgeError(
+                f"kpedge cannot save the state of {self.context.model.path.name}: {error}. Choose a model from "
+                "`kpedge model list`."
+            ) from error

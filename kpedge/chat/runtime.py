@@ -1,0 +1,85 @@
+"""A model, loaded and set up for this machine."""
+
+import dataclasses
+import functools
+from pathlib import Path
+
+from kpedge.chat import prompt
+from kpedge.engine import backend, context, machine, tuning
+from kpedge.engine.context import Context, Tuning
+from kpedge.engine.model import Model
+from kpedge.errors import KpedgeError
+from kpedge.events import Reporter
+from kpedge.library.state_file import Origin
+from kpedge.settings import AUTO, Settings
+from kpedge.storage import Memo
+
+# What a bank leaves of the model's context, at least, for the question and the answer.
+_TURN_TOKENS = 1024
+
+
+def origin(fingerprint: str) -> Origin:
+    return Origin(fingerprint, backend.VERSION, f"{context.CACHE_SETTINGS}, prompt {prompt.WORDING}")
+
+
+class Runtime:
+    def __init__(self, path: Path, fingerprint: str, settings: Settings, tunings: Memo, reporter: Reporter) -> None:
+        self.origin = origin(fingerprint)
+        self.model = Model(path)
+        self._settings = settings
+        self._tunings = tunings
+        self._reporter = reporter
+        try:
+            self.prompts = prompt.Prompts(self.model)
+        except BaseException:
+            self.model.close()
+            raise
+
+    @property
+    def largest_bank(self) -> int:
+        length = self.model.context_length
+        return length - min(_TURN_TOKENS, length // 4)
+
+    def require_fit(self, bank_tokens: int, title: str) -> None:
+        """A pack may have been cut into banks for a model with a longer context."""
+        if bank_tokens >= self.model.context_length:
+            raise KpedgeError(
+                f"A bank of {title} has {bank_tokens:,} tokens, and this model can see {self.model.context_length:,}. "
+                "Use the model that it was added with, or remove the pack and add it again."
+            )
+
+    @functools.cached_property
+    def context(self) -> Context:
+        return Context(self.model, self._tuning(), self._reporter.cancelled)
+
+    def measure(self) -> Tuning:
+        """Measures this machine, keeps the result, and uses it from now on."""
+        self._close_context()
+        measured = tuning.measure(self.model, self._reporter)
+        self._tunings.put(self._tuning_key(), dataclasses.asdict(measured))
+        return measured
+
+    def close(self) -> None:
+        self._close_context()
+        self.model.close()
+
+    def _tuning(self) -> Tuning:
+        threads, flash_attention = self._settings.threads, self._settings.flash_attention
+        if threads != AUTO and flash_attention != AUTO:
+            return Tuning(int(threads), flash_attention == "on")
+        match self._tunings.get(self._tuning_key()):
+            case {"threads": int(count), "flash_attention": bool(switch)} if count > 0:
+                measured = Tuning(count, switch)
+            case _:
+                measured = self.measure()
+        return Tuning(
+            measured.threads if threads == AUTO else int(threads),
+            measured.flash_attention if flash_attention == AUTO else flash_attention == "on",
+        )
+
+    def _tuning_key(self) -> str:
+        return f"{self.origin.model} on {machine.identity()}"
+
+    def _close_context(self) -> None:
+        if opened := self.__dict__.pop("context", None):
+            opened.close()

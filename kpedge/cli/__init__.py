@@ -1,0 +1,45 @@
+"""The `kpedge` command."""
+
+import os
+import sys
+
+import click
+
+from kpedge.cli import ask, machine, models, packs
+from kpedge.cli.options import debug_option
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}, invoke_without_command=True
+)
+@click.version_option(package_name="kpedge", message="kpedge %(version)s")
+@debug_option
+@click.pass_context
+def kpedge(context: click.Context) -> None:
+    """Private, offline chat with your own documents. The model reads a document once.
+
+    \b
+    Ask a file:   kpedge ask "How long is parental leave?" handbook.md
+    Keep a pack:  kpedge add notes/
+    Ask them all: kpedge ask "When is the review due?"
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+for command in (ask.ask, *packs.COMMANDS, models.model, *machine.COMMANDS):
+    kpedge.add_command(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        kpedge(prog_name="kpedge")
+    except SystemExit as stop:
+        if stop.code == 130:
+            # An interrupted quantization cannot be stopped, and must not see the interpreter shut down around it.
+            sys.stderr.flush()
+            os._exit(130)
+        raise

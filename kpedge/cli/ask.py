@@ -1,0 +1,61 @@
+"""`kpedge ask`."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kpedge.cli.options import in_workspace, model_option, pack_option
+from kpedge.cli.screen import Screen, count, duration
+
+if TYPE_CHECKING:
+    from kpedge import Answer, Workspace
+
+
+@click.command()
+@click.argument("question")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@pack_option
+@click.option("--no-packs", is_flag=True, help="Ask the model alone.")
+@click.option("--system", metavar="TEXT", help="Instructions for the answer. They never cost a saved state.")
+@click.option("--no-cache", is_flag=True, help="Read the same prompt in full; use and save no state.")
+@click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="The longest answer.  [default: 1024]")
+@click.option("--temperature", type=click.FloatRange(min=0), default=0.0, metavar="T", help="Randomness.  [default: 0]")
+@click.option("--seed", type=int, metavar="N", help="Makes an answer with a temperature repeatable.")
+@model_option
+@in_workspace
+def ask(
+    workspace: Workspace,
+    screen: Screen,
+    question: str,
+    paths: tuple[str, ...],
+    packs: tuple[str, ...],
+    no_packs: bool,
+    no_cache: bool,
+    **options: Any,
+) -> None:
+    """Answer a question from files, or from your packs.
+
+    With PATHs (files, folders, or - for standard input) it asks those alone. They are read once, but join no pack.
+    """
+    if packs and (paths or no_packs):
+        raise click.UsageError(f"--pack cannot be combined with {'PATH' if paths else '--no-packs'}.")
+    answer = workspace.ask(question, *paths, packs=[] if no_packs else packs or None, cache=not no_cache, **options)
+    fields = dataclasses.asdict(answer)
+    screen.result({"answer": fields.pop("text"), **fields})
+    if answer.found and not screen.as_json:
+        screen.note(_footer(answer))
+
+
+def _footer(answer: Answer) -> str:
+    usage = answer.usage
+    return " · ".join(
+        [
+            *(f"{PurePath(source.path).name}, {source.location}" for source in answer.sources[:1]),
+            f"{count(usage.restored_tokens, 'token')} restored, {usage.prefilled_tokens:,} read",
+            f"first token in {duration(answer.timings.first_token_ms)}",
+        ]
+    )

@@ -1,0 +1,72 @@
+"""`kpedge model`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from kpedge.cli.options import in_workspace
+from kpedge.cli.screen import Screen, table
+from kpedge.storage import format_size
+
+if TYPE_CHECKING:
+    from kpedge import Workspace
+    from kpedge.results import ModelInfo
+
+
+@click.group()
+def model() -> None:
+    """List, get, choose and remove models.
+
+    MODEL is a name from `kpedge model list`, a GGUF file, a safetensors folder, or hf:OWNER/REPO[/FILE].
+    """
+
+
+@model.command("list")
+@in_workspace
+def list_models(workspace: Workspace, screen: Screen) -> None:
+    """List the known models and those on disk. * marks the one in use."""
+    models = workspace.models()
+    rows = [
+        ("*" * each.in_use, each.name, format_size(each.size_bytes), _status(each), each.summary) for each in models
+    ]
+    screen.result(models, table([("", "Model", "Size", "Status", ""), *rows], (2,)))
+
+
+@model.command()
+@click.argument("name", metavar="MODEL")
+@in_workspace
+def pull(workspace: Workspace, screen: Screen, name: str) -> None:
+    """Download or convert a model. An interrupted download continues."""
+    pulled = workspace.pull_model(name)
+    screen.result(pulled, [f"{pulled.name} is on disk: {pulled.path}"])
+
+
+@model.command()
+@click.argument("name", metavar="MODEL")
+@in_workspace
+def use(workspace: Workspace, screen: Screen, name: str) -> None:
+    """Get a model, and use it from now on."""
+    chosen = workspace.use_model(name)
+    screen.result(chosen, [f"Using {chosen.name}."])
+
+
+@model.command()
+@click.argument("name", metavar="MODEL")
+@in_workspace
+def remove(workspace: Workspace, screen: Screen, name: str) -> None:
+    """Delete a model that kpedge downloaded or converted."""
+    workspace.remove_model(name)
+    screen.result({"removed": name}, [f"Removed {name}."])
+
+
+def _status(info: ModelInfo) -> str:
+    place = (
+        "on disk"
+        if info.path
+        else f"{format_size(info.download_bytes)} to download"
+        if info.download_bytes
+        else "not on disk"
+    )
+    return place if info.fits else f"{place}; needs more memory"

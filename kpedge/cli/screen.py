@@ -1,0 +1,98 @@
+"""All output of the commands. Results go to stdout, and the rest to stderr. Text is never markup or an escape code."""
+
+import dataclasses
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import click
+
+from kpedge.cli.progress import ProgressDisplay
+from kpedge.events import Event, Notice, Piece, Progress
+
+# Control characters but tab and newline, and the marks that reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text.replace("\r", ""))
+
+
+def one_line(text: str) -> str:
+    return plain(text).replace("\n", " ").replace("\t", " ")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds >= 999.5:
+        return f"{milliseconds / 1000:.1f} s"
+    return f"{milliseconds:.1f} ms" if milliseconds < 100 else f"{milliseconds:.0f} ms"
+
+
+class Screen:
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+        self._terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._progress = ProgressDisplay(self._terminal, self.note)
+        self._in_answer = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.clear()
+
+    def show_event(self, event: Event) -> None:
+        match event:
+            case Progress():
+                self._progress.update(dataclasses.replace(event, task=one_line(event.task)))
+            case Notice(text):
+                self.note(text)
+            case Piece(text) if not self.as_json:
+                self._in_answer = True
+                click.echo(plain(text), nl=False)
+
+    def result(self, value: Any, lines: Iterable[str] = ()) -> None:
+        """Prints `value` for --json, and otherwise `lines`."""
+        self._make_way()
+        if self.as_json:
+            click.echo(json.dumps(value, indent=2, default=dataclasses.asdict))
+        else:
+            for line in lines:
+                click.echo(plain(line))
+
+    def note(self, text: str) -> None:
+        self._aside(one_line(text), dim=True)
+
+    def error(self, text: str) -> None:
+        self._aside(f"Error: {one_line(text)}", fg="red")
+
+    def _aside(self, text: str, **style: Any) -> None:
+        self._make_way()
+        click.echo(click.style(text, **style) if self._terminal and not os.environ.get("NO_COLOR") else text, err=True)
+
+    def _make_way(self) -> None:
+        self._progress.clear()
+        if self._in_answer:
+            self._in_answer = False
+            click.echo()
+
+
+def table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:
+    """Aligned columns that never cut a cell short. `right` lists the columns of numbers."""
+    from rich.cells import cell_len
+
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def pad(column: int, cell: str) -> str:
+        space = " " * (widths[column] - cell_len(cell))
+        return space + cell if column in right else cell + space
+
+    return ["  ".join(pad(column, cell) for column, cell in enumerate(row)).rstrip() for row in cells]

@@ -1,0 +1,1 @@
+"""Reads files as text, and cuts the text into passages that know where they stand."""

@@ -1,0 +1,1 @@
+"""Measures kpedge through the same path that answers a question."""

@@ -1,0 +1,172 @@
+"""Which model a name means, which one to use when none is named, and what is on disk."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import xxhash
+
+from kpedge import storage
+from kpedge.engine import machine
+from kpedge.engine.model import parts
+from kpedge.errors import KpedgeError, RefusedError
+from kpedge.events import Reporter
+from kpedge.hub import catalog
+from kpedge.hub.sources import CatalogModel, GgufFile, HubModel, SafetensorsFolder, Source, is_inside, is_model_file
+from kpedge.results import ModelInfo
+
+_HUB_NAME = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:/(.+\.gguf))?/?", re.IGNORECASE)
+_HASH_CHUNK = 1 << 22
+
+
+class Models:
+    def __init__(self, folder: Path, home: Path) -> None:
+        self.folder = folder
+        self._catalog = catalog.load()
+        self._drop_folders = (folder, *catalog.checkout_folders())
+        self._fingerprints = storage.Memo("fingerprints.json", folder, home)
+
+    def source(self, name: str) -> Source:
+        if entry := self._catalog.entries.get(name.lower()):
+            return CatalogModel(entry.name, entry, self.folder, self._drop_folders)
+        if name.startswith("hf:"):
+            return self._hub_source(name)
+        path = Path(name).expanduser().absolute()
+        if (path / "config.json").is_file():
+            return SafetensorsFolder(str(path), path.resolve(), self.folder)
+        if path.is_file():
+            return GgufFile(str(path), path)
+        if dropped := next((each for each in self._dropped() if name in (each.name, each.path.stem)), None):
+            return dropped
+        cause = "is a folder without a config.json" if path.is_dir() else "is neither a known model nor a file"
+        raise KpedgeError(
+            f"'{name}' {cause}. Give one of {', '.join(self._catalog.entries)}, the path of a GGUF file or a "
+            "safetensors folder, or hf:OWNER/REPO[/FILE]."
+        )
+
+    def default(self) -> Source:
+        """For a user who has not chosen. Any model on disk comes before a download."""
+        default, fallback = self.source(self._catalog.default.name), self.source(self._catalog.fallback.name)
+        on_disk = (source for source in (default, fallback, *self._known()) if source.on_disk())
+        return next(on_disk, default if self._fits(self._catalog.default) else fallback)
+
+    def obtain_default(self, reporter: Reporter) -> Source:
+        best, source = self._catalog.default, self.default()
+        try:
+            self.obtain(source, reporter)
+        except RefusedError:
+            if source.name != best.name:
+                raise
+            source = self.source(self._catalog.fallback.name)
+            reporter.notice(f"The hub refused {best.name}, so kpedge is getting {source.name} instead.")
+            self.obtain(source, reporter)
+        if source.name != best.name:
+            needs = "" if self._fits(best) else f" (needs {storage.format_size(best.memory)} of memory)"
+            verdict = "answers better" if source.name.startswith("smollm2") else "is the default"
+            reporter.notice(f"Using {source.name}; {best.name} {verdict}{needs}. Choose with `kpedge model use NAME`.")
+        return source
+
+    def obtain(self, source: Source, reporter: Reporter) -> Path:
+        folder = source.own_folder()
+        if not source.on_disk() and folder:
+            storage.make_cache_folder(self.folder)
+            with storage.locked(self.folder, xxhash.xxh3_64_hexdigest(bytes(folder)), _waiter(source, reporter)):
+                if not source.on_disk():
+                    source.fetch(reporter)
+        if path := source.on_disk():
+            return path
+        raise KpedgeError(f"The model {source.name} is not on disk. Check the path, or see `kpedge model list`.")
+
+    def remove(self, source: Source) -> None:
+        folder, path = source.own_folder(), source.on_disk()
+        if path and not (folder and path.is_relative_to(folder)):
+            raise KpedgeError(f"{path} is your own file, which kpedge leaves alone. Delete it yourself if you mean to.")
+        if not (folder and folder.exists()):
+            raise KpedgeError(f"{source.name} is not on disk. `kpedge model list` shows what is.")
+        with storage.locked(self.folder, xxhash.xxh3_64_hexdigest(bytes(folder))), storage.writing_to(folder):
+            source.remove()
+
+    def listing(self, current: Source | None) -> list[ModelInfo]:
+        sources = self._known()
+        if current and not any(_same(source, current) for source in sources):
+            sources.append(current)
+        return [self.describe(source, current) for source in sources]
+
+    def describe(self, source: Source, current: Source | None) -> ModelInfo:
+        path = source.on_disk()
+        size = sum(file.stat().st_size for file in _files(path)) if path else 0
+        in_use = current is not None and _same(source, current)
+        if isinstance(source, CatalogModel):
+            entry = source.entry
+            summary, size, download, fits = entry.summary, size or entry.size, entry.download, self._fits(entry)
+        else:
+            summary, download, fits = "", 0, 2 * size < machine.memory_bytes()
+        return ModelInfo(source.name, summary, str(path) if path else None, size, 0 if path else download, fits, in_use)
+
+    def fingerprint(self, path: Path, reporter: Reporter) -> str:
+        """A hash of the whole model. It is remembered until the file is written to or replaced."""
+        files = _files(path.absolute())
+        stats = [file.stat() for file in files]
+        # A program can put the modification time back, but not the change time.
+        stamp = [[each.st_size, each.st_mtime_ns, each.st_ctime_ns, each.st_ino] for each in stats]
+        key = str(path.resolve())
+        match self._fingerprints.get(key):
+            case {"stamp": known, "hash": str(fingerprint)} if known == stamp:
+                return fingerprint
+        digest = xxhash.xxh3_128()
+        advance = reporter.task("Checking the model", sum(each.st_size for each in stats), "bytes")
+        for file in files:
+            with file.open("rb") as stream:
+                while chunk := stream.read(_HASH_CHUNK):
+                    digest.update(chunk)
+                    advance(len(chunk))
+        self._fingerprints.put(key, {"stamp": stamp, "hash": digest.hexdigest()})
+        return digest.hexdigest()
+
+    def _hub_source(self, name: str) -> Source:
+        match = _HUB_NAME.fullmatch(name)
+        if not match or not is_inside(name.removeprefix("hf:").rstrip("/")):
+            raise KpedgeError(
+                f"'{name}' does not name a model on the hub. Write hf:OWNER/REPO or hf:OWNER/REPO/FILE.gguf."
+            )
+        repository, file = match.groups()
+        for entry in self._catalog.entries.values():
+            if entry.repository == repository and file in (None, entry.file):
+                return self.source(entry.name)
+        return HubModel(name.rstrip("/"), repository, file, self.folder)
+
+    def _known(self) -> list[Source]:
+        named = [self.source(name) for name in self._catalog.entries]
+        fetched = [
+            self._hub_source(f"hf:{path.relative_to(self.folder / 'hf').as_posix()}".removesuffix("/converted.gguf"))
+            for path in sorted(self.folder.glob("hf/*/*/**/*.gguf"))
+            if is_model_file(path.name)
+        ]
+        taken = {source.on_disk() for source in named}
+        return [*named, *(source for source in self._dropped() if source.path not in taken), *fetched]
+
+    def _dropped(self) -> list[GgufFile]:
+        paths = (path for folder in self._drop_folders for path in sorted(folder.glob("*")))
+        return [GgufFile(path.name, path) for path in paths if is_model_file(path.name) and path.is_file()]
+
+    def _fits(self, entry: catalog.Entry) -> bool:
+        return entry.memory <= machine.memory_bytes()
+
+
+def _files(path: Path) -> list[Path]:
+    return [file for file in map(path.with_name, parts(path.name)) if file.exists()]
+
+
+def _same(one: Source, other: Source) -> bool:
+    return one.name == other.name or (one.on_disk() is not None and one.on_disk() == other.on_disk())
+
+
+def _waiter(source: Source, reporter: Reporter) -> Callable[[], None]:
+    announce = functools.cache(lambda: reporter.notice(f"Waiting for another kpedge, which is getting {source.name}."))
+
+    def wait() -> None:
+        announce()
+        reporter.check()
+
+    return wait

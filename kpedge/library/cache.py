@@ -1,0 +1,93 @@
+"""A folder of files that can be made again, kept within the disk budget by removing the least recently used."""
+
+import contextlib
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from kpedge import storage
+from kpedge.errors import StorageError
+from kpedge.settings import AUTO, parse_size
+
+_AUTO_BUDGET = 10_000_000_000
+_AUTO_SHARE = 5
+_SUFFIXES = (".state", ".text")
+
+
+class OverBudgetError(StorageError):
+    pass
+
+
+class Cache:
+    def __init__(self, home: Path, budget: str) -> None:
+        self.folder = home / "cache"
+        self._budget = budget
+
+    def files(self) -> dict[str, os.stat_result]:
+        found = {}
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as entries:
+            for entry in entries:
+                if entry.name.endswith(_SUFFIXES):
+                    with contextlib.suppress(FileNotFoundError):
+                        found[entry.name] = entry.stat()
+        return found
+
+    def used(self) -> int:
+        return sum(file.st_size for file in self.files().values())
+
+    def budget(self) -> int:
+        if self._budget != AUTO:
+            return parse_size(self._budget)
+        return min(_AUTO_BUDGET, (storage.free_bytes(self.folder) + self.used()) // _AUTO_SHARE)
+
+    def mark_used(self, name: str) -> None:
+        with contextlib.suppress(OSError):
+            os.utime(self.folder / name)
+
+    def plan(self, name: str, size: int, keep: Collection[str] = ()) -> list[str]:
+        """The files that have to go for this one to fit. Raises if it cannot, on the disk or in the budget."""
+        files, budget = self.files(), self.budget()
+        files.pop(name, None)
+        kept = sum(file.st_size for other, file in files.items() if other in keep)
+        if kept + size > budget:
+            if self._budget == AUTO:
+                storage.require_space(self.folder, size, "this state")
+            raise OverBudgetError(
+                f"The disk budget of {storage.format_size(budget)} has no room for {storage.format_size(size)} more. "
+                "Raise it with `kpedge config disk_budget SIZE`."
+            )
+        evicted = _oldest({other: file for other, file in files.items() if other not in keep}, budget - kept - size)
+        storage.require_space(self.folder, size - sum(files[other].st_size for other in evicted), "this state")
+        return evicted
+
+    def write(self, name: str, *parts: bytes | memoryview, keep: Collection[str] = ()) -> None:
+        """Never evicts the files in `keep`."""
+        storage.make_cache_folder(self.folder)
+        with storage.locked(self.folder):
+            storage.remove_unfinished(self.folder)
+            self.remove(self.plan(name, sum(map(len, parts)), keep))
+            storage.write_file(self.folder / name, *parts)
+
+    def tidy(self) -> None:
+        """Removes what killed processes left, and what exceeds a budget that was lowered."""
+        if self.folder.is_dir():
+            with storage.locked(self.folder), storage.writing_to(self.folder):
+                storage.remove_unfinished(self.folder)
+                self.remove(_oldest(self.files(), self.budget()))
+
+    def remove(self, names: Collection[str]) -> None:
+        with storage.writing_to(self.folder):
+            for name in names:
+                (self.folder / name).unlink(missing_ok=True)
+
+
+def _oldest(files: dict[str, os.stat_result], room: int) -> list[str]:
+    """The least recently used files, as many as have to go for the rest to fit in `room`."""
+    excess = sum(file.st_size for file in files.values()) - room
+    evicted = []
+    for name in sorted(files, key=lambda name: files[name].st_mtime_ns):
+        if excess <= 0:
+            break
+        evicted.append(name)
+        excess -= files[name].st_size
+    return evicted

@@ -1,0 +1,118 @@
+"""The SQLite file that holds the packs: its format, its transactions and its failures."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from kpedge import storage
+from kpedge.errors import DamagedError, KpedgeError, StorageError
+from kpedge.library import index
+
+FILE_NAME = "packs.sqlite"
+VERSION = 1
+
+_TABLES = (
+    "CREATE TABLE packs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, bank_tokens INTEGER NOT NULL)",
+    """CREATE TABLE documents (id INTEGER PRIMARY KEY, pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE,
+        path TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL, UNIQUE (pack, path))""",
+    """CREATE TABLE banks (id INTEGER PRIMARY KEY, document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+        number INTEGER NOT NULL, digest TEXT NOT NULL, tokens INTEGER NOT NULL, UNIQUE (document, number))""",
+    """CREATE TABLE passages (id INTEGER PRIMARY KEY, bank INTEGER NOT NULL REFERENCES banks ON DELETE CASCADE,
+        number INTEGER NOT NULL, gap TEXT NOT NULL, text TEXT NOT NULL, heading TEXT NOT NULL, line INTEGER NOT NULL,
+        page INTEGER, UNIQUE (bank, number))""",
+)
+_WAIT_SECONDS = 120
+
+
+@contextlib.contextmanager
+def searching(home: Path) -> Iterator[sqlite3.Connection]:
+    """As `reading`, but first makes the index again if it is missing or outdated."""
+    with reading(home) as connection:
+        if index.exists(connection):
+            yield connection
+            return
+    with writing(home) as connection:
+        yield connection
+
+
+@contextlib.contextmanager
+def reading(home: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent view of the packs. Creates nothing. Writers wait for it, so keep it short."""
+    path = home / FILE_NAME
+    with _explained(path), contextlib.closing(_connect(path) if path.exists() else in_memory()) as connection:
+        connection.execute("BEGIN")
+        if _version(connection, path) == 0:  # The first writer has not finished, or was killed.
+            with contextlib.closing(in_memory()) as empty:
+                yield empty
+        else:
+            yield connection
+
+
+@contextlib.contextmanager
+def writing(home: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction, committed if the block succeeds."""
+    path = home / FILE_NAME
+    storage.make_private_folder(home)
+    # Closing any descriptor of the file would drop the locks of this process's other connections.
+    with storage.writing_to(home), contextlib.suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    with _explained(path), contextlib.closing(_connect(path)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if _version(connection, path) == 0:
+            _create(connection)
+        index.ensure(connection)
+        yield connection
+        connection.execute("COMMIT")
+
+
+def in_memory(image: bytes | None = None) -> sqlite3.Connection:
+    connection = _connect(":memory:")
+    if image:
+        connection.deserialize(image)
+    else:
+        _create(connection)
+    return connection
+
+
+def damaged(path: Path, cause: str) -> DamagedError:
+    way_out = "Restore it from a backup, or move it away and add your documents again."
+    return DamagedError(str(path), f"is damaged ({' '.join(cause.split())}). {way_out}")
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    # SQLite's default journal is kept. With a write-ahead log, even reading fails on a full or read-only disk.
+    connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+    connection.text_factory = lambda data: data.decode(errors="replace")  # Damage is for the checksums to report.
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")
+    return connection
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    for table in _TABLES:
+        connection.execute(table)
+    connection.execute(f"PRAGMA user_version = {VERSION}")
+    index.ensure(connection)
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise KpedgeError(f"{path} was written by a newer kpedge (format {version}). Upgrade kpedge.")
+    return version
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise KpedgeError(f"Another program keeps {path} locked. Close it, and try again.") from error
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            raise StorageError(
+                f"Cannot use {path}: {error}. Free some disk space or check the folder's permissions, and try again."
+            ) from error
+        raise damaged(path, str(error)) from error

@@ -1,0 +1,55 @@
+"""Reports on what is stored, and on whether it is whole. Changes nothing."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+
+from kpedge.errors import DamagedError
+from kpedge.library import database, states
+from kpedge.library.cache import Cache
+from kpedge.library.packs import Packs
+from kpedge.results import Pack, PackContents, PackFile, Problem, Verification
+
+
+def summary(packs: Packs, name: str, state_sizes: Mapping[str, int]) -> Pack:
+    rows = packs.banks(name)
+    return Pack(
+        name=name,
+        documents=len({row.path for row in rows}),
+        tokens=sum(row.tokens for row in rows),
+        banks=len(rows),
+        banks_ready=sum(row.digest in state_sizes for row in rows),
+        state_bytes=sum(state_sizes.get(digest, 0) for digest in {row.digest for row in rows}),
+        method="full",
+    )
+
+
+def contents(packs: Packs, name: str, state_sizes: Mapping[str, int], *, text: bool) -> PackContents:
+    [name] = packs.select([name])
+    files = []
+    for path, group in itertools.groupby(packs.banks(name), lambda row: row.path):
+        rows = list(group)
+        tokens, ready = sum(row.tokens for row in rows), sum(row.digest in state_sizes for row in rows)
+        files.append(PackFile(path, tokens, len(rows), ready, packs.text(name, path) if text else None))
+    return PackContents(**dataclasses.asdict(summary(packs, name, state_sizes)), files=files)
+
+
+def verify(home: Path, cache: Cache, name: str | None) -> Verification:
+    digests, damaged = [], []
+    try:
+        with database.reading(home) as connection:
+            packs = Packs(connection)
+            if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise database.damaged(home / database.FILE_NAME, verdict)
+            names = packs.select(None if name is None else [name])
+            for row in (row for each in names for row in packs.banks(each)):
+                digests.append(row.digest)
+                try:
+                    packs.bank(row)
+                except DamagedError as error:
+                    damaged.append(Problem(error.path, error.reason))
+    except DamagedError as error:
+        damaged.append(Problem(error.path, error.reason))
+    results = list(states.check(cache, set(digests) if name else None))
+    return Verification(len(digests), len(results), [*dict.fromkeys(damaged), *filter(None, results)])

@@ -1,0 +1,109 @@
+"""The saved states of one model. A state is handed out only if it was made from these very weights and tokens."""
+
+import struct
+from collections.abc import Collection, Iterator, Sequence
+
+import xxhash
+
+from kpedge.errors import StateError
+from kpedge.kv import state
+from kpedge.kv.state import State
+from kpedge.library import state_file
+from kpedge.library.cache import Cache
+from kpedge.library.state_file import Origin
+from kpedge.results import Problem
+
+
+class States:
+    """A file is named for its bank and origin, so that it can be found and counted without loading the model."""
+
+    def __init__(self, cache: Cache, origin: Origin) -> None:
+        self._cache = cache
+        self._origin = origin
+
+    def load(self, bank: str, tokens: Sequence[int]) -> State | None:
+        """None if the bank has never been read. Raises `StateError` if it has, but no state of it will do."""
+        name = _name(bank, self._origin)
+        try:
+            header, saved = state_file.read(self._cache.folder / name)
+        except (FileNotFoundError, NotADirectoryError):
+            if cause := self.mismatch({bank}):
+                raise cause from None
+            return None
+        except OSError as error:
+            raise StateError(f"it cannot be read: {error.strerror}") from error
+        self._require_origin(header.origin)
+        if header.key != self._key(tokens) or saved.next_position != len(tokens):
+            raise StateError("it was made from other tokens")
+        self._cache.mark_used(name)
+        return saved
+
+    def mismatch(self, banks: Collection[str]) -> StateError | None:
+        """For banks without a state of this origin: why a state that one of them does have will not do."""
+        for name in _files_of(self._cache, banks):
+            try:
+                self._require_origin(state_file.read_header(self._cache.folder / name).origin)
+            except StateError as cause:
+                return cause
+            except OSError:
+                continue
+        return None
+
+    def require_room(self, bank: str, size: int, keep: Collection[str]) -> None:
+        self._cache.plan(_name(bank, self._origin), size, {_name(other, self._origin) for other in keep})
+
+    def save(self, bank: str, tokens: Sequence[int], saved: State, keep: Collection[str] = ()) -> None:
+        """Never evicts the states of the banks in `keep`."""
+        # Checked once, here: from now on the checksum shows that the numbers are the same.
+        state.check_finite(saved)
+        parts = state_file.encode(saved, self._origin, bank, self._key(tokens))
+        self._cache.write(_name(bank, self._origin), *parts, keep={_name(other, self._origin) for other in keep})
+
+    def sizes(self) -> dict[str, int]:
+        """The size of each bank's state, where it has one."""
+        ending = _name("", self._origin)
+        files = self._cache.files()
+        return {name.removesuffix(ending): file.st_size for name, file in files.items() if name.endswith(ending)}
+
+    def _key(self, tokens: Sequence[int]) -> str:
+        return xxhash.xxh3_128_hexdigest(self._origin.digest.encode() + struct.pack(f"<{len(tokens)}i", *tokens))
+
+    def _require_origin(self, origin: Origin) -> None:
+        if origin.model != self._origin.model:
+            raise StateError("it was made by another model, or other weights")
+        if origin.engine != self._origin.engine:
+            raise StateError(f"it was made by another engine version, {origin.engine}")
+        if origin != self._origin:
+            raise StateError("it was made with another prompt or other settings")
+
+
+def forget(cache: Cache, banks: Collection[str]) -> None:
+    """Removes the banks' states, of every model."""
+    if banks:
+        cache.remove(_files_of(cache, banks))
+
+
+def check(cache: Cache, banks: Collection[str] | None) -> Iterator[Problem | None]:
+    """One result for each state of the banks, or of all, of every model: None if it is in order."""
+    for name in _files_of(cache, banks):
+        try:
+            header, saved = state_file.read(cache.folder / name)
+            state.check_finite(saved)
+            if _name(header.bank, header.origin) != name:
+                raise StateError("it belongs to another text or model")
+        except (FileNotFoundError, state_file.OtherFormatError):
+            continue
+        except (StateError, OSError) as error:
+            reason = f"is a damaged state: {error}. It is rebuilt when it is next needed, or you can delete it."
+            yield Problem(str(cache.folder / name), reason)
+        else:
+            yield None
+
+
+def _name(bank: str, origin: Origin) -> str:
+    return f"{bank}.{origin.digest}.state"
+
+
+def _files_of(cache: Cache, banks: Collection[str] | None) -> list[str]:
+    names = sorted(name for name in cache.files() if name.endswith(".state"))
+    return [name for name in names if banks is None or name.partition(".")[0] in banks]

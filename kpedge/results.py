@@ -1,0 +1,159 @@
+"""What `Workspace` returns. The commands print the same fields as JSON."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Source:
+    """A passage of a document. `pack` is None for a file that was asked directly."""
+
+    pack: str | None
+    path: str
+    page: int | None
+    location: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Hit(Source):
+    """A passage found by `search`. A higher score is a better match."""
+
+    score: float
+
+
+@dataclass(frozen=True)
+class Usage:
+    restored_tokens: int
+    prefilled_tokens: int
+    generated_tokens: int
+
+
+@dataclass(frozen=True)
+class Timings:
+    """`first_token_ms` and `total_ms` run from the question's arrival, and leave out `load_ms`."""
+
+    load_ms: float
+    route_ms: float
+    restore_ms: float
+    first_token_ms: float
+    total_ms: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`sources` are passages that the model saw, best first. `confidence` and `claims` are None: not computed."""
+
+    text: str
+    finish_reason: Literal["stop", "length"]
+    exact: bool
+    found: bool
+    sources: list[Source]
+    confidence: float | None
+    claims: None
+    usage: Usage
+    timings: Timings
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that was skipped or is damaged. `reason` is a sentence whose subject is `path`."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Added:
+    """Counts what was given to `add`, whether it was new or not; `banks_built` counts the states made by this call."""
+
+    packs: list[str]
+    documents: int
+    banks: int
+    banks_built: int
+    skipped: list[Problem]
+
+
+@dataclass(frozen=True)
+class Pack:
+    """`banks_ready` and `state_bytes` count the states of the workspace's model."""
+
+    name: str
+    documents: int
+    tokens: int
+    banks: int
+    banks_ready: int
+    state_bytes: int
+    method: str
+
+
+@dataclass(frozen=True)
+class PackFile:
+    path: str
+    tokens: int
+    banks: int
+    banks_ready: int
+    text: str | None
+
+
+@dataclass(frozen=True)
+class PackContents(Pack):
+    files: list[PackFile]
+
+
+@dataclass(frozen=True)
+class Verification:
+    banks_checked: int
+    states_checked: int
+    damaged: list[Problem]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """`name` is a value for `--model`. `path` is None until the model is on disk."""
+
+    name: str
+    summary: str
+    path: str | None
+    size_bytes: int
+    download_bytes: int
+    fits: bool
+    in_use: bool
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`model_path`, `threads` and `flash_attention` are None until the model is on disk."""
+
+    backend: str
+    devices: list[str]
+    threads: int | None
+    flash_attention: bool | None
+    model: str
+    model_path: str | None
+    home: str
+    models_dir: str
+    engine: str
+    memory_bytes: int
+    cache_bytes: int
+    disk_budget_bytes: int
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Times are medians. `speedup` is `no_cache_ms` ÷ `first_token_ms`; `restore_ratio`, `restore_ms` ÷ `memcpy_ms`."""
+
+    model: str
+    backend: str
+    threads: int
+    flash_attention: bool
+    restored_tokens: int
+    question_tokens: int
+    state_bytes: int
+    no_cache_ms: float
+    first_token_ms: float
+    speedup: float
+    restore_ms: float
+    memcpy_ms: float
+    restore_ratio: float
+    same_answer: bool
