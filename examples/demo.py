@@ -18,12 +18,11 @@ def ask(question: str, home: str) -> Any:
     if done.returncode:
         sys.exit(done.returncode)
     result = json.loads(done.stdout)
-    usage, seconds = result["usage"], result["timings"]["first_token_ms"] / 1000
+    restored, read = result["usage"]["restored_tokens"], result["usage"]["prefilled_tokens"]
+    seconds = result["timings"]["first_token_ms"] / 1000
     print(result["answer"])
-    print(f"  Source: {result['sources'][0]['location']}")
-    print(
-        f"  {usage['restored_tokens']} tokens restored, {usage['prefilled_tokens']} read; first token in {seconds:.2f} s"
-    )
+    source = result["sources"][0]["location"]
+    print(f"  {source} · {restored} tokens restored, {read} read · first token in {seconds:.2f} s")
     return result
 
 
@@ -33,9 +32,8 @@ def main() -> None:
         first = ask("How long does the boat crossing take?", home)
         second = ask("Where is the first aid kit?", home)
     sooner = first["timings"]["first_token_ms"] / second["timings"]["first_token_ms"]
-    print(
-        f"\nThe second question skipped reading {second['usage']['restored_tokens']} tokens: it started {sooner:.0f}× sooner."
-    )
+    saved = second["usage"]["restored_tokens"]
+    print(f"\nThe second question did not read those {saved} tokens again, and started {sooner:.0f}× sooner.")
     print('Try your own file: .venv/bin/kpedge ask "QUESTION" FILE')
 
 

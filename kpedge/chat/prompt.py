@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import xxhash
 
-from kpedge.engine.model import Model
-from kpedge.engine.template import Message
+from kpedge.engine.template import ChatTemplate, Message
+from kpedge.engine.vocabulary import Vocabulary
 
 
 def conversation(bank: str | None, question: str, instructions: str | None = None) -> list[Message]:
@@ -31,9 +31,9 @@ def common_length(one: Sequence[int], other: Sequence[int]) -> int:
 class Prompts:
     """Every prompt is one whole conversation, rendered and tokenized. A prefix is the start of one, never a piece."""
 
-    def __init__(self, model: Model) -> None:
-        self._vocabulary = model.vocabulary
-        self._template = model.chat_template()
+    def __init__(self, template: ChatTemplate, vocabulary: Vocabulary) -> None:
+        self._template = template
+        self._vocabulary = vocabulary
 
     def encode(self, bank: str | None, question: str, instructions: str | None = None) -> list[int]:
         return self._template.encode(conversation(bank, question, instructions))

@@ -1,6 +1,9 @@
 """Finds the files that a path means, and reads each as text."""
 
+import codecs
+import contextlib
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -20,20 +23,10 @@ MAX_BYTES = 100_000_000
 _MARKDOWN = {".md", ".markdown", ".mdown", ".mdx"}
 _TEXT = {".txt", ".text", ".rst", ".org", ".adoc"}
 _OTHER_DOCUMENTS = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".xls", ".xlsx", ".ppt", ".pptx", ".pages"}
-# What editors save. Among all the code pages there are, a short Western text is too often taken for a rare one.
-_ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "cp1252",
-    "cp1251",
-    "cp949",
-    "cp932",
-    "gb18030",
-    "big5",
-]
+# What editors save besides UTF-8. Offered every code page, the detector often takes a short text for a rare one.
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WESTERN = ["cp1252"]
+_OTHER_SCRIPTS = ["cp1251", "cp949", "cp932", "gb18030", "big5"]
 
 Kind = Literal["text", "markdown", "facts"]
 
@@ -153,13 +146,14 @@ def _decode(name: str, data: bytes) -> str:
 
 
 def _to_text(data: bytes) -> str | None:
-    # UTF-16 without a byte order mark can pass for UTF-8, but for its zero bytes.
-    if b"\0" not in data:
-        try:
+    if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        candidates = _WIDE
+    else:
+        with contextlib.suppress(UnicodeDecodeError):
             return data.decode()
-        except UnicodeDecodeError:
-            pass
+        # Accented letters stand among plain ones; the letters of other scripts come in runs.
+        candidates = _WESTERN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", data) else _WESTERN
     import charset_normalizer
 
-    guess = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    guess = charset_normalizer.from_bytes(data, cp_isolation=candidates).best()
     return None if guess is None else str(guess)

@@ -12,6 +12,7 @@ from kpedge.documents.files import Document
 _SIZES = (200, 1200)
 _FRONT_MATTER = re.compile(r"---\n.*?\n(?:---|\.\.\.)\n", re.DOTALL)
 _MAX_HEADING = 80
+_TRAIL = " › "
 
 _Span = tuple[int, int, str]  # Start, end, heading.
 
@@ -30,7 +31,7 @@ class Passage:
     def location(self) -> str:
         last = self.line + self.text.count("\n")
         lines = f"line {self.line}" if last == self.line else f"lines {self.line}-{last}"
-        return f"{self.heading}, {lines}" if self.heading else lines
+        return f"{self.heading.rpartition(_TRAIL)[2]}, {lines}" if self.heading else lines
 
 
 def split(document: Document) -> list[Passage]:
@@ -99,4 +100,4 @@ def _headings(text: str) -> Iterator[tuple[int, int, str]]:
             title = " ".join(content.content.split())
             trail = {tag: name for tag, name in trail.items() if tag < token.tag}
             trail[token.tag] = title if len(title) <= _MAX_HEADING else title[: _MAX_HEADING - 1] + "…"
-            yield line_starts[token.map[0]], line_starts[token.map[1]], " › ".join(filter(None, trail.values()))
+            yield line_starts[token.map[0]], line_starts[token.map[1]], _TRAIL.join(filter(None, trail.values()))

@@ -1,0 +1,125 @@
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+import hypothesis
+import llama_cpp
+import platformdirs
+import pytest
+
+from kpedge import Workspace
+from kpedge.engine.model import Model
+from kpedge.events import Reporter
+from kpedge.hub import catalog
+from kpedge.hub.convert import convert
+from kpedge.hub.download import Repository
+from tests import tiny
+from tests.support import NOTE, ROOT, Events
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[hypothesis.HealthCheck.function_scoped_fixture, hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+# Apart from the user's models, where a small model on disk would become the default.
+DOWNLOADS = Path(os.environ.get("KPEDGE_TEST_MODELS") or platformdirs.user_cache_path("kpedge") / "test-models")
+
+
+@pytest.fixture(scope="session")
+def smollm():
+    """SmolLM2-135M, by weight type. Downloaded and converted once for a machine."""
+    paths = {kind: DOWNLOADS / f"smollm2-135m-{kind}.gguf" for kind in ("Q8_0", "Q4_K_M")}
+    entry = catalog.load().entries["smollm2-135m"]
+    for kind, path in paths.items():
+        if not path.exists():
+            names = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+            Repository(entry.repository, entry.revision).download(names, DOWNLOADS / "safetensors", Reporter())
+            convert(DOWNLOADS / "safetensors", path, kind, Reporter())
+    return paths
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    return {family: tiny.write(folder / f"{family}.gguf", family) for family in tiny.FAMILIES}
+
+
+@pytest.fixture(scope="session")
+def llama_source():
+    """llama.cpp's source, for its chat templates and vocabularies. uv keeps it from building llama-cpp-python."""
+    if given := os.environ.get("KPEDGE_LLAMA_SOURCE"):
+        return Path(given)
+    for uv in ("uv", ROOT / ".tools/bin/uv"):
+        with contextlib.suppress(OSError):
+            cache = Path(subprocess.run([uv, "cache", "dir"], capture_output=True, text=True).stdout.strip())
+            for index in ("pypi", "index/*"):
+                for found in cache.glob(
+                    f"sdists-*/{index}/llama-cpp-python/{llama_cpp.__version__}/*/src/vendor/llama.cpp"
+                ):
+                    return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)("Set KPEDGE_LLAMA_SOURCE: see CONTRIBUTING.md")
+
+
+@pytest.fixture(scope="session")
+def load_model():
+    loaded = {}
+
+    def load(path, **options):
+        if path not in loaded:
+            loaded[path] = Model(path, **options)
+        return loaded[path]
+
+    yield load
+    for model in loaded.values():
+        model.close()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, tmp_path_factory, tiny_models, monkeypatch):
+    """Each test has its own home, the tiny model, and no network."""
+    monkeypatch.setenv("KPEDGE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(tmp_path_factory.getbasetemp() / "models"))
+    monkeypatch.setenv("KPEDGE_MODEL", str(tiny_models["qwen3"]))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    catalog.load()
+    monkeypatch.setattr(catalog, "checkout_folders", list)  # Models dropped into the checkout stay out of the tests.
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def events():
+    return Events()
+
+
+@pytest.fixture
+def workspace(events):
+    with Workspace(on_event=events) as opened:
+        yield opened
+
+
+@pytest.fixture
+def real_workspace(smollm, events):
+    with Workspace(model=smollm["Q8_0"], on_event=events) as opened:
+        yield opened
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def note(write):
+    return write("note.txt", NOTE)

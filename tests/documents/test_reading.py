@@ -1,0 +1,65 @@
+import os
+
+import pytest
+
+from kpedge.documents import files, passages
+from kpedge.documents.files import Document
+from kpedge.errors import DocumentError
+
+WESTERN = "The café’s crème brûlée costs €4.50 — “a bargain”, said Zoë.\nIt opens at nine.\n"
+KOREAN = "연차 휴가는 일 년에 스무 날입니다. 신청은 인사팀에 하세요.\n회의는 월요일 아침에 있습니다.\n"
+SAVED = [
+    *(
+        (WESTERN, encoding)
+        for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+    ),
+    ("Price: £5\n", "cp1252"),
+    ("Die Tür öffnet um neun. Größe: 5 m².\n", "cp1252"),
+    ("El niño llegó mañana. ¿Dónde está?\n", "cp1252"),
+    ("Ежегодный отпуск длится двадцать восемь дней. Заявление подают заранее.\n", "cp1251"),
+    (KOREAN, "cp949"),
+    (KOREAN, "utf-16"),
+    ("员工每年有二十天的年假。请提前向人事部门提出申请。\n", "gb18030"),
+    ("年次休暇は一年に二十日です。申請は人事部に出してください。\n", "cp932"),
+]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("text", "encoding"), SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(write, text, encoding, newline):
+    assert files.attempt(write("file.txt", text.replace("\n", newline).encode(encoding))).text == text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("empty.txt", b"\xef\xbb\xbf \n", "is empty"),
+        ("image.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)) * 8, "not text"),
+        ("paper.txt", b"%PDF-1.7 and so on", "is a PDF"),
+        ("report.DOCX", b"PK", ".docx"),
+        ("large.txt", b"x" * 5001, "limit for one file"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(write, monkeypatch, name, content, reason):
+    monkeypatch.setattr(files, "MAX_BYTES", 5000)
+    error = files.attempt(write(name, content))
+    assert isinstance(error, DocumentError)
+    assert name in error.path and reason in error.reason
+
+
+def test_a_file_name_that_is_not_utf8_can_be_stored(workspace, write):
+    try:
+        path = write(os.fsdecode(b"caf\xe9.txt"), "Open daily.")
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    assert workspace.add(path, lazy=True).documents == 1
+
+
+def test_a_passage_knows_its_headings_and_lines():
+    text = "---\ntitle: x\n---\n# One\n\n## Two\n\nBody.\n\n```\n# code\n```\n\nThree\n=====\nEnd."
+    found = passages.split(Document("file.md", text, "markdown"))
+    assert [(passage.heading, passage.location) for passage in found] == [
+        ("", "lines 1-3"),
+        ("One › Two", "Two, lines 4-12"),
+        ("Three", "Three, lines 14-16"),
+    ]

@@ -1,0 +1,143 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from kpedge import KpedgeError, Progress, Workspace
+from kpedge.engine import machine
+from kpedge.hub import catalog
+from tests import tiny
+from tests.support import kpedge
+
+DEFAULT, FALLBACK = catalog.load().default, catalog.load().fallback
+NAME = "hf:owner/repo/model.gguf"
+
+
+@pytest.fixture
+def gguf(tiny_models):
+    return tiny_models["qwen3"].read_bytes()
+
+
+@pytest.fixture(autouse=True)
+def enough_memory(monkeypatch):
+    monkeypatch.setattr(machine, "memory_bytes", lambda: 16_000_000_000)
+
+
+def answer_with(events=None, model=None):
+    with Workspace(model=model, on_event=events) as workspace:
+        assert workspace.ask("Hello", packs=[], max_tokens=1).usage.generated_tokens == 1
+        return workspace.doctor().model
+
+
+def test_the_default_is_downloaded_once_and_then_nothing_touches_the_network(hub, gguf, events):
+    hub.repositories[DEFAULT.repository] = {DEFAULT.file: gguf}
+    assert answer_with(events) == DEFAULT.name
+    assert Progress(f"Downloading {DEFAULT.repository}", len(gguf), len(gguf), "bytes") in events
+    assert "Using" not in events.notices
+    hub.requests.clear()
+    assert answer_with() == DEFAULT.name
+    assert hub.requests == []
+
+
+def test_a_refused_default_falls_back_with_a_hint_until_the_user_chooses(hub, published, events):
+    hub.repositories[FALLBACK.repository] = published[0]
+    assert answer_with(events) == FALLBACK.name
+    assert "refused" in events.notices
+
+    events.clear()
+    hub.requests.clear()
+    answer_with(events)
+    assert f"{DEFAULT.name} answers better" in events.notices
+
+    events.clear()
+    Workspace().use_model(FALLBACK.name)
+    answer_with(events)
+    assert DEFAULT.name not in events.notices
+    assert hub.requests == []
+
+
+def test_a_small_machine_falls_back_without_asking_for_the_default(hub, published, events, monkeypatch):
+    monkeypatch.setattr(machine, "memory_bytes", lambda: 2_000_000_000)
+    hub.repositories[FALLBACK.repository] = published[0]
+    assert answer_with(events) == FALLBACK.name
+    assert "of memory" in events.notices
+    assert not any(DEFAULT.repository in path for _, path, _ in hub.requests)
+
+
+@pytest.mark.parametrize("honours_ranges", [True, False])
+def test_a_broken_download_continues_in_a_new_process(hub, gguf, honours_ranges):
+    hub.repositories["owner/repo"] = {"model.gguf": gguf}
+    hub.tamper, hub.honours_ranges = lambda data: data[:100_000], honours_ranges
+    failed = kpedge("model", "pull", NAME)
+    assert failed.returncode == 1 and "continues where it stopped" in failed.stderr
+
+    hub.tamper = bytes
+    hub.requests.clear()
+    assert Path(Workspace().pull_model(NAME).path).read_bytes() == gguf
+    assert [wanted for method, _, wanted in hub.requests if method == "GET"] == ["bytes=100000-"]
+
+
+def test_a_download_with_a_wrong_checksum_is_not_kept(hub, gguf):
+    hub.repositories["owner/repo"] = {"model.gguf": gguf}
+    hub.tamper = lambda data: data[:-1] + b"!"
+    with pytest.raises(KpedgeError, match="wrong checksum"):
+        Workspace().pull_model(NAME)
+    hub.tamper = bytes
+    assert Path(Workspace().pull_model(NAME).path).read_bytes() == gguf
+
+
+def test_offline_forbids_a_download(hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(KpedgeError, match="HF_HUB_OFFLINE"):
+        answer_with()
+    assert hub.requests == []
+
+
+def test_a_repository_gives_its_best_gguf_or_its_converted_weights(hub, gguf, published):
+    hub.repositories["owner/gguf"] = {
+        "a-F16.gguf": b"x",
+        "mmproj-Q4_K_M.gguf": b"x",
+        "../q4_k_m.gguf": b"x",
+        "z-Q4_K_M.gguf": gguf,
+    }
+    hub.repositories["owner/weights"] = published[0]
+    for name in ("hf:owner/gguf", "hf:owner/weights"):
+        assert answer_with(model=name) == name
+    on_disk = [model.name for model in Workspace().models() if model.path]
+    assert on_disk == ["hf:owner/gguf/z-Q4_K_M.gguf", "hf:owner/weights"]
+    for name in on_disk:
+        Workspace().remove_model(name)
+    assert not any(model.path for model in Workspace().models())
+
+
+def test_a_dropped_file_is_found_and_never_deleted(hub, tiny_models, tmp_path):
+    (tmp_path / "models").mkdir()
+    dropped = Path(shutil.copy(tiny_models["qwen3"], tmp_path / "models/mine.gguf"))
+    assert answer_with() == answer_with(model="mine") == "mine.gguf"
+    with pytest.raises(KpedgeError, match="your own file"):
+        Workspace().remove_model("mine.gguf")
+    assert dropped.exists() and hub.requests == []
+
+
+def test_the_order_is_flag_then_variable_then_saved_choice(hub, tiny_models, monkeypatch):
+    flag, variable, saved = (str(tiny_models[family]) for family in ("qwen3", "gemma3", "lfm2"))
+    Workspace().use_model(saved)
+    assert answer_with() == saved
+    monkeypatch.setenv("KPEDGE_MODEL", variable)
+    assert answer_with() == variable
+    assert answer_with(model=flag) == flag
+
+
+def test_a_model_that_cannot_be_used_is_named_and_not_saved(hub, gguf, write, tmp_path):
+    bad = {
+        "nonsense": "neither a known model nor a file",
+        "hf:owner/../../x.gguf": "does not name a model",
+        "hf:owner/absent": "refused",
+        str(write("cut.gguf", gguf[:50_000])): "cannot load",
+        str(write("text.gguf", "not a model")): "cannot load",
+        str(tiny.write(tmp_path / "base.gguf", template=None)): "no chat template",
+    }
+    for name, message in bad.items():
+        with pytest.raises(KpedgeError, match=message):
+            Workspace().use_model(name)
+    assert Workspace().settings()["model"] is None

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from kpedge import Notice
+
+ROOT = Path(__file__).parents[1]
+HANDBOOK = ROOT / "examples" / "handbook.md"
+COMMAND = [sys.executable, "-m", "kpedge"]
+
+NOTE = "The lighthouse keeper's cat is called Biscuit. The lamp was replaced in 1987, after a storm."
+TOPICS = ["walrus", "glacier", "saffron", "violin", "comet", "orchard", "harbour", "quartz"]
+
+
+def long_text(topics=TOPICS):
+    return "\n\n".join(
+        f"This part is about the {topic}. " * 7 + f"Its number is {n}." for n, topic in enumerate(topics)
+    )
+
+
+def kpedge(*arguments, **options):
+    """Runs the command in a new process."""
+    options.setdefault("input", "")
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
+
+
+def state_files(home):
+    return sorted((home / "cache").glob("*.state"))
+
+
+def flip(path, offset):
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 0x10
+    path.write_bytes(data)
+
+
+class Events(list):
+    __call__ = list.append
+
+    def __bool__(self):
+        return True
+
+    @property
+    def notices(self):
+        return "\n".join(event.text for event in self if isinstance(event, Notice))

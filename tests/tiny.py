@@ -1,0 +1,103 @@
+"""Two-layer models with random weights. Their answers are noise, but every token of a prompt changes that noise."""
+
+import gguf
+import numpy as np
+
+FAMILIES = ("qwen3", "gemma3", "lfm2", "qwen35")
+WINDOW = 32
+TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+CONTROL = ["<|im_start|>", "<|im_end|>"]
+MERGES = ["Ġ t", "h e"]
+
+E, F, D = 64, 128, 32
+
+
+def byte_tokens():
+    """GPT-2 spells each byte as one visible character."""
+    visible = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    others = [byte for byte in range(256) if byte not in visible]
+    return [chr(byte if byte in visible else 256 + others.index(byte)) for byte in range(256)]
+
+
+TOKENS = [*byte_tokens(), *(merge.replace(" ", "") for merge in MERGES), *CONTROL]
+
+
+def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE):
+    writer = gguf.GGUFWriter(path, family)
+    writer.add_block_count(2)
+    writer.add_context_length(context)
+    writer.add_embedding_length(E)
+    writer.add_feed_forward_length(F)
+    writer.add_head_count(2)
+    writer.add_head_count_kv([0, 1] if family == "lfm2" else 1)
+    writer.add_layer_norm_rms_eps(1e-5)
+    if family == "gemma3":
+        writer.add_sliding_window(WINDOW)
+        writer.add_uint32("gemma3.attention.sliding_window_pattern", 2)
+    if family == "lfm2":
+        writer.add_uint32("lfm2.shortconv.l_cache", 3)
+    if family == "qwen35":
+        writer.add_array("qwen35.rope.dimension_sections", [6, 5, 5, 0])
+        writer.add_uint32("qwen35.full_attention_interval", 2)
+        sizes = {"conv_kernel": 4, "inner_size": 64, "state_size": 32, "time_step_rank": 2, "group_count": 1}
+        for key, size in sizes.items():
+            writer.add_uint32(f"qwen35.ssm.{key}", size)
+
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("gpt-2")
+    writer.add_token_list(TOKENS)
+    writer.add_token_types([gguf.TokenType.CONTROL if name in CONTROL else gguf.TokenType.NORMAL for name in TOKENS])
+    writer.add_token_merges(MERGES)
+    writer.add_bos_token_id(len(TOKENS) - 2)
+    writer.add_eos_token_id(len(TOKENS) - 1)
+    writer.add_add_bos_token(False)
+    if template:
+        writer.add_chat_template(template)
+
+    random = np.random.default_rng(seed)
+    for name, shape in _shapes(family).items():
+        values = np.ones(shape) if "norm" in name else random.normal(0, 0.2, shape)
+        if name == "token_embd":
+            values[-1] = 0  # So that the model does not end its turn.
+        suffix = "" if name.endswith(("ssm_a", ".bias")) else ".weight"
+        writer.add_tensor(name + suffix, (-abs(values) if name.endswith("ssm_a") else values).astype(np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def _shapes(family):
+    attention = {
+        "attn_q": ((4 if family == "qwen35" else 2) * D, E),
+        "attn_k": (D, E),
+        "attn_v": (D, E),
+        "attn_output": (E, 2 * D),
+        "attn_q_norm": D,
+        "attn_k_norm": D,
+    }
+    recurrent = {
+        "lfm2": {"shortconv.conv": (E, 3), "shortconv.in_proj": (3 * E, E), "shortconv.out_proj": (E, E)},
+        "qwen35": {
+            "attn_qkv": (128, E),
+            "attn_gate": (64, E),
+            "ssm_conv1d": (128, 4),
+            "ssm_dt.bias": 2,
+            "ssm_a": 2,
+            "ssm_beta": (2, E),
+            "ssm_alpha": (2, E),
+            "ssm_norm": 32,
+            "ssm_out": (E, 64),
+        },
+    }
+    norms = {"gemma3": ["ffn_norm", "post_attention_norm", "post_ffw_norm"], "qwen35": ["post_attention_norm"]}
+    shapes = {"token_embd": (len(TOKENS), E), "token_embd_norm" if family == "lfm2" else "output_norm": E}
+    for block, mixer in enumerate([recurrent.get(family, attention), attention]):
+        own = {"ffn_gate": (F, E), "ffn_up": (F, E), "ffn_down": (E, F), **mixer}
+        own |= dict.fromkeys(["attn_norm", *norms.get(family, ["ffn_norm"])], E)
+        shapes |= {f"blk.{block}.{name}": shape for name, shape in own.items()}
+    return shapes
