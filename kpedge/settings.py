@@ -33,12 +33,12 @@ class Settings:
 
 def home_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
     folder = chosen or os.environ.get("KPEDGE_HOME") or platformdirs.user_data_dir("kpedge", appauthor=False)
-    return Path(folder).expanduser().absolute()
+    return storage.expand(folder).absolute()
 
 
 def models_folder() -> Path:
     folder = os.environ.get("KPEDGE_MODELS_DIR") or platformdirs.user_cache_path("kpedge", appauthor=False) / "models"
-    return Path(folder).expanduser().absolute()
+    return storage.expand(folder).absolute()
 
 
 def parse_size(text: str) -> int:
@@ -95,8 +95,9 @@ def _parse(key: str, value: Value) -> Value:
 
 
 def _size(text: str) -> str:
-    if text != AUTO:
-        parse_size(text)
+    # A forgotten unit would empty the cache.
+    if text != AUTO and 0 < parse_size(text) < 1000:
+        raise ValueError("a size with its unit, such as 500MB or 20GB")
     return text
 
 

@@ -21,6 +21,11 @@ _MARGIN_BYTES = 16_000_000
 _CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55\n# kpedge can make these files again.\n"
 
 
+def expand(path: str | os.PathLike[str]) -> Path:
+    """Expands `~`. Unlike `Path.expanduser`, leaves a name such as `~$report.docx` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def format_size(size: float) -> str:
     for unit, factor in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
         if size >= factor * 0.9995:

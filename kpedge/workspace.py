@@ -22,7 +22,7 @@ from kpedge.library import database, inventory, loose, router, states
 from kpedge.library.banks import Bank
 from kpedge.library.cache import Cache
 from kpedge.library.intake import Intake, PathLike
-from kpedge.library.packs import Packs
+from kpedge.library.packs import Packs, with_index
 from kpedge.library.router import NoMatch, Route
 from kpedge.library.states import States
 from kpedge.results import Added, Answer, Benchmark, Diagnosis, Hit, ModelInfo, Pack, PackContents, Verification
@@ -106,7 +106,7 @@ class Workspace:
             for path in paths:
                 intake.add_path(path, self._reporter)
             if facts is not None:
-                intake.add_facts(facts)
+                intake.add_facts(facts, self._reporter)
             if text is not None:
                 intake.add_fact(text)
             names = list(dict.fromkeys(name for name, _ in intake.stored))
@@ -121,9 +121,7 @@ class Workspace:
         """The `k` passages that match best, by keywords. Needs no model."""
         if k < 1:
             raise KpedgeError(f"k cannot be {k}. Give 1 or more.")
-        with database.searching(self.home) as connection:
-            stored = Packs(connection)
-            return router.search(stored, stored.select(packs), query, min(k, 1 << 62))
+        return with_index(self.home, lambda stored: router.search(stored, stored.select(packs), query, min(k, 1 << 62)))
 
     def packs(self) -> list[Pack]:
         sizes = self._state_sizes()
@@ -146,8 +144,7 @@ class Workspace:
         # The states go first: that frees the space which the transaction needs on a full disk.
         with database.reading(self.home) as connection:
             states.forget(cache, Packs(connection).unshared_banks(name))
-        with database.writing(self.home) as connection:
-            Packs(connection).remove(name)
+        with_index(self.home, lambda stored: stored.remove(name), write=True)
 
     def verify(self, name: str | None = None) -> Verification:
         """Checks the text and the states of one pack, or everything that is stored. Changes nothing."""
@@ -232,24 +229,26 @@ class Workspace:
                 self._owner = None
                 self._reporter.cancelled.value = False
 
-    def _route_files(self, asked: turn.Question, paths: Sequence[PathLike], clock: turn.Clock) -> Route | NoMatch:
+    def _route_files(
+        self, asked: turn.Question, paths: Sequence[PathLike], clock: turn.Clock
+    ) -> Route | NoMatch | None:
         documents = files.read_all(paths, self._reporter)
         with clock.measuring("load"):
             origin = self._loader.load().origin
         limit = settings.load(self.home).bank_tokens
         split = functools.partial(self._split, bank_tokens=limit)
-        return loose.route(documents, asked.text, self._cache(), split, f"{origin.digest} {limit}", save=asked.cache)
+        route = loose.route(documents, asked.text, self._cache(), split, f"{origin.digest} {limit}", save=asked.cache)
+        if len(documents) > 1 and isinstance(route, Route):
+            self._reporter.notice(f"Answering from {route.path} alone, the best match of {len(documents):,} files.")
+        return route
 
     def _route_packs(self, asked: turn.Question, packs: Sequence[str] | None) -> Route | NoMatch | None:
-        with database.searching(self.home) as connection:
-            stored = Packs(connection)
-            if names := stored.select(packs):
-                return router.route(stored, names, asked.text)
-        if packs is None:
+        route = with_index(self.home, lambda stored: router.route(stored, stored.select(packs), asked.text))
+        if route is None and packs is None:
             self._reporter.notice(
                 "There are no packs yet, so this answer has no source. Name a file, or `kpedge add` one."
             )
-        return None
+        return route
 
     def _cache(self) -> Cache:
         return Cache(self.home, settings.load(self.home).disk_budget)

@@ -23,6 +23,7 @@ def test_a_printed_size_reads_back(size):
     ("key", "value"),
     [
         ("disk_budget", "-1GB"),
+        ("disk_budget", "20"),
         ("disk_budget", "1,5GB"),
         ("bank_tokens", "0"),
         ("threads", "0"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,8 @@ def ask(
     """
     if packs and (paths or no_packs):
         raise click.UsageError(f"--pack cannot be combined with {'PATH' if paths else '--no-packs'}.")
+    if paths and os.path.isfile(question) and not all(map(os.path.exists, paths)):  # noqa: PTH113 (it never raises)
+        raise click.UsageError('The question comes first: kpedge ask "QUESTION" FILE')
     answer = workspace.ask(question, *paths, packs=[] if no_packs else packs or None, cache=not no_cache, **options)
     fields = dataclasses.asdict(answer)
     screen.result({"answer": fields.pop("text"), **fields})

@@ -1,9 +1,6 @@
 """Finds the files that a path means, and reads each as text."""
 
-import codecs
-import contextlib
 import os
-import re
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -13,9 +10,10 @@ from typing import Literal
 
 import xxhash
 
+from kpedge.documents import encoding
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
-from kpedge.storage import format_size
+from kpedge.storage import expand, format_size
 
 STANDARD_INPUT = "-"
 MAX_BYTES = 100_000_000
@@ -23,10 +21,6 @@ MAX_BYTES = 100_000_000
 _MARKDOWN = {".md", ".markdown", ".mdown", ".mdx"}
 _TEXT = {".txt", ".text", ".rst", ".org", ".adoc"}
 _OTHER_DOCUMENTS = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".xls", ".xlsx", ".ppt", ".pptx", ".pages"}
-# What editors save besides UTF-8. Offered every code page, the detector often takes a short text for a rare one.
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_WESTERN = ["cp1252"]
-_OTHER_SCRIPTS = ["cp1251", "cp949", "cp932", "gb18030", "big5"]
 
 Kind = Literal["text", "markdown", "facts"]
 
@@ -44,15 +38,18 @@ class Document:
 
 def find(path: str | os.PathLike[str], reporter: Reporter) -> Iterator[Document | DocumentError]:
     """The file, or the text and Markdown files in the folder; in place of each that cannot be read, the reason."""
-    if path == STANDARD_INPUT or not os.path.isdir(Path(path).expanduser()):  # noqa: PTH112 (it never raises)
-        yield attempt(path)
+    if path == "":
+        yield DocumentError("An empty path", "names no file. Write . for the current folder.")
         return
-    folder = Path(path).expanduser().resolve()
+    if path == STANDARD_INPUT or not os.path.isdir(expand(path)):  # noqa: PTH112 (it never raises)
+        yield attempt(path, reporter)
+        return
+    folder = expand(path).resolve()
     documents, others = 0, []
     for file in _walk(folder):
         if isinstance(file, DocumentError) or file.suffix.lower() in _MARKDOWN | _TEXT | _OTHER_DOCUMENTS:
             documents += 1
-            yield file if isinstance(file, DocumentError) else attempt(file)
+            yield file if isinstance(file, DocumentError) else attempt(file, reporter)
         else:
             others.append(file.suffix.lower() or file.name)
     if not documents:
@@ -78,9 +75,11 @@ def read_all(paths: Sequence[str | os.PathLike[str]], reporter: Reporter) -> lis
     return list(documents.values())
 
 
-def attempt(path: str | os.PathLike[str], kind: Kind | None = None) -> Document | DocumentError:
+def attempt(path: str | os.PathLike[str], reporter: Reporter, kind: Kind | None = None) -> Document | DocumentError:
     try:
-        return _read_standard_input(kind) if path == STANDARD_INPUT else _read_file(Path(path).expanduser(), kind)
+        return (
+            _read_standard_input(kind, reporter) if path == STANDARD_INPUT else _read_file(expand(path), kind, reporter)
+        )
     except DocumentError as error:
         return error
 
@@ -107,7 +106,7 @@ def _walk(folder: Path) -> Iterator[Path | DocumentError]:
     yield from (_unreadable(printable(error.filename), error) for error in errors)
 
 
-def _read_file(path: Path, kind: Kind | None) -> Document:
+def _read_file(path: Path, kind: Kind | None, reporter: Reporter) -> Document:
     name, suffix = printable(os.path.realpath(path.parent) / Path(path.name)), path.suffix.lower()
     try:
         with path.open("rb") as file:
@@ -116,11 +115,11 @@ def _read_file(path: Path, kind: Kind | None) -> Document:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise _unreadable(name, error) from error
-    return Document(name, _decode(name, data), kind or ("markdown" if suffix in _MARKDOWN else "text"))
+    return Document(name, _decode(name, data, reporter), kind or ("markdown" if suffix in _MARKDOWN else "text"))
 
 
-def _read_standard_input(kind: Kind | None) -> Document:
-    text = _decode("Standard input", sys.stdin.buffer.read(MAX_BYTES + 1))
+def _read_standard_input(kind: Kind | None, reporter: Reporter) -> Document:
+    text = _decode("Standard input", sys.stdin.buffer.read(MAX_BYTES + 1), reporter)
     # Named for its content, so that in a pack one piped text does not replace another.
     return Document(f"stdin:{xxhash.xxh3_64_hexdigest(text.encode())[:12]}", text, kind or "text")
 
@@ -131,29 +130,17 @@ def _unreadable(name: str, error: OSError) -> DocumentError:
     return DocumentError(name, f"cannot be read ({error.strerror}). Check the path and its permissions.")
 
 
-def _decode(name: str, data: bytes) -> str:
+def _decode(name: str, data: bytes, reporter: Reporter) -> str:
     if len(data) > MAX_BYTES:
         raise DocumentError(name, f"is larger than {format_size(MAX_BYTES)}, the limit for one file. Split it.")
     if data.startswith(b"%PDF-"):
         raise DocumentError(name, "is a PDF, and kpedge reads text and Markdown. Save it as text.")
-    text = _to_text(data)
+    text, doubt = encoding.decode(data)
     if text is None or "\0" in text:
         raise DocumentError(name, "is not text, or is in an unknown encoding. Save it as UTF-8 text.")
     text = normalize(text.removeprefix("\ufeff"))
     if not text.strip():
         raise DocumentError(name, "is empty. Put some text in it, or leave it out.")
+    if doubt:
+        reporter.notice(f"{name} {doubt}. If its letters come out wrong, save it as UTF-8.")
     return text
-
-
-def _to_text(data: bytes) -> str | None:
-    if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        candidates = _WIDE
-    else:
-        with contextlib.suppress(UnicodeDecodeError):
-            return data.decode()
-        # Accented letters stand among plain ones; the letters of other scripts come in runs.
-        candidates = _WESTERN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", data) else _WESTERN
-    import charset_normalizer
-
-    guess = charset_normalizer.from_bytes(data, cp_isolation=candidates).best()
-    return None if guess is None else str(guess)

@@ -1,6 +1,7 @@
 """Which model a name means, which one to use when none is named, and what is on disk."""
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -23,23 +24,27 @@ _HASH_CHUNK = 1 << 22
 class Models:
     def __init__(self, folder: Path, home: Path) -> None:
         self.folder = folder
+        # The models folder may be the user's own. Only this part of it is ever deleted from, or kept from backups.
+        self._own = folder / "kpedge-downloads"
         self._catalog = catalog.load()
         self._drop_folders = (folder, *catalog.checkout_folders())
         self._fingerprints = storage.Memo("fingerprints.json", folder, home)
 
     def source(self, name: str) -> Source:
         if entry := self._catalog.entries.get(name.lower()):
-            return CatalogModel(entry.name, entry, self.folder, self._drop_folders)
+            return CatalogModel(entry.name, entry, self._own, self._drop_folders)
         if name.startswith("hf:"):
             return self._hub_source(name)
-        path = Path(name).expanduser().absolute()
-        if (path / "config.json").is_file():
-            return SafetensorsFolder(str(path), path.resolve(), self.folder)
-        if path.is_file():
+        path = storage.expand(name).absolute()
+        if os.path.isfile(path / "config.json"):  # noqa: PTH113 (it never raises)
+            return SafetensorsFolder(str(path), path.resolve(), self._own)
+        if _is_gguf(path):
             return GgufFile(str(path), path)
         if dropped := next((each for each in self._dropped() if name in (each.name, each.path.stem)), None):
             return dropped
-        cause = "is a folder without a config.json" if path.is_dir() else "is neither a known model nor a file"
+        cause = "is neither a known model nor a file"
+        if os.path.exists(path):  # noqa: PTH110 (it never raises)
+            cause = "is a folder without a config.json" if path.is_dir() else "is not a GGUF file"
         raise KpedgeError(
             f"'{name}' {cause}. Give one of {', '.join(self._catalog.entries)}, the path of a GGUF file or a "
             "safetensors folder, or hf:OWNER/REPO[/FILE]."
@@ -70,8 +75,8 @@ class Models:
     def obtain(self, source: Source, reporter: Reporter) -> Path:
         folder = source.own_folder()
         if not source.on_disk() and folder:
-            storage.make_cache_folder(self.folder)
-            with storage.locked(self.folder, xxhash.xxh3_64_hexdigest(bytes(folder)), _waiter(source, reporter)):
+            storage.make_cache_folder(self._own)
+            with storage.locked(self._own, xxhash.xxh3_64_hexdigest(bytes(folder)), _waiter(source, reporter)):
                 if not source.on_disk():
                     source.fetch(reporter)
         if path := source.on_disk():
@@ -84,7 +89,7 @@ class Models:
             raise KpedgeError(f"{path} is your own file, which kpedge leaves alone. Delete it yourself if you mean to.")
         if not (folder and folder.exists()):
             raise KpedgeError(f"{source.name} is not on disk. `kpedge model list` shows what is.")
-        with storage.locked(self.folder, xxhash.xxh3_64_hexdigest(bytes(folder))), storage.writing_to(folder):
+        with storage.locked(self._own, xxhash.xxh3_64_hexdigest(bytes(folder))), storage.writing_to(folder):
             source.remove()
 
     def listing(self, current: Source | None) -> list[ModelInfo]:
@@ -134,13 +139,13 @@ class Models:
         for entry in self._catalog.entries.values():
             if entry.repository == repository and file in (None, entry.file):
                 return self.source(entry.name)
-        return HubModel(name.rstrip("/"), repository, file, self.folder)
+        return HubModel(name.rstrip("/"), repository, file, self._own)
 
     def _known(self) -> list[Source]:
         named = [self.source(name) for name in self._catalog.entries]
         fetched = [
-            self._hub_source(f"hf:{path.relative_to(self.folder / 'hf').as_posix()}".removesuffix("/converted.gguf"))
-            for path in sorted(self.folder.glob("hf/*/*/**/*.gguf"))
+            self._hub_source(f"hf:{path.relative_to(self._own / 'hf').as_posix()}".removesuffix("/converted.gguf"))
+            for path in sorted(self._own.glob("hf/*/*/**/*.gguf"))
             if is_model_file(path.name)
         ]
         taken = {source.on_disk() for source in named}
@@ -148,10 +153,18 @@ class Models:
 
     def _dropped(self) -> list[GgufFile]:
         paths = (path for folder in self._drop_folders for path in sorted(folder.glob("*")))
-        return [GgufFile(path.name, path) for path in paths if is_model_file(path.name) and path.is_file()]
+        return [GgufFile(path.name, path) for path in paths if is_model_file(path.name) and _is_gguf(path)]
 
     def _fits(self, entry: catalog.Entry) -> bool:
         return entry.memory <= machine.memory_bytes()
+
+
+def _is_gguf(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(4) == b"GGUF"
+    except (OSError, ValueError):
+        return False
 
 
 def _files(path: Path) -> list[Path]:

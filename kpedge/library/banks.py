@@ -55,7 +55,7 @@ def form(document: Sequence[Passage], measure: Measure, limit: int, advance: Cal
         else:
             raise KpedgeError(
                 f"A bank of {limit} tokens has no room for text beside the model's chat template and the headings. "
-                f"Raise it with `kpedge config bank_tokens {2 * limit}`."
+                f"Raise it with `kpedge config bank_tokens {2 * limit}`, and add the file to a new pack."
             )
     return banks
 

@@ -11,7 +11,7 @@ from kpedge.settings import AUTO, parse_size
 
 _AUTO_BUDGET = 10_000_000_000
 _AUTO_SHARE = 5
-_SUFFIXES = (".state", ".text")
+_SUFFIXES = (".state", ".banks")
 
 
 class OverBudgetError(StorageError):

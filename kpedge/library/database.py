@@ -25,15 +25,8 @@ _TABLES = (
 _WAIT_SECONDS = 120
 
 
-@contextlib.contextmanager
-def searching(home: Path) -> Iterator[sqlite3.Connection]:
-    """As `reading`, but first makes the index again if it is missing or outdated."""
-    with reading(home) as connection:
-        if index.exists(connection):
-            yield connection
-            return
-    with writing(home) as connection:
-        yield connection
+class DamagedIndexError(DamagedError):
+    pass
 
 
 @contextlib.contextmanager
@@ -108,6 +101,11 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
+        if index.is_cause_of(error):
+            reason = (
+                "has a damaged search index. The text is whole, and the index is rebuilt when a search meets the fault."
+            )
+            raise DamagedIndexError(str(path), reason) from error
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise KpedgeError(f"Another program keeps {path} locked. Close it, and try again.") from error

@@ -11,6 +11,7 @@ from pathlib import PurePath
 _TABLE = "keywords1"
 # Thai, kana, Han and Hangul: scripts in which spaces do not set the words apart.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3]+")
+_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
 _WORD = re.compile(r"[^\W_]+")
 # Rare in documents and common in questions, so BM25 would take them for the telling words.
 _ASKING_WORDS = frozenset(
@@ -32,8 +33,22 @@ def exists(connection: sqlite3.Connection) -> bool:
 
 
 def ensure(connection: sqlite3.Connection) -> None:
+    if not exists(connection):
+        rebuild(connection)
+
+
+def check(connection: sqlite3.Connection) -> None:
+    """Reads the whole index, so that damage raises. FTS5's own check needs the right to write."""
     if exists(connection):
-        return
+        connection.execute(f"CREATE VIRTUAL TABLE temp.words USING fts5vocab(main, {_TABLE}, row)")
+        connection.execute("SELECT sum(cnt) FROM temp.words").fetchone()
+
+
+def is_cause_of(error: sqlite3.DatabaseError) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT_VTAB
+
+
+def rebuild(connection: sqlite3.Connection) -> None:
     outdated = "SELECT name FROM sqlite_master WHERE name GLOB 'keywords[0-9]*' AND sql LIKE 'CREATE VIRTUAL%'"
     for (name,) in connection.execute(outdated).fetchall():
         connection.execute(f'DROP TABLE "{name}"')
@@ -70,8 +85,9 @@ def purge(connection: sqlite3.Connection) -> None:
 
 
 def search(connection: sqlite3.Connection, query: str, packs: Sequence[int], limit: int) -> list[Match]:
-    words = dict.fromkeys(_WORD.findall(_searchable(query)))
-    telling = [word for word in words if word not in _ASKING_WORDS] or list(words)
+    words = dict.fromkeys(_WORD.findall(_UNSPACED.sub(_pairs, _fold(query))))
+    abbreviations = set() if query.isupper() else {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", query)}
+    telling = [word for word in words if word not in _ASKING_WORDS or word in abbreviations] or list(words)
     if not telling:
         return []
     rows = connection.execute(
@@ -87,7 +103,14 @@ def search(connection: sqlite3.Connection, query: str, packs: Sequence[int], lim
 
 
 def _searchable(text: str) -> str:
-    return _UNSPACED.sub(_pairs, unicodedata.normalize("NFKC", text).lower())
+    folded = _fold(text)
+    # A Han character can be a word by itself.
+    return " ".join([_UNSPACED.sub(_pairs, folded), *_HAN.findall(folded)])
+
+
+def _fold(text: str) -> str:
+    # The small form of the Turkish İ gains a combining dot, at which the word would be split.
+    return unicodedata.normalize("NFKC", text).lower().replace("\u0307", "")
 
 
 def _pairs(match: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ from kpedge.events import Reporter
 from kpedge.library import database, states
 from kpedge.library.banks import Bank
 from kpedge.library.cache import Cache
-from kpedge.library.packs import MAX_NAME, Packs, valid_name
+from kpedge.library.packs import MAX_NAME, Packs, valid_name, with_index
 from kpedge.results import Problem
 
 PathLike = str | os.PathLike[str]
@@ -39,8 +39,8 @@ class Intake:
     def add_path(self, path: PathLike, reporter: Reporter) -> None:
         self._add_all(path, files.find(path, reporter))
 
-    def add_facts(self, path: PathLike) -> None:
-        self._add_all(path, [files.attempt(path, "facts")])
+    def add_facts(self, path: PathLike, reporter: Reporter) -> None:
+        self._add_all(path, [files.attempt(path, reporter, "facts")])
 
     def add_fact(self, text: str) -> None:
         pack, fact = self._pack or _FACTS, " ".join(files.normalize(files.printable(text)).split())
@@ -68,8 +68,7 @@ class Intake:
                 return
             bank_tokens = packs.bank_tokens(pack) or self._bank_tokens
         banks = self._split(document, bank_tokens)
-        with database.writing(self._home) as connection:
-            outdated = Packs(connection).put(pack, bank_tokens, document, banks)
+        outdated = with_index(self._home, lambda packs: packs.put(pack, bank_tokens, document, banks), write=True)
         states.forget(self._cache, outdated)
         self.stored[pack, document.path] = banks
 
@@ -77,6 +76,6 @@ class Intake:
 def _name_after(path: PathLike) -> str:
     if path == files.STANDARD_INPUT:
         return "stdin"
-    place = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its own name)
+    place = Path(os.path.abspath(storage.expand(path)))  # noqa: PTH100 (a link keeps its own name)
     name = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", files.printable(place.name if place.is_dir() else place.stem))
     return valid_name(name[:MAX_NAME].strip() or "documents")

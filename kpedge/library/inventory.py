@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kpedge.errors import DamagedError
-from kpedge.library import database, states
+from kpedge.library import database, index, states
 from kpedge.library.cache import Cache
 from kpedge.library.packs import Packs
 from kpedge.results import Pack, PackContents, PackFile, Problem, Verification
@@ -49,6 +49,7 @@ def verify(home: Path, cache: Cache, name: str | None) -> Verification:
                     packs.bank(row)
                 except DamagedError as error:
                     damaged.append(Problem(error.path, error.reason))
+            index.check(connection)
     except DamagedError as error:
         damaged.append(Problem(error.path, error.reason))
     results = list(states.check(cache, set(digests) if name else None))

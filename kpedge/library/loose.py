@@ -27,10 +27,10 @@ def route(
     split_key: str,
     *,
     save: bool,
-) -> router.Route | router.NoMatch:
+) -> router.Route | router.NoMatch | None:
     """`split_key` names all that decides the result of `split`, besides the document."""
     identity = [database.VERSION, split_key, *((document.path, document.digest) for document in documents)]
-    name = f"{xxhash.xxh3_128_hexdigest(json.dumps(identity).encode())}.text"
+    name = f"{xxhash.xxh3_128_hexdigest(json.dumps(identity).encode())}.banks"
     image = _load(cache, name)
     with contextlib.closing(database.in_memory(image)) as connection:
         packs = Packs(connection)

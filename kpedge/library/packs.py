@@ -1,19 +1,23 @@
 """Packs, documents, banks and passages, as rows of one open database."""
 
+import contextlib
 import sqlite3
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
 from kpedge.documents import passages
 from kpedge.documents.files import Document
 from kpedge.documents.passages import Passage
 from kpedge.errors import DamagedError, KpedgeError
-from kpedge.library import index
+from kpedge.library import database, index
 from kpedge.library.banks import Bank
 
 MAX_NAME = 255
 
+_Result = TypeVar("_Result")
 _BANKS = """SELECT banks.id, packs.name, path, banks.number, banks.digest, tokens FROM banks
     JOIN documents ON documents.id = document JOIN packs ON packs.id = pack"""
 _PASSAGES = "SELECT gap, text, heading, line, page FROM passages"
@@ -36,6 +40,19 @@ def valid_name(name: str) -> str:
             f"{name[:40]!r} cannot name a pack. Use 1 to {MAX_NAME} characters, none a control character."
         )
     return name
+
+
+def with_index(home: Path, work: "Callable[[Packs], _Result]", *, write: bool = False) -> _Result:
+    """Does work that needs the search index. If that is missing, outdated or damaged, rebuilds it first."""
+    with (
+        contextlib.suppress(database.DamagedIndexError),
+        (database.writing if write else database.reading)(home) as connection,
+    ):
+        if index.exists(connection):
+            return work(Packs(connection))
+    with database.writing(home) as connection:
+        index.rebuild(connection)
+        return work(Packs(connection))
 
 
 class Packs:
@@ -73,7 +90,9 @@ class Packs:
         rows = self.connection.execute(f"{_PASSAGES} WHERE bank = ? ORDER BY number", (row.id,))
         bank = Bank([Passage(*columns) for columns in rows], row.tokens)
         if not bank.passages or bank.digest != row.digest:
-            raise DamagedError(row.path, f"has damaged text in the pack '{row.pack}'. Add the file to that pack again.")
+            raise DamagedError(
+                row.path, f"has damaged text in the pack '{row.pack}'. Add it again, or remove the pack."
+            )
         return bank
 
     def passage(self, passage: int) -> Passage:

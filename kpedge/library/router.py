@@ -33,8 +33,10 @@ class NoMatch:
     """None of several documents has a word of the question."""
 
 
-def route(packs: Packs, names: Sequence[str], question: str) -> Route | NoMatch:
+def route(packs: Packs, names: Sequence[str], question: str) -> Route | NoMatch | None:
     """The bank of the best passage. With no matching word: the first bank, if there is just one document."""
+    if not names:
+        return None
     if matches := index.search(packs.connection, question, [packs.id(name) for name in names], 1):
         row = packs.bank_row(matches[0].bank)
     else:

@@ -118,7 +118,7 @@ def test_add_mends_a_damaged_state(workspace, events, note, home):
 
 def test_damaged_cached_text_is_made_again(workspace, note, home):
     expected = ask(workspace, note)
-    [cached] = (home / "cache").glob("*.text")
+    [cached] = (home / "cache").glob("*.banks")
     cached.write_bytes(cached.read_bytes().replace(b"Biscuit", b"Crumpet"))
     again = ask(workspace, note)
     assert (again.text, again.sources) == (expected.text, expected.sources)

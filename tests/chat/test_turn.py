@@ -66,12 +66,14 @@ def test_instructions_change_the_prompt_but_not_the_state(workspace, note, home)
     assert len(state_files(home)) == 1
 
 
-def test_two_banks_are_never_joined(workspace, note, write):
+def test_two_banks_are_never_joined(workspace, events, note, write):
     alone = workspace.ask("Who is Biscuit?", note, max_tokens=16, temperature=1, seed=0, cache=False)
     workspace.add(note, write("other.txt", long_text()))
     workspace.ask("What about the walrus?", max_tokens=16)
     after = workspace.ask("Who is Biscuit?", max_tokens=16, temperature=1, seed=0)
     assert after.text == alone.text
+    workspace.ask("Who is Biscuit?", note, note.with_name("other.txt"), max_tokens=1)
+    assert "note.txt alone, the best match of 2 files" in events.notices
     assert after.usage.restored_tokens + after.usage.prefilled_tokens == alone.usage.prefilled_tokens
 
 

@@ -5,6 +5,7 @@ import pytest
 from kpedge.documents import files, passages
 from kpedge.documents.files import Document
 from kpedge.errors import DocumentError
+from kpedge.events import Reporter
 
 WESTERN = "The café’s crème brûlée costs €4.50 — “a bargain”, said Zoë.\nIt opens at nine.\n"
 KOREAN = "연차 휴가는 일 년에 스무 날입니다. 신청은 인사팀에 하세요.\n회의는 월요일 아침에 있습니다.\n"
@@ -17,6 +18,7 @@ SAVED = [
     ("Die Tür öffnet um neun. Größe: 5 m².\n", "cp1252"),
     ("El niño llegó mañana. ¿Dónde está?\n", "cp1252"),
     ("Ежегодный отпуск длится двадцать восемь дней. Заявление подают заранее.\n", "cp1251"),
+    ("Η ετήσια άδεια διαρκεί είκοσι ημέρες. Η αίτηση γίνεται στο γραφείο.\n", "cp1253"),
     (KOREAN, "cp949"),
     (KOREAN, "utf-16"),
     ("员工每年有二十天的年假。请提前向人事部门提出申请。\n", "gb18030"),
@@ -27,7 +29,7 @@ SAVED = [
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(("text", "encoding"), SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(write, text, encoding, newline):
-    assert files.attempt(write("file.txt", text.replace("\n", newline).encode(encoding))).text == text
+    assert files.attempt(write("file.txt", text.replace("\n", newline).encode(encoding)), Reporter()).text == text
 
 
 @pytest.mark.parametrize(
@@ -42,9 +44,20 @@ def test_a_file_reads_the_same_however_it_was_saved(write, text, encoding, newli
 )
 def test_a_bad_file_is_named_with_its_cause(write, monkeypatch, name, content, reason):
     monkeypatch.setattr(files, "MAX_BYTES", 5000)
-    error = files.attempt(write(name, content))
+    error = files.attempt(write(name, content), Reporter())
     assert isinstance(error, DocumentError)
     assert name in error.path and reason in error.reason
+
+
+def test_a_guessed_encoding_is_named_and_one_stray_byte_spoils_nothing_else(write, events):
+    assert files.attempt(write("a.txt", WESTERN.encode() + b"20\xb0C"), Reporter(events)).text == WESTERN + "20\ufffdC"
+    files.attempt(write("b.txt", WESTERN.encode("cp1252")), Reporter(events))
+    assert "1 broken character" in events.notices and "read as cp1252" in events.notices
+
+
+def test_an_empty_path_or_a_tilde_is_one_bad_file(workspace, note):
+    added = workspace.add("", "~$report.docx", note, lazy=True)
+    assert (added.documents, len(added.skipped)) == (1, 2)
 
 
 def test_a_file_name_that_is_not_utf8_can_be_stored(workspace, write):

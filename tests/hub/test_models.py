@@ -119,6 +119,14 @@ def test_a_dropped_file_is_found_and_never_deleted(hub, tiny_models, tmp_path):
     assert dropped.exists() and hub.requests == []
 
 
+def test_the_users_own_folders_among_the_models_are_left_alone(hub, gguf, write, tmp_path):
+    own = write(f"models/{DEFAULT.name}/finetune.safetensors", "weights")
+    hub.repositories[DEFAULT.repository] = {DEFAULT.file: gguf}
+    Workspace().pull_model(DEFAULT.name)
+    Workspace().remove_model(DEFAULT.name)
+    assert own.exists() and not (tmp_path / "models/CACHEDIR.TAG").exists()
+
+
 def test_the_order_is_flag_then_variable_then_saved_choice(hub, tiny_models, monkeypatch):
     flag, variable, saved = (str(tiny_models[family]) for family in ("qwen3", "gemma3", "lfm2"))
     Workspace().use_model(saved)
@@ -134,7 +142,7 @@ def test_a_model_that_cannot_be_used_is_named_and_not_saved(hub, gguf, write, tm
         "hf:owner/../../x.gguf": "does not name a model",
         "hf:owner/absent": "refused",
         str(write("cut.gguf", gguf[:50_000])): "cannot load",
-        str(write("text.gguf", "not a model")): "cannot load",
+        str(write("text.gguf", "not a model")): "not a GGUF file",
         str(tiny.write(tmp_path / "base.gguf", template=None)): "no chat template",
     }
     for name, message in bad.items():

@@ -136,6 +136,23 @@ def test_a_newer_format_is_refused(workspace, note, home):
         workspace.add(note)
 
 
+def test_a_damaged_index_is_reported_and_rebuilt(workspace, note, home):
+    workspace.add(note, lazy=True)
+    for use in (lambda: workspace.search("lamp"), lambda: workspace.remove("note")):
+        execute(home, "UPDATE keywords1_data SET block = x'ffffffffffff' WHERE id > 10")
+        assert len(workspace.verify().damaged) == 1
+        use()
+        assert workspace.verify().damaged == []
+
+
+@pytest.mark.parametrize(
+    ("query", "text"), [("İzmir", "We met in İzmir."), ("猫", "我的猫叫小白"), ("Where is IT?", "IT: room 4.")]
+)
+def test_short_and_special_words_are_found(workspace, write, note, query, text):
+    workspace.add(note, write("other.txt", text), lazy=True)
+    assert workspace.search(query)[0].text == text
+
+
 def test_the_index_can_be_deleted(workspace, note, home):
     workspace.add(note, lazy=True)
     execute(home, "DROP TABLE keywords1")
