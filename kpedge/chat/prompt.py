@@ -8,20 +8,27 @@ import xxhash
 from kpedge.engine.template import ChatTemplate, Message
 from kpedge.engine.vocabulary import Vocabulary
 
+_OPENING = "I will ask questions about this text."
+_PROMISE = "I have read the text. Ask me a question, and I will answer it with the exact words from the text."
+# SmolLM2 answers from memory less often when it starts this way. Other models are not asked to: they know more
+# languages, and an English start would decide the language of the answer.
+_CUE = 'Start your answer with "According to the text,".\n'
 
-def conversation(bank: str | None, question: str, instructions: str | None = None) -> list[Message]:
+
+def conversation(bank: str | None, question: str, instructions: str | None = None, cue: str = "") -> list[Message]:
     if bank is None:
         return [*([Message("system", instructions)] if instructions else []), Message("user", question)]
     # The instructions follow the question, so that they change nothing in the saved prefix.
     asked = f"{question}\n\n{instructions}" if instructions else question
     return [
-        Message("system", "You answer questions about a document, briefly and accurately."),
-        Message("user", f"{bank}\n\nQuestion: {asked}"),
+        Message("user", f"{bank}\n\n{_OPENING}"),
+        Message("assistant", _PROMISE),
+        Message("user", f"{cue}Question: {asked}"),
     ]
 
 
 # Changes with the wording above, which outdates every state.
-WORDING = xxhash.xxh3_64_hexdigest(repr([(each.role, each.content) for each in conversation("", "")]).encode())
+WORDING = xxhash.xxh3_64_hexdigest("\n".join(each.content for each in conversation("", "", cue=_CUE)).encode())
 
 
 def common_length(one: Sequence[int], other: Sequence[int]) -> int:
@@ -31,12 +38,13 @@ def common_length(one: Sequence[int], other: Sequence[int]) -> int:
 class Prompts:
     """Every prompt is one whole conversation, rendered and tokenized. A prefix is the start of one, never a piece."""
 
-    def __init__(self, template: ChatTemplate, vocabulary: Vocabulary) -> None:
+    def __init__(self, template: ChatTemplate, vocabulary: Vocabulary, pre_tokenizer: str = "") -> None:
+        self._cue = _CUE if pre_tokenizer == "smollm" else ""
         self._template = template
         self._vocabulary = vocabulary
 
     def encode(self, bank: str | None, question: str, instructions: str | None = None) -> list[int]:
-        return self._template.encode(conversation(bank, question, instructions))
+        return self._template.encode(conversation(bank, question, instructions, self._cue))
 
     def prefix(self, bank: str) -> list[int]:
         """The tokens that the bank's prompts have in common, whatever the question."""

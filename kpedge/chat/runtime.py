@@ -30,7 +30,7 @@ class Runtime:
         self._tunings = tunings
         self._reporter = reporter
         try:
-            self.prompts = prompt.Prompts(self.model.chat_template(), self.model.vocabulary)
+            self.prompts = prompt.Prompts(self.model.chat_template(), self.model.vocabulary, self.model.pre_tokenizer)
         except BaseException:
             self.model.close()
             raise

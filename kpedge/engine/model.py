@@ -43,6 +43,7 @@ class Model:
         self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
         self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.handle)
         self.window: int = llama_cpp.llama_model_n_swa(self.handle)
+        self.pre_tokenizer = self._text("tokenizer.ggml.pre")
 
     def run(self, call: Callable[[], Any], stop: ctypes.c_bool | None = None) -> Any:
         """Makes a slow call into llama.cpp on the model's own thread.

@@ -87,5 +87,11 @@ def _invented_bank(runtime: Runtime, tokens: int) -> Route:
         f"The {pick(buildings)} on street {number} of {pick(towns)} was built in {pick(range(1600, 1990))}."
         for number in range(1, tokens // 8)
     )
-    length = bisect.bisect_right(range(len(text)), tokens, key=lambda end: runtime.prompts.bank_tokens(text[:end])) - 1
+
+    def size(length: int) -> int:
+        return runtime.prompts.bank_tokens(text[:length])
+
+    # One more letter can also mean one token fewer, so bisection only gets near.
+    near = bisect.bisect_left(range(len(text)), tokens, key=size)
+    length = min(range(max(near - 8, 1), near + 8), key=lambda length: abs(size(length) - tokens))
     return Route(None, "an invented document", 1, 1, Bank([Passage("", text[:length], "", 1)], tokens), matched=True)
