@@ -7,7 +7,9 @@ import pytest
 from tests.support import ROOT
 
 
-@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL))
+@pytest.mark.parametrize(
+    "example", re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+)
 def test_the_python_examples_run(example, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(example, {})

@@ -88,10 +88,8 @@ def _invented_bank(runtime: Runtime, tokens: int) -> Route:
         for number in range(1, tokens // 8)
     )
 
-    def size(length: int) -> int:
-        return runtime.prompts.bank_tokens(text[:length])
-
-    # One more letter can also mean one token fewer, so bisection only gets near.
-    near = bisect.bisect_left(range(len(text)), tokens, key=size)
-    length = min(range(max(near - 8, 1), near + 8), key=lambda length: abs(size(length) - tokens))
-    return Route(None, "an invented document", 1, 1, Bank([Passage("", text[:length], "", 1)], tokens), matched=True)
+    size = runtime.prompts.bank_tokens
+    end = bisect.bisect_left(range(len(text)), tokens, key=lambda end: size(text[:end]))
+    # One more letter can add two tokens. Trimming the start makes up for that.
+    text = min((text[start:end] for start in range(24)), key=lambda part: abs(size(part) - tokens))
+    return Route(None, "an invented document", 1, 1, Bank([Passage("", text, "", 1)], tokens), matched=True)
