@@ -30,7 +30,7 @@ def main() -> None:
     # A home of its own, so that the first question really is the first, and your packs are left alone.
     with tempfile.TemporaryDirectory() as home:
         first = ask("How long does the boat crossing take?", home)
-        second = ask("Where is the first aid kit?", home)
+        second = ask("How many beds does the cottage have?", home)
     sooner = first["timings"]["first_token_ms"] / second["timings"]["first_token_ms"]
     saved = second["usage"]["restored_tokens"]
     print(f"\nThe second question did not read those {saved} tokens again, and started {sooner:.0f}× sooner.")
