@@ -61,8 +61,14 @@ def cite(chosen: Route, question: str, answer: str) -> list[Source]:
     with contextlib.closing(database.in_memory()) as connection:
         scratch = Packs(connection)
         scratch.put("bank", chosen.bank.tokens, Document("", "", "text"), [chosen.bank])
-        matches = index.search(connection, f"{question} {answer}", [scratch.id("bank")], _MAX_SOURCES)
-        best = [scratch.passage(match.passage) for match in matches if match.score >= _MIN_SHARE * matches[0].score]
+        scores: dict[int, float] = {}
+        # Each is scaled to its own best match, or a long answer would drown out the question.
+        for text in (question, answer):
+            matches = index.search(connection, text, [scratch.id("bank")], len(chosen.bank.passages))
+            for match in matches:
+                scores[match.passage] = scores.get(match.passage, 0) + match.score / matches[0].score
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:_MAX_SOURCES]
+        best = [scratch.passage(passage) for passage in ranked if scores[passage] >= _MIN_SHARE * scores[ranked[0]]]
     return [_source(chosen.pack, chosen.path, passage) for passage in best or chosen.bank.passages[:1]]
 
 
