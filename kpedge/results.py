@@ -141,7 +141,10 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Times are medians. `speedup` is `no_cache_ms` ÷ `first_token_ms`; `restore_ratio`, `restore_ms` ÷ `memcpy_ms`."""
+    """`no_cache_ms` is one run, and the other times are medians.
+
+    `speedup` is `no_cache_ms` ÷ `first_token_ms`, and `restore_ratio` is `restore_ms` ÷ `memcpy_ms`.
+    """
 
     model: str
     backend: str

@@ -62,11 +62,10 @@ def remove(workspace: Workspace, screen: Screen, name: str) -> None:
 
 
 def _status(info: ModelInfo) -> str:
-    place = (
-        "on disk"
-        if info.path
-        else f"{format_size(info.download_bytes)} to download"
-        if info.download_bytes
-        else "not on disk"
-    )
+    if info.path:
+        place = "on disk"
+    elif info.download_bytes:
+        place = f"{format_size(info.download_bytes)} to download"
+    else:
+        place = "not on disk"
     return place if info.fits else f"{place}; needs more memory"

@@ -14,7 +14,16 @@ from kpedge.engine.model import parts
 from kpedge.errors import KpedgeError, RefusedError
 from kpedge.events import Reporter
 from kpedge.hub import catalog
-from kpedge.hub.sources import CatalogModel, GgufFile, HubModel, SafetensorsFolder, Source, is_inside, is_model_file
+from kpedge.hub.sources import (
+    CONVERTED,
+    CatalogModel,
+    GgufFile,
+    HubModel,
+    SafetensorsFolder,
+    Source,
+    is_inside,
+    is_model_file,
+)
 from kpedge.results import ModelInfo
 
 _HUB_NAME = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:/(.+\.gguf))?/?", re.IGNORECASE)
@@ -76,7 +85,7 @@ class Models:
         folder = source.own_folder()
         if not source.on_disk() and folder:
             storage.make_cache_folder(self._own)
-            with storage.locked(self._own, xxhash.xxh3_64_hexdigest(bytes(folder)), _waiter(source, reporter)):
+            with storage.locked(self._own, _lock_name(folder), _waiter(source, reporter)):
                 if not source.on_disk():
                     source.fetch(reporter)
         if path := source.on_disk():
@@ -89,7 +98,7 @@ class Models:
             raise KpedgeError(f"{path} is your own file, which kpedge leaves alone. Delete it yourself if you mean to.")
         if not (folder and folder.exists()):
             raise KpedgeError(f"{source.name} is not on disk. `kpedge model list` shows what is.")
-        with storage.locked(self._own, xxhash.xxh3_64_hexdigest(bytes(folder))), storage.writing_to(folder):
+        with storage.locked(self._own, _lock_name(folder)), storage.writing_to(folder):
             source.remove()
 
     def listing(self, current: Source | None) -> list[ModelInfo]:
@@ -144,7 +153,7 @@ class Models:
     def _known(self) -> list[Source]:
         named = [self.source(name) for name in self._catalog.entries]
         fetched = [
-            self._hub_source(f"hf:{path.relative_to(self._own / 'hf').as_posix()}".removesuffix("/converted.gguf"))
+            self._hub_source(f"hf:{path.relative_to(self._own / 'hf').as_posix()}".removesuffix(f"/{CONVERTED}"))
             for path in sorted(self._own.glob("hf/*/*/**/*.gguf"))
             if is_model_file(path.name)
         ]
@@ -157,6 +166,10 @@ class Models:
 
     def _fits(self, entry: catalog.Entry) -> bool:
         return entry.memory <= machine.memory_bytes()
+
+
+def _lock_name(folder: Path) -> str:
+    return xxhash.xxh3_64_hexdigest(bytes(folder))
 
 
 def _is_gguf(path: Path) -> bool:

@@ -18,7 +18,7 @@ from kpedge.hub.catalog import Entry
 
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _PREFERRED_TYPES = ("q4_k_m", "q8_0", "q5_k_m", "q6_k", "q4_0", "f16")
-_CONVERTED = "converted.gguf"
+CONVERTED = "converted.gguf"
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class HubModel(Source):
         if name := self.file or preferred_gguf(repository.files()):
             repository.download(parts(name), self.own_folder(), reporter)
         else:
-            _download_and_convert(self.repository, "main", self.own_folder() / _CONVERTED, None, reporter)
+            _download_and_convert(self.repository, "main", self.own_folder() / CONVERTED, None, reporter)
 
     def own_folder(self) -> Path:
         return self.models / "hf" / self.repository

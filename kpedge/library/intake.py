@@ -63,8 +63,8 @@ class Intake:
     def _store(self, pack: str, document: Document) -> None:
         with database.reading(self._home) as connection:
             packs = Packs(connection)
-            if packs.holds(pack, document):
-                self.stored[pack, document.path] = [packs.bank(row) for row in packs.banks(pack, document.path)]
+            if banks := packs.unchanged(pack, document):
+                self.stored[pack, document.path] = banks
                 return
             bank_tokens = packs.bank_tokens(pack) or self._bank_tokens
         banks = self._split(document, bank_tokens)

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -99,17 +99,18 @@ class Packs:
         return Passage(*self.connection.execute(f"{_PASSAGES} WHERE id = ?", (passage,)).fetchone())
 
     def text(self, pack: str, path: str) -> str:
-        return "".join(passages.join(self.bank(row).passages) for row in self.banks(pack, path))
+        return _whole_text(map(self.bank, self.banks(pack, path)))
 
-    def holds(self, pack: str, document: Document) -> bool:
-        """Whether the pack has this very text, undamaged."""
+    def unchanged(self, pack: str, document: Document) -> list[Bank] | None:
+        """The document's banks, if the pack has this very text, undamaged."""
         query = "SELECT 1 FROM documents JOIN packs ON packs.id = pack WHERE name = ? AND path = ? AND digest = ?"
         if not self.connection.execute(query, (pack, document.path, document.digest)).fetchone():
-            return False
+            return None
         try:
-            return self.text(pack, document.path).strip() == document.text.strip()
+            banks = [self.bank(row) for row in self.banks(pack, document.path)]
         except DamagedError:
-            return False
+            return None
+        return banks if _whole_text(banks).strip() == document.text.strip() else None
 
     def put(self, pack: str, bank_tokens: int, document: Document, banks: Sequence[Bank]) -> set[str]:
         """Adds or replaces a document. Returns the digests of the banks that no pack has any longer."""
@@ -164,3 +165,7 @@ class Packs:
             return set()
         remaining = {digest for (digest,) in self.connection.execute("SELECT digest FROM banks")}
         return {row.digest for row in before} - remaining
+
+
+def _whole_text(banks: Iterable[Bank]) -> str:
+    return "".join(passages.join(bank.passages) for bank in banks)

@@ -1,6 +1,7 @@
 """A state on disk: a header that says what it is, then llama.cpp's blob. docs/storage.md gives the format."""
 
 import dataclasses
+import functools
 import json
 import mmap
 import os
@@ -37,7 +38,7 @@ class Origin:
     engine: str
     settings: str
 
-    @property
+    @functools.cached_property
     def digest(self) -> str:
         return xxhash.xxh3_64_hexdigest(json.dumps(dataclasses.astuple(self)).encode())
 

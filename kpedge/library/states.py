@@ -50,20 +50,23 @@ class States:
         return None
 
     def require_room(self, bank: str, size: int, keep: Collection[str]) -> None:
-        self._cache.plan(_name(bank, self._origin), size, {_name(other, self._origin) for other in keep})
+        self._cache.plan(_name(bank, self._origin), size, self._names(keep))
 
     def save(self, bank: str, tokens: Sequence[int], saved: State, keep: Collection[str] = ()) -> None:
         """Never evicts the states of the banks in `keep`."""
         # Checked once, here: from now on the checksum shows that the numbers are the same.
         state.check_finite(saved)
         parts = state_file.encode(saved, self._origin, bank, self._key(tokens))
-        self._cache.write(_name(bank, self._origin), *parts, keep={_name(other, self._origin) for other in keep})
+        self._cache.write(_name(bank, self._origin), *parts, keep=self._names(keep))
 
     def sizes(self) -> dict[str, int]:
         """The size of each bank's state, where it has one."""
         ending = _name("", self._origin)
         files = self._cache.files()
         return {name.removesuffix(ending): file.st_size for name, file in files.items() if name.endswith(ending)}
+
+    def _names(self, banks: Collection[str]) -> set[str]:
+        return {_name(bank, self._origin) for bank in banks}
 
     def _key(self, tokens: Sequence[int]) -> str:
         return xxhash.xxh3_128_hexdigest(self._origin.digest.encode() + struct.pack(f"<{len(tokens)}i", *tokens))
