@@ -20,6 +20,7 @@ from kpedge.events import Reporter
 _TIMEOUT = httpx2.Timeout(
     connect=15, read=max(huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT, 60), write=15, pool=15
 )
+_FIRST_TIMEOUT = httpx2.Timeout(_TIMEOUT.read, connect=5)
 _ATTEMPTS = 3
 
 
@@ -30,6 +31,9 @@ class Repository:
 
     def files(self) -> list[str]:
         with self._requests():
+            # The listing retries for over 20 seconds. One plain request tells at once that there is no network.
+            url = huggingface_hub.hf_hub_url(self.name, "config.json", revision=self.revision, endpoint=_endpoint())
+            huggingface_hub.get_session().head(url, timeout=_FIRST_TIMEOUT, follow_redirects=False)
             api = huggingface_hub.HfApi(endpoint=_endpoint())
             return api.list_repo_files(self.name, revision=self.revision)
 
