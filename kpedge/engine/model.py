@@ -43,7 +43,8 @@ class Model:
         self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
         self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.handle)
         self.window: int = llama_cpp.llama_model_n_swa(self.handle)
-        self.pre_tokenizer = self._text("tokenizer.ggml.pre")
+        self.pre_tokenizer = self.metadata("tokenizer.ggml.pre")
+        self.is_embedder = self._number("pooling_type") > 0
 
     def run(self, call: Callable[[], Any], stop: ctypes.c_bool | None = None) -> Any:
         """Makes a slow call into llama.cpp on the model's own thread.
@@ -62,6 +63,11 @@ class Model:
 
     def chat_template(self) -> ChatTemplate:
         source = llama_cpp.llama_model_chat_template(self.handle, None)
+        if not source and self.is_embedder:
+            raise KpedgeError(
+                f"{self.path.name} is an embedding model, which is for search and cannot chat. Choose a chat model "
+                "from `kpedge model list`."
+            )
         if not source:
             raise KpedgeError(
                 f"{self.path.name} has no chat template, so it is not a chat model. Choose its instruction-tuned "
@@ -76,6 +82,13 @@ class Model:
         width = llama_cpp.llama_model_n_head_kv(self.handle) * head_size
         return int(tokens * llama_cpp.llama_model_n_layer(self.handle) * width * 2 * 2)  # K and V, in F16.
 
+    def metadata(self, key: str) -> str:
+        """Empty for a key that the file lacks."""
+        length = llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), None, 0)
+        buffer = ctypes.create_string_buffer(max(length, 0) + 1)
+        llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), buffer, len(buffer))
+        return buffer.value.decode(errors="replace")
+
     def close(self) -> None:
         self._thread.shutdown()
         if self.handle:
@@ -83,10 +96,5 @@ class Model:
             self.handle = None
 
     def _number(self, key: str) -> int:
-        value = self._text(f"{self._text('general.architecture')}.{key}")
+        value = self.metadata(f"{self.metadata('general.architecture')}.{key}")
         return int(value) if value.isdecimal() else 0
-
-    def _text(self, key: str) -> str:
-        buffer = ctypes.create_string_buffer(128)
-        llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), buffer, len(buffer))
-        return buffer.value.decode(errors="replace")

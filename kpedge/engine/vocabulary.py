@@ -16,13 +16,13 @@ class Vocabulary:
         self.eos: int = llama_cpp.llama_vocab_eos(handle)
         self.needs_bos: bool = llama_cpp.llama_vocab_get_add_bos(handle) and self.bos >= 0
 
-    def encode(self, text: str) -> list[int]:
-        """Reads the names of control tokens as those tokens. Users' text goes through `ChatTemplate` instead."""
+    def encode(self, text: str, *, controls: bool = True) -> list[int]:
+        """With `controls`, reads the names of control tokens as those tokens, which is not for users' text."""
         data = text.encode()
         capacity = len(data) + 8
         while True:
             tokens = (llama_cpp.llama_token * capacity)()
-            count = llama_cpp.llama_tokenize(self._handle, data, len(data), tokens, capacity, False, True)
+            count = llama_cpp.llama_tokenize(self._handle, data, len(data), tokens, capacity, False, controls)
             if count >= 0:
                 return list(tokens[:count])
             capacity = -count
