@@ -14,6 +14,7 @@ from kpedge.events import Reporter
 from kpedge.hub import catalog
 from kpedge.hub.convert import convert
 from kpedge.hub.download import Repository
+from kpedge.hub.models import Models
 from tests import tiny
 from tests.support import NOTE, ROOT, Events
 
@@ -42,6 +43,12 @@ def smollm():
             Repository(entry.repository, entry.revision).download(names, DOWNLOADS / "safetensors", Reporter())
             convert(DOWNLOADS / "safetensors", path, kind, Reporter())
     return paths
+
+
+@pytest.fixture(scope="session")
+def embedder_file():
+    """The default embedder, or the fallback if the hub refuses that. Downloaded and converted once for a machine."""
+    return Models(DOWNLOADS, DOWNLOADS).obtain_embedder("auto", Reporter()).on_disk()
 
 
 @pytest.fixture(scope="session")

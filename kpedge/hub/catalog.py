@@ -4,6 +4,7 @@ import functools
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from kpedge.settings import parse_size
 
@@ -28,10 +29,21 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class EmbedderEntry(Entry):
+    """The numbers are typical cosines of a question: with an unrelated passage, and with one that answers it."""
+
+    unrelated: float
+    related: float
+
+
+@dataclass(frozen=True)
 class Catalog:
     entries: dict[str, Entry]
     default: Entry
     fallback: Entry
+    embedders: dict[str, EmbedderEntry]
+    default_embedder: EmbedderEntry
+    fallback_embedder: EmbedderEntry
 
 
 def checkout_folders() -> list[Path]:
@@ -43,18 +55,30 @@ def checkout_folders() -> list[Path]:
 def load() -> Catalog:
     folder = next(iter(checkout_folders()), Path(__file__).parent)
     table = tomllib.loads((folder / "catalog.toml").read_text(encoding="utf-8"))
-    entries = {
-        name: Entry(
-            name=name,
-            summary=row["summary"],
-            repository=row["repository"],
-            revision=row.get("revision", "main"),
-            file=row.get("file"),
-            quantize=row.get("quantize"),
-            size=parse_size(row["size"]),
-            download=parse_size(row.get("download", row["size"])),
-            memory=parse_size(row["memory"]),
-        )
-        for name, row in table["models"].items()
+    entries = {name: Entry(**_fields(name, row)) for name, row in table["models"].items()}
+    embedders = {
+        name: EmbedderEntry(**_fields(name, row), unrelated=row["unrelated"], related=row["related"])
+        for name, row in table["embedders"].items()
     }
-    return Catalog(entries, entries[table["default"]], entries[table["fallback"]])
+    return Catalog(
+        entries=entries,
+        default=entries[table["default"]],
+        fallback=entries[table["fallback"]],
+        embedders=embedders,
+        default_embedder=embedders[table["default_embedder"]],
+        fallback_embedder=embedders[table["fallback_embedder"]],
+    )
+
+
+def _fields(name: str, row: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "name": name,
+        "summary": row["summary"],
+        "repository": row["repository"],
+        "revision": row.get("revision", "main"),
+        "file": row.get("file"),
+        "quantize": row.get("quantize"),
+        "size": parse_size(row["size"]),
+        "download": parse_size(row.get("download", row["size"])),
+        "memory": parse_size(row["memory"]),
+    }

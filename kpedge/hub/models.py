@@ -16,6 +16,7 @@ from kpedge.events import Reporter
 from kpedge.hub import catalog
 from kpedge.hub.sources import (
     CONVERTED,
+    CatalogEmbedder,
     CatalogModel,
     GgufFile,
     HubModel,
@@ -37,11 +38,17 @@ class Models:
         self._own = folder / "kpedge-downloads"
         self._catalog = catalog.load()
         self._drop_folders = (folder, *catalog.checkout_folders())
+        self._embedders = {
+            name: CatalogEmbedder(name, entry, self._own, self._drop_folders)
+            for name, entry in self._catalog.embedders.items()
+        }
         self._fingerprints = storage.Memo("fingerprints.json", folder, home)
 
     def source(self, name: str) -> Source:
         if entry := self._catalog.entries.get(name.lower()):
             return CatalogModel(entry.name, entry, self._own, self._drop_folders)
+        if embedder := self._embedders.get(name.lower()):
+            return embedder
         if name.startswith("hf:"):
             return self._hub_source(name)
         path = storage.expand(name).absolute()
@@ -58,6 +65,16 @@ class Models:
             f"'{name}' {cause}. Give one of {', '.join(self._catalog.entries)}, the path of a GGUF file or a "
             "safetensors folder, or hf:OWNER/REPO[/FILE]."
         )
+
+    def chat_source(self, name: str) -> Source:
+        """Refuses an embedder before it is downloaded, or saved as the choice."""
+        source = self.source(name)
+        if any(_same(source, embedder) for embedder in self._embedders.values()):
+            raise KpedgeError(
+                f"{source.name} is an embedding model, which is for search and cannot chat. Choose one of "
+                f"{', '.join(self._catalog.entries)}."
+            )
+        return source
 
     def default(self) -> Source:
         """For a user who has not chosen. Any model on disk comes before a download."""
@@ -81,6 +98,27 @@ class Models:
             reporter.notice(f"Using {source.name}; {best.name} {verdict}{needs}. Choose with `kpedge model use NAME`.")
         return source
 
+    def embedder(self, name: str) -> CatalogEmbedder:
+        """Never downloads. For "auto", any embedder on disk comes before the default."""
+        if name.lower() == "auto":
+            default = self._embedders[self._catalog.default_embedder.name]
+            return next((source for source in (default, *self._embedders.values()) if source.on_disk()), default)
+        if source := self._embedders.get(name.lower()):
+            return source
+        raise KpedgeError(f"'{name}' is not a known embedding model. Give one of auto, {', '.join(self._embedders)}.")
+
+    def obtain_embedder(self, name: str, reporter: Reporter) -> CatalogEmbedder:
+        source = self.embedder(name)
+        try:
+            self.obtain(source, reporter)
+        except RefusedError:
+            if name.lower() != "auto":
+                raise
+            refused, source = source, self.embedder(self._catalog.fallback_embedder.name)
+            reporter.notice(f"The hub refused {refused.name}, so kpedge is getting {source.name} instead.")
+            self.obtain(source, reporter)
+        return source
+
     def obtain(self, source: Source, reporter: Reporter) -> Path:
         folder = source.own_folder()
         if not source.on_disk() and folder:
@@ -102,10 +140,10 @@ class Models:
             source.remove()
 
     def listing(self, current: Source | None) -> list[ModelInfo]:
-        sources = self._known()
-        if current and not any(_same(source, current) for source in sources):
+        sources, embedders = self._known(), self._embedders.values()
+        if current and not any(_same(source, current) for source in (*sources, *embedders)):
             sources.append(current)
-        return [self.describe(source, current) for source in sources]
+        return [self.describe(source, current) for source in (*sources, *embedders)]
 
     def describe(self, source: Source, current: Source | None) -> ModelInfo:
         path = source.on_disk()
@@ -145,12 +183,13 @@ class Models:
                 f"'{name}' does not name a model on the hub. Write hf:OWNER/REPO or hf:OWNER/REPO/FILE.gguf."
             )
         repository, file = match.groups()
-        for entry in self._catalog.entries.values():
+        for entry in (*self._catalog.entries.values(), *self._catalog.embedders.values()):
             if entry.repository == repository and file in (None, entry.file):
                 return self.source(entry.name)
         return HubModel(name.rstrip("/"), repository, file, self._own)
 
     def _known(self) -> list[Source]:
+        """The chat models."""
         named = [self.source(name) for name in self._catalog.entries]
         fetched = [
             self._hub_source(f"hf:{path.relative_to(self._own / 'hf').as_posix()}".removesuffix(f"/{CONVERTED}"))
@@ -158,7 +197,9 @@ class Models:
             if is_model_file(path.name)
         ]
         taken = {source.on_disk() for source in named}
-        return [*named, *(source for source in self._dropped() if source.path not in taken), *fetched]
+        for_search = {entry.file_name for entry in self._catalog.embedders.values()}
+        dropped = (source for source in self._dropped() if source.path not in taken and source.name not in for_search)
+        return [*named, *dropped, *fetched]
 
     def _dropped(self) -> list[GgufFile]:
         paths = (path for folder in self._drop_folders for path in sorted(folder.glob("*")))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,12 @@ class Tensor:
     offset: int
     dtype: str
     shape: tuple[int, ...]
+
+    def part(self, start: int, count: int) -> "Tensor":
+        if not 0 <= start < start + count <= self.shape[0]:
+            raise ValueError(f"a tensor has {self.shape[0]} rows, and {start + count} are needed")
+        skipped = start * math.prod(self.shape[1:]) * _STORED_AS[self.dtype].itemsize
+        return replace(self, offset=self.offset + skipped, shape=(count, *self.shape[1:]))
 
     def rows(self, start: int, stop: int) -> NDArray[np.float32]:
         stored, width = _STORED_AS[self.dtype], math.prod(self.shape[1:])
@@ -46,6 +52,8 @@ def tensors(path: Path) -> dict[str, Tensor]:
         header.pop("__metadata__", None)
         found = {}
         for name, entry in header.items():
+            if name.endswith(".position_ids"):  # Older BERTs saved the numbers 0, 1, 2... among their weights.
+                continue
             if entry["dtype"] not in _STORED_AS:
                 raise KpedgeError(f"{path} holds {entry['dtype']} weights. Use the unquantized model, or a GGUF file.")
             start, end = (8 + header_bytes + offset for offset in entry["data_offsets"])

@@ -14,9 +14,10 @@ from kpedge.engine.model import parts
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 from kpedge.hub import safetensors
-from kpedge.hub.catalog import Entry
+from kpedge.hub.catalog import EmbedderEntry, Entry
 
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+_EMBEDDER_DESCRIPTIONS = ("config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json")
 _PREFERRED_TYPES = ("q4_k_m", "q8_0", "q5_k_m", "q6_k", "q4_0", "f16")
 CONVERTED = "converted.gguf"
 
@@ -99,10 +100,16 @@ class CatalogModel(Source):
             repository.download([self.entry.file], self.own_folder(), reporter)
         else:
             target = self.own_folder() / self.entry.file_name
-            _download_and_convert(repository.name, repository.revision, target, self.entry.quantize, reporter)
+            kind, embedder = self.entry.quantize, isinstance(self.entry, EmbedderEntry)
+            _download_and_convert(repository.name, repository.revision, target, kind, reporter, embedder=embedder)
 
     def own_folder(self) -> Path:
         return self.models / self.name
+
+
+@dataclass(frozen=True)
+class CatalogEmbedder(CatalogModel):
+    entry: EmbedderEntry
 
 
 @dataclass(frozen=True)
@@ -155,17 +162,20 @@ def is_inside(name: str) -> bool:
     return all(re.fullmatch(r"[^\\:\0]+", part) and part not in (".", "..") for part in name.split("/"))
 
 
-def _download_and_convert(name: str, revision: str, target: Path, kind: str | None, reporter: Reporter) -> None:
+def _download_and_convert(
+    name: str, revision: str, target: Path, kind: str | None, reporter: Reporter, *, embedder: bool = False
+) -> None:
     from kpedge.hub.convert import convert
     from kpedge.hub.download import Repository
 
     repository = Repository(name, revision)
-    names = [name for name in repository.files() if "/" not in name and is_inside(name)]
-    weights = safetensors.weight_files(names)
+    names = repository.files()
+    weights = safetensors.weight_files([name for name in names if "/" not in name and is_inside(name)])
     if not weights:
         raise KpedgeError(f"{name} holds neither GGUF nor safetensors weights. Choose another repository.")
     downloads = target.with_name("safetensors")
-    repository.download([name for name in _DESCRIPTIONS if name in names] + weights, downloads, reporter)
-    convert(downloads, target, kind, reporter)
+    descriptions = _EMBEDDER_DESCRIPTIONS if embedder else _DESCRIPTIONS
+    repository.download([name for name in descriptions if name in names] + weights, downloads, reporter)
+    convert(downloads, target, kind, reporter, embedder=embedder)
     with storage.writing_to(downloads):
         shutil.rmtree(downloads)

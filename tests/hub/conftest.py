@@ -1,5 +1,6 @@
-"""A hub on loopback, and a tiny model in the form in which models are published."""
+"""A hub on loopback, and tiny models in the form in which models are published."""
 
+import base64
 import hashlib
 import http.server
 import json
@@ -60,6 +61,17 @@ def hub(monkeypatch, tmp_path):
         server.shutdown()
 
 
+def publish(descriptions, weights):
+    header, data = {}, b""
+    for name, values in weights.items():
+        raw = (values.view("<u4") >> 16).astype("<u2").tobytes()
+        header[name] = {"dtype": "BF16", "shape": values.shape, "data_offsets": [len(data), len(data) + len(raw)]}
+        data += raw
+    files = {name: json.dumps(content).encode() for name, content in descriptions.items()}
+    opening = json.dumps(header).encode()
+    return files | {"model.safetensors": len(opening).to_bytes(8, "little") + opening + data}
+
+
 @pytest.fixture
 def published():
     """The files of a one-layer Llama by name, and its weights, which BF16 holds exactly."""
@@ -74,11 +86,6 @@ def published():
         f"model.{name}.weight": (random.integers(-64, 64, shape) / 256).astype("<f4") for name, shape in shapes.items()
     }
 
-    header, data = {}, b""
-    for name, values in weights.items():
-        raw = (values.view("<u4") >> 16).astype("<u2").tobytes()
-        header[name] = {"dtype": "BF16", "shape": values.shape, "data_offsets": [len(data), len(data) + len(raw)]}
-        data += raw
     descriptions = {
         "config.json": {
             "model_type": "llama",
@@ -101,6 +108,49 @@ def published():
         },
         "tokenizer_config.json": {"chat_template": tiny.TEMPLATE},
     }
-    files = {name: json.dumps(content).encode() for name, content in descriptions.items()}
-    opening = json.dumps(header).encode()
-    return files | {"model.safetensors": len(opening).to_bytes(8, "little") + opening + data}, weights
+    return publish(descriptions, weights), weights
+
+
+@pytest.fixture
+def published_embedder():
+    """The files of a one-layer XLM-RoBERTa by name, and its weights."""
+    size, controls = 64, ["<s>", "<pad>", "</s>", "<unk>"]
+    pieces = [*controls, "▁", "a", "b", "▁ab"]
+    rows = {"word": len(pieces) + 3, "position": 34, "token_type": 2}
+    shapes = {f"embeddings.{name}_embeddings.weight": (count, size) for name, count in rows.items()}
+    dense = ["attention.output.dense", "intermediate.dense", "output.dense"]
+    dense += [f"attention.self.{part}" for part in ("query", "key", "value")]
+    for name in ("pooler.dense", *(f"encoder.layer.0.{part}" for part in dense)):
+        shapes |= {f"{name}.weight": (size, size), f"{name}.bias": (size,)}
+    for name in ("embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"):
+        shapes |= {f"{name}.LayerNorm.weight": (size,), f"{name}.LayerNorm.bias": (size,)}
+    random = np.random.default_rng(0)
+    weights = {name: (random.integers(-64, 64, shape) / 256).astype("<f4") for name, shape in shapes.items()}
+    no_rules = base64.b64encode((1024).to_bytes(4, "little") + bytes(1025)).decode()
+    descriptions = {
+        "config.json": {
+            "model_type": "xlm-roberta",
+            "hidden_act": "gelu",
+            "hidden_size": size,
+            "intermediate_size": size,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 2,
+            "max_position_embeddings": 34,
+            "layer_norm_eps": 1e-12,
+            "type_vocab_size": 2,
+            "pad_token_id": 1,
+        },
+        "tokenizer.json": {
+            "normalizer": {"type": "Precompiled", "precompiled_charsmap": no_rules},
+            "pre_tokenizer": {
+                "type": "Sequence",
+                "pretokenizers": [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "add_prefix_space": True}],
+            },
+            "post_processor": {"single": [{"SpecialToken": {"id": "<s>"}}, {}, {"SpecialToken": {"id": "</s>"}}]},
+            "model": {"type": "Unigram", "unk_id": 3, "vocab": [[piece, -1.0] for piece in pieces]},
+            "added_tokens": [{"id": n, "content": name, "special": True} for n, name in enumerate(controls)],
+        },
+        "sentence_bert_config.json": {"max_seq_length": 16},
+        "1_Pooling/config.json": {"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True},
+    }
+    return publish(descriptions, weights), weights
