@@ -48,6 +48,11 @@ class Reporter:
         quiet.cancelled = self.cancelled
         return quiet
 
+    def silent(self) -> "Reporter":
+        quiet = Reporter()
+        quiet.cancelled = self.cancelled
+        return quiet
+
     def check(self) -> None:
         if self.cancelled.value:
             raise Cancelled("Cancelled.")

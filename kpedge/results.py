@@ -75,6 +75,52 @@ class Added:
 
 
 @dataclass(frozen=True)
+class Synced:
+    """Counts documents by what happened to their files."""
+
+    packs: list[str]
+    added: int
+    changed: int
+    moved: int
+    removed: int
+    banks_built: int
+    skipped: list[Problem]
+
+
+@dataclass(frozen=True)
+class Exported:
+    """`states` counts the banks whose state is in the file."""
+
+    pack: str
+    path: str
+    documents: int
+    banks: int
+    states: int
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Imported:
+    """`states` counts those that were taken from the file, and `banks_built` those made from its text."""
+
+    pack: str
+    documents: int
+    banks: int
+    states: int
+    banks_built: int
+
+
+@dataclass(frozen=True)
+class ChatInfo:
+    """A saved chat. `title` is its first question, and `updated` is a time in ISO 8601."""
+
+    id: str
+    title: str
+    turns: int
+    updated: str
+
+
+@dataclass(frozen=True)
 class Pack:
     """`banks_ready` and `state_bytes` count the states of the workspace's model."""
 
@@ -85,6 +131,7 @@ class Pack:
     banks_ready: int
     state_bytes: int
     method: str
+    pinned: bool
 
 
 @dataclass(frozen=True)
@@ -103,9 +150,12 @@ class PackContents(Pack):
 
 @dataclass(frozen=True)
 class Verification:
+    """`states_recomputed` counts those that a deep check compared with their text."""
+
     banks_checked: int
     states_checked: int
     damaged: list[Problem]
+    states_recomputed: int = 0
 
 
 @dataclass(frozen=True)
@@ -123,7 +173,9 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`model_path`, `threads` and `flash_attention` are None until the model is on disk."""
+    """`model_path`, `threads` and `flash_attention` are None until the model is on disk, and so is
+    `embedding_model`.
+    """
 
     backend: str
     devices: list[str]
@@ -131,6 +183,7 @@ class Diagnosis:
     flash_attention: bool | None
     model: str
     model_path: str | None
+    embedding_model: str | None
     home: str
     models_dir: str
     engine: str

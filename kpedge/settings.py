@@ -17,6 +17,7 @@ from kpedge.errors import KpedgeError
 Value = str | int | None
 
 AUTO = "auto"
+OFF = "off"
 _FILE = "settings.json"
 _VERSION = 1
 _SIZE = re.compile(r"(\d{1,18}(?:\.\d{1,9})?) *(?:([kmgt])(i?))?b?", re.IGNORECASE | re.ASCII)
@@ -26,7 +27,8 @@ _SIZE = re.compile(r"(\d{1,18}(?:\.\d{1,9})?) *(?:([kmgt])(i?))?b?", re.IGNORECA
 class Settings:
     model: str | None = None
     disk_budget: str = AUTO
-    bank_tokens: int = 2048
+    bank_tokens: int = 1024
+    embedding_model: str = AUTO
     threads: int | str = AUTO
     flash_attention: str = AUTO
 
@@ -118,6 +120,7 @@ _PARSERS: dict[str, Callable[[str], Value]] = {
     "model": str,
     "disk_budget": _size,
     "bank_tokens": lambda text: _number(text, 128, 1_048_576),
+    "embedding_model": str.lower,
     "threads": lambda text: AUTO if text == AUTO else _number(text, 1, 512),
     "flash_attention": _switch,
 }

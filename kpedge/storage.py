@@ -33,6 +33,13 @@ def format_size(size: float) -> str:
     return f"{size:.0f} B"
 
 
+def format_time(seconds: float) -> str:
+    """For estimates."""
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+
+
 @contextlib.contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
     """Turns the system's errors into one that says what to do."""

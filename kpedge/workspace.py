@@ -2,30 +2,30 @@
 
 import contextlib
 import dataclasses
-import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 from kpedge import settings, storage
-from kpedge.chat import building, turn
+from kpedge.chat import adding, answering, checking, direct, exporting, importing, searching
+from kpedge.chat.embeddings import Embeddings
+from kpedge.chat.job import Job
 from kpedge.chat.loader import Loader
-from kpedge.chat.reader import Reader
-from kpedge.documents import files
+from kpedge.chat.question import Question
+from kpedge.chat.session import Chat
+from kpedge.chat.turn import drain
 from kpedge.engine import backend, machine
-from kpedge.engine.generation import Sampling
 from kpedge.errors import KpedgeError
 from kpedge.evaluation import speed
 from kpedge.events import Event, Reporter
-from kpedge.library import database, inventory, loose, router, states
-from kpedge.library.banks import Bank
-from kpedge.library.cache import Cache
-from kpedge.library.intake import Intake, PathLike
-from kpedge.library.packs import Packs, with_index
-from kpedge.library.router import NoMatch, Route
-from kpedge.library.states import States
-from kpedge.results import Added, Answer, Benchmark, Diagnosis, Hit, ModelInfo, Pack, PackContents, Verification
+from kpedge.library import chats, inventory, states, updates
+from kpedge.library.intake import PathLike
+from kpedge.results import (
+    Added, Answer, Benchmark, ChatInfo, Diagnosis, Exported, Hit, Imported, ModelInfo, Pack, PackContents, Synced, Verification,
+)
+
+__all__ = ["Chat", "Workspace"]
 
 
 class Workspace:
@@ -45,6 +45,7 @@ class Workspace:
         self.home = settings.home_folder(home)
         self._reporter = Reporter(on_event)
         self._loader = Loader(self.home, os.fspath(model) if model else None, self._reporter)
+        self._embeddings = Embeddings(self.home, self._loader.models, self._reporter)
         self._lock = threading.Lock()
         self._owner: int | None = None
 
@@ -58,6 +59,7 @@ class Workspace:
         """Frees the model. A later call loads it again."""
         with self._working():
             self._loader.unload()
+            self._embeddings.unload()
 
     def cancel(self) -> None:
         """Makes the call that is using the model raise `Cancelled`. Safe at any moment, from any thread."""
@@ -76,19 +78,28 @@ class Workspace:
         seed: int | None = None,
     ) -> Answer:
         """Answers from the files at `paths`, or else from `packs`: all of them if None, and none if empty."""
-        text = files.normalize(files.printable(question)).strip()
-        asked = turn.Question(text, system, cache, max_tokens, Sampling(temperature, seed))
+        asked = Question.of(question, system, cache, max_tokens, temperature, seed)
         if paths and packs:
             raise KpedgeError("Files are asked alone. Give either files or packs, or add the files to a pack.")
-        with self._working():
-            clock = turn.Clock()
-            route = self._route_files(asked, paths, clock) if paths else self._route_packs(asked, packs)
-            clock.mark("route")
-            if isinstance(route, NoMatch):
-                return turn.not_found(self._reporter, clock)
-            with clock.measuring("load"):
-                reader = self._reader()
-            return turn.Turn(self._loader.load(), reader, self._reporter, clock).answer(asked, route)
+        with self._working() as job:
+            return drain(direct.from_files(job, asked, paths) if paths else answering.from_packs(job, asked, packs))
+
+    def chat(self, *, packs: Sequence[str] | None = None, system: str | None = None, resume: str | None = None) -> Chat:
+        """A new chat, or the saved one whose id is `resume`. That keeps its packs and instructions unless given."""
+        saved = chats.SavedChat(chats.new_id(), None, None, [], []) if resume is None else chats.load(self.home, resume)
+        if packs is not None:
+            saved = dataclasses.replace(saved, packs=self._job().library.read(lambda stored: stored.select(packs)))
+        return Chat(saved if system is None else dataclasses.replace(saved, system=system), self._working)
+
+    def chats(self) -> list[ChatInfo]:
+        """The saved chats, newest first."""
+        found, errors = chats.listing(self.home)
+        for error in errors:
+            self._reporter.notice(str(error))
+        return found
+
+    def remove_chat(self, id: str) -> None:
+        chats.remove(self.home, id)
 
     def add(
         self,
@@ -96,59 +107,65 @@ class Workspace:
         text: str | None = None,
         facts: PathLike | None = None,
         pack: str | None = None,
+        password: str | None = None,
         lazy: bool = False,
     ) -> Added:
-        """Stores all the text first, then reads it unless `lazy`. Unreadable files are in the result's `skipped`."""
-        if not paths and text is None and facts is None:
-            raise KpedgeError("There is nothing to add. Give a file, a folder, or a fact as text.")
-        with self._working():
-            intake = Intake(self.home, self._cache(), settings.load(self.home).bank_tokens, self._split, pack)
-            for path in paths:
-                intake.add_path(path, self._reporter)
-            if facts is not None:
-                intake.add_facts(facts, self._reporter)
-            if text is not None:
-                intake.add_fact(text)
-            names = list(dict.fromkeys(name for name, _ in intake.stored))
-            banks = [bank for document in intake.stored.values() for bank in document]
-            built = 0
-            if banks and not lazy:
-                title = names[0] if len(names) == 1 else f"{len(names)} packs"
-                built = building.build(banks, title, self._loader.load(), self._reader(), self._reporter)
-            return Added(names, len(intake.stored), len(banks), built, intake.skipped)
+        """Stores all the text, then embeds it, then reads it unless `lazy`. Unreadable files are in `skipped`."""
+        with self._working() as job:
+            return adding.add(job, paths, text, facts, pack, password, lazy=lazy)
+
+    def sync(self, name: str | None = None) -> Synced:
+        """Follows the files of one pack, or of all, and continues whatever `add` left undone."""
+        with self._working() as job:
+            return adding.sync(job, name)
 
     def search(self, query: str, *, packs: Sequence[str] | None = None, k: int = 5) -> list[Hit]:
-        """The `k` passages that match best, by keywords. Needs no model."""
-        if k < 1:
-            raise KpedgeError(f"k cannot be {k}. Give 1 or more.")
-        return with_index(self.home, lambda stored: router.search(stored, stored.select(packs), query, min(k, 1 << 62)))
+        """The `k` passages that match best, by keywords and by meaning. Needs no chat model."""
+        return searching.search(self._job(), query, packs, k)
 
     def packs(self) -> list[Pack]:
-        sizes = self._state_sizes()
-        with database.reading(self.home) as connection:
-            stored = Packs(connection)
-            return [inventory.summary(stored, name, sizes) for name in stored.names()]
+        job = self._job()
+        sizes = job.state_sizes()
+        return job.library.read(lambda stored: [inventory.summary(stored, name, sizes) for name in stored.names()])
 
     def show(self, name: str, *, text: bool = False) -> PackContents:
-        sizes = self._state_sizes()
-        with database.reading(self.home) as connection:
-            return inventory.contents(Packs(connection), name, sizes, text=text)
+        job = self._job()
+        sizes = job.state_sizes()
+        return job.library.read(lambda stored: inventory.contents(stored, name, sizes, text=text))
 
     def rename(self, old: str, new: str) -> None:
-        with database.writing(self.home) as connection:
-            Packs(connection).rename(old, new)
+        self._job().library.write(lambda stored: updates.rename(stored, old, new))
+
+    def pin(self, name: str, *, on: bool = True) -> None:
+        """Keeps the pack's states when others have to go for the disk budget."""
+        job = self._job()
+        job.library.write(lambda stored: updates.pin(stored, name, on=on))
+        job.cache.tidy()
 
     def remove(self, name: str) -> None:
         """Removes a pack, and the states that no other pack shares. The original files are left alone."""
-        cache = self._cache()
+        job = self._job()
+        [name] = job.library.read(lambda stored: stored.select([name]))
         # The states go first: that frees the space which the transaction needs on a full disk.
-        with database.reading(self.home) as connection:
-            states.forget(cache, Packs(connection).unshared_banks(name))
-        with_index(self.home, lambda stored: stored.remove(name), write=True)
+        states.forget(job.cache, job.library.read(lambda stored: stored.unshared_keys(name)))
+        job.library.write(lambda stored: updates.remove(stored, name))
 
-    def verify(self, name: str | None = None) -> Verification:
-        """Checks the text and the states of one pack, or everything that is stored. Changes nothing."""
-        return inventory.verify(self.home, self._cache(), name)
+    def verify(self, name: str | None = None, *, deep: bool = False) -> Verification:
+        """Checks one pack, or all that is stored, and changes nothing. `deep` also reads the banks again."""
+        found = inventory.verify(self.home, self._job().cache, name)
+        if not deep:
+            return found
+        with self._working() as job:
+            return checking.recompute(job, name, found)
+
+    def export_pack(self, name: str, file: PathLike, *, text_only: bool = False) -> Exported:
+        with self._working() as job:
+            return exporting.export(job, name, storage.expand(file).absolute(), text_only=text_only)
+
+    def import_pack(self, source: PathLike, *, pack: str | None = None) -> Imported:
+        """`source` is a .kpack file, or hf:OWNER/REPO/FILE."""
+        with self._working() as job:
+            return importing.import_pack(job, os.fspath(source), pack)
 
     def models(self) -> list[ModelInfo]:
         return self._loader.models.listing(self._loader.source_if_any())
@@ -170,6 +187,7 @@ class Workspace:
     def remove_model(self, model: PathLike) -> None:
         """Deletes a model that kpedge downloaded or converted."""
         with self._working():
+            self._embeddings.unload()
             self._loader.remove(os.fspath(model))
 
     def settings(self) -> dict[str, str | int | None]:
@@ -179,17 +197,21 @@ class Workspace:
         """Saves a setting. None brings back its default."""
         with self._working():
             if key == "model" and value not in (None, "default"):
-                value = self._loader.models.source(str(value)).name
+                value = self._loader.models.chat_source(str(value)).name
+            if key == "embedding_model" and value not in (None, "default", settings.OFF):
+                self._loader.models.embedder(str(value))
             settings.change(self.home, key, value)
             if key == "disk_budget":
-                self._cache().tidy()
+                self._job().cache.tidy()
+            elif key == "embedding_model":
+                self._embeddings.unload()
             elif key != "bank_tokens":
                 self._loader.unload()
 
     def doctor(self, *, measure: bool = False) -> Diagnosis:
         """How the model runs here. Downloads nothing. With `measure`, chooses threads and flash attention again."""
-        with self._working():
-            source, cache = self._loader.source(), self._cache()
+        with self._working() as job:
+            source, cache = self._loader.source(), job.cache
             path = source.on_disk()
             if path and measure:
                 self._loader.load().measure()
@@ -201,6 +223,7 @@ class Workspace:
                 flash_attention=tuning.flash_attention if tuning else None,
                 model=source.name,
                 model_path=str(path) if path else None,
+                embedding_model=self._embeddings.on_disk(),
                 home=str(self.home),
                 models_dir=str(self._loader.models.folder),
                 engine=backend.VERSION,
@@ -217,49 +240,20 @@ class Workspace:
             return speed.measure(runtime, self._loader.source().name, tokens, self.home, self._reporter.progress_only())
 
     @contextlib.contextmanager
-    def _working(self) -> Iterator[None]:
+    def _working(self) -> Iterator[Job]:
         if self._owner == threading.get_ident():
-            raise KpedgeError("An event handler cannot use the model. Do that after the call has returned.")
+            raise KpedgeError(
+                "The model is busy on this thread. An event handler, or the body of a loop over `Chat.stream`, cannot "
+                "use it: finish or close that first."
+            )
         with self._lock:
             self._reporter.cancelled.value = False
             self._owner = threading.get_ident()
             try:
-                yield
+                yield self._job()
             finally:
                 self._owner = None
                 self._reporter.cancelled.value = False
 
-    def _route_files(
-        self, asked: turn.Question, paths: Sequence[PathLike], clock: turn.Clock
-    ) -> Route | NoMatch | None:
-        documents = files.read_all(paths, self._reporter)
-        with clock.measuring("load"):
-            origin = self._loader.load().origin
-        limit = settings.load(self.home).bank_tokens
-        split = functools.partial(self._split, bank_tokens=limit)
-        route = loose.route(documents, asked.text, self._cache(), split, f"{origin.digest} {limit}", save=asked.cache)
-        if len(documents) > 1 and isinstance(route, Route):
-            self._reporter.notice(f"Answering from {route.path} alone, the best match of {len(documents):,} files.")
-        return route
-
-    def _route_packs(self, asked: turn.Question, packs: Sequence[str] | None) -> Route | NoMatch | None:
-        route = with_index(self.home, lambda stored: router.route(stored, stored.select(packs), asked.text))
-        if route is None and packs is None:
-            self._reporter.notice(
-                "There are no packs yet, so this answer has no source. Name a file, or `kpedge add` one."
-            )
-        return route
-
-    def _cache(self) -> Cache:
-        return Cache(self.home, settings.load(self.home).disk_budget)
-
-    def _reader(self) -> Reader:
-        runtime = self._loader.load()
-        return Reader(runtime.context, States(self._cache(), runtime.origin), self._reporter)
-
-    def _split(self, document: files.Document, bank_tokens: int) -> list[Bank]:
-        return building.split(document, self._loader.load(), bank_tokens, self._reporter)
-
-    def _state_sizes(self) -> dict[str, int]:
-        origin = self._loader.origin_if_on_disk()
-        return States(self._cache(), origin).sizes() if origin else {}
+    def _job(self) -> Job:
+        return Job(self.home, self._loader, self._embeddings, self._reporter)

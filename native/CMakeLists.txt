@@ -15,7 +15,7 @@ if(KPEDGE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-add_library(kpedge src/api.cpp src/blob.cpp src/finite.cpp src/layout.cpp src/stretch.cpp)
+add_library(kpedge src/api.cpp src/blob.cpp src/compare.cpp src/finite.cpp src/layout.cpp src/stretch.cpp)
 target_include_directories(kpedge PUBLIC include)
 target_compile_features(kpedge PRIVATE cxx_std_17)
 set_target_properties(kpedge PROPERTIES

@@ -1,53 +1,109 @@
-"""What `add` does with the model: cut documents into banks, and read the banks ahead of any question."""
+"""The slow stages of `add`, `sync` and `import`, once the text is stored: embeddings, then states."""
 
-from collections.abc import Sequence
-from pathlib import PurePath
+from collections.abc import Callable, Iterable, Sequence
 
-from kpedge.chat.reader import Reader
-from kpedge.chat.runtime import Runtime
-from kpedge.documents import passages
-from kpedge.documents.files import Document
+from kpedge.chat.backlog import Backlog
+from kpedge.chat.job import Job
 from kpedge.errors import StorageError
-from kpedge.events import Reporter
-from kpedge.library import banks
-from kpedge.library.banks import Bank
 from kpedge.library.cache import OverBudgetError
+from kpedge.library.packs import BankRow, Packs
+from kpedge.storage import format_size, format_time
+
+# The banks of a pack that are to be read ahead of any question.
+Choice = Callable[[Packs, str], Iterable[BankRow]]
 
 
-def split(document: Document, runtime: Runtime, bank_tokens: int, reporter: Reporter) -> list[Bank]:
-    advance = reporter.task(f"Indexing {PurePath(document.path).name}", len(document.text), "steps")
-    formed = banks.form(passages.split(document), runtime.prompts, min(bank_tokens, runtime.largest_bank), advance)
-    advance(len(document.text))
-    return formed
+def complete(job: Job, names: Sequence[str], choose: Choice) -> int:
+    """Says what it will cost, then does it. Returns how many states it made."""
+    model = job.embedder(download=True)
+    backlog = Backlog(job, job.library, names, model) if model else None
+    seconds = backlog.seconds() if backlog else 0
+    fitting = [name for name in names if _fits(job, name, choose)]
+    _announce(job, backlog.passages if backlog else 0, seconds, _unread(job, fitting, choose))
+    if backlog:
+        backlog.clear()
+    _group_facts(job, names)
+    rows = job.library.read(lambda packs: [row for name in fitting for row in choose(packs, name)])
+    return build(job, rows, names[0] if len(names) == 1 else f"{len(names)} packs")
 
 
-def build(wanted: Sequence[Bank], title: str, runtime: Runtime, reader: Reader, reporter: Reporter) -> int:
+def build(job: Job, wanted: Sequence[BankRow], title: str) -> int:
     """Saves a state for each bank that has no sound one, as far as the disk budget goes. Returns how many it made."""
-    by_digest = {bank.digest: bank for bank in wanted}
-    present = reader.states.sizes()
-    missing = [
-        bank
-        for digest, bank in by_digest.items()
-        if digest not in present or not reader.load(digest, runtime.prompts.prefix(bank.text), title)
-    ]
+    if not wanted:
+        return 0
+    runtime, reader = job.runtime, job.reader
+    by_key, present = {row.key: row for row in wanted}, reader.states.sizes()
+    missing = {
+        key: row for key, row in by_key.items() if key not in present or not reader.load(key, _prefix(job, row), title)
+    }
     if not missing:
         return 0
-    if cause := reader.states.mismatch(by_digest.keys() - present.keys()):
+    if cause := reader.states.mismatch(by_key.keys() - present.keys()):
         reader.announce_rebuild(title, cause)
-    total = sum(bank.tokens for bank in missing)
-    advance = reporter.task(f"Reading {title}", total, "tokens")
+    total = sum(row.tokens - (reader.reusable(_prefix(job, row))[0] if reader.salvaged else 0) for row in missing.values())
+    advance = job.reporter.task(f"Reading {title}", total, "tokens")
     built = 0
     try:
-        for bank in missing:
-            prefix = runtime.prompts.prefix(bank.text)
-            runtime.require_fit(len(prefix), title)
-            reader.states.require_room(bank.digest, runtime.model.state_bytes(len(prefix)), keep=by_digest)
-            reader.read(prefix, advance)
-            reader.save(bank.digest, prefix, keep=by_digest)
-            built += 1
+        for key, row in missing.items():
+            if prefix := _prefix(job, row):
+                runtime.require_fit(len(prefix), title)
+                reader.states.require_room(key, runtime.model.state_bytes(len(prefix)), keep=by_key)
+                reader.read(prefix, advance)
+                reader.save(key, prefix, keep=by_key)
+                built += 1
     except OverBudgetError as error:
-        reporter.notice(f"{len(missing) - built:,} bank(s) of {title} will be read when they are asked about. {error}")
+        job.reporter.notice(f"{len(missing) - built:,} bank(s) of {title} will be read when they are asked about. {error}")
     except StorageError as error:
         raise StorageError(f"{error} The text and the finished states are stored: `add` will continue.") from error
     advance(total)
     return built
+
+
+def _prefix(job: Job, row: BankRow) -> list[int]:
+    """Empty if another process has changed the bank since the work began."""
+    bank = job.library.read(lambda packs: packs.sound_bank(row))
+    return job.runtime.prompts.prefix(bank.text) if bank else []
+
+
+def _fits(job: Job, name: str, choose: Choice) -> bool:
+    """Half a pack's states would only push out those that are really asked for."""
+    chosen, rows = job.library.read(lambda packs: (list(choose(packs, name)), packs.banks(name)))
+    if not chosen:
+        return False
+    states, present = job.reader.states, job.state_sizes()
+    sizes = {row.key: job.runtime.model.state_bytes(row.tokens) for row in chosen}
+    sizes |= {row.key: present[row.key] for row in rows if row.key in present}
+    size, room = sum(sizes.values()), states.room(sizes)
+    if size > room and not all(row.key in present for row in chosen):
+        job.reporter.notice(
+            f"The states of {name} would take {format_size(size)}, and the disk budget has room for "
+            f"{format_size(max(room, 0))}. So a bank is read when it is asked about. To read them all now, raise it with "
+            "`kpedge config disk_budget SIZE`."
+        )
+    return size <= room
+
+
+def _unread(job: Job, names: Sequence[str], choose: Choice) -> list[BankRow]:
+    present = job.state_sizes()
+    rows = job.library.read(lambda packs: {row.key: row for name in names for row in choose(packs, name)})
+    return [row for key, row in rows.items() if key not in present]
+
+
+def _announce(job: Job, passages: int, embedding_seconds: float, unread: Sequence[BankRow]) -> None:
+    steps = [f"embed {passages:,} passage(s) (about {format_time(embedding_seconds)})"] if embedding_seconds else []
+    if tokens := sum(row.tokens for row in unread):
+        cost = f"about {format_time(tokens / job.speed().reading)}, and {format_size(job.runtime.model.state_bytes(tokens))}"
+        steps.append(f"read {len(unread):,} bank(s) ({cost} of disk)")
+    if steps:
+        job.reporter.notice(
+            f"The text can be searched now. Still to do: {', then '.join(steps)}. It is safe to stop, and "
+            "`kpedge sync` continues."
+        )
+
+
+def _group_facts(job: Job, names: Sequence[str]) -> None:
+    intake = job.intake()
+    rows = job.library.read(lambda packs: [row for name in names for row in packs.banks(name)])
+    for pack, path in dict.fromkeys((row.pack, row.path) for row in rows if not row.grouped):
+        with job.changing_facts():
+            intake.group_facts(pack, path)

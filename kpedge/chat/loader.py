@@ -28,7 +28,7 @@ class Loader:
         if loaded := self._loaded:
             return loaded[0]
         name = self._name()
-        return self.models.source(name) if name else self.models.default()
+        return self.models.chat_source(name) if name else self.models.default()
 
     def source_if_any(self) -> Source | None:
         """For reports, which should work even if the chosen model is gone."""
@@ -58,7 +58,7 @@ class Loader:
 
     def switch(self, name: str) -> Source:
         """The choice is saved only once the model has loaded."""
-        before, source = self._chosen, self.models.source(name)
+        before, source = self._chosen, self.models.chat_source(name)
         self.unload()
         self._chosen = source.name
         try:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import xxhash
 
@@ -10,21 +11,42 @@ from kpedge.engine.vocabulary import Vocabulary
 
 _OPENING = "I will ask questions about this text."
 _PROMISE = "I have read the text. Ask me a question, and I will answer it with the exact words from the text."
+_MORE = "More text:"
 # SmolLM2 answers from memory less often when it starts this way. Other models are not asked to: they know more
 # languages, and an English start would decide the language of the answer.
 _CUE = 'Start your answer with "According to the text,".\n'
 
 
-def conversation(bank: str | None, question: str, instructions: str | None = None, cue: str = "") -> list[Message]:
+@dataclass(frozen=True)
+class Exchange:
+    """An earlier turn. `further` are the passages that came with it. A `plain` question was not about a document."""
+
+    question: str
+    answer: str
+    further: str = ""
+    plain: bool = False
+
+
+def conversation(
+    bank: str | None,
+    question: str,
+    instructions: str | None = None,
+    cue: str = "",
+    history: Sequence[Exchange] = (),
+    further: str = "",
+) -> list[Message]:
     if bank is None:
-        return [*([Message("system", instructions)] if instructions else []), Message("user", question)]
-    # The instructions follow the question, so that they change nothing in the saved prefix.
-    asked = f"{question}\n\n{instructions}" if instructions else question
-    return [
-        Message("user", f"{bank}\n\n{_OPENING}"),
-        Message("assistant", _PROMISE),
-        Message("user", f"{cue}Question: {asked}"),
-    ]
+        messages = [Message("system", instructions)] if instructions else []
+    else:
+        messages = [Message("user", f"{bank}\n\n{_OPENING}"), Message("assistant", _PROMISE)]
+    for number, turn in enumerate([*history, Exchange(question, "", further)]):
+        asked = turn.question
+        # The saved prefix ends in the first "Question:", so all that can differ comes after it.
+        if bank is not None and (number == 0 or not turn.plain):
+            more = f"\n\n{_MORE}\n\n{turn.further}\n\nQuestion: {asked}" if turn.further else ""
+            asked = f"{cue}Question: {asked}{more}" + (f"\n\n{instructions}" if instructions and number == 0 else "")
+        messages += [Message("user", asked), Message("assistant", turn.answer)]
+    return messages[:-1]
 
 
 # Changes with the wording above, which outdates every state.
@@ -38,13 +60,23 @@ def common_length(one: Sequence[int], other: Sequence[int]) -> int:
 class Prompts:
     """Every prompt is one whole conversation, rendered and tokenized. A prefix is the start of one, never a piece."""
 
-    def __init__(self, template: ChatTemplate, vocabulary: Vocabulary, pre_tokenizer: str = "") -> None:
+    def __init__(
+        self, template: ChatTemplate, vocabulary: Vocabulary, pre_tokenizer: str = "", largest_bank: int = 0
+    ) -> None:
+        self.largest_bank = largest_bank
         self._cue = _CUE if pre_tokenizer == "smollm" else ""
         self._template = template
         self._vocabulary = vocabulary
 
-    def encode(self, bank: str | None, question: str, instructions: str | None = None) -> list[int]:
-        return self._template.encode(conversation(bank, question, instructions, self._cue))
+    def encode(
+        self,
+        bank: str | None,
+        question: str,
+        instructions: str | None = None,
+        history: Sequence[Exchange] = (),
+        further: str = "",
+    ) -> list[int]:
+        return self._template.encode(conversation(bank, question, instructions, self._cue, history, further))
 
     def prefix(self, bank: str) -> list[int]:
         """The tokens that the bank's prompts have in common, whatever the question."""

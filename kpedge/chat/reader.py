@@ -1,8 +1,10 @@
 """Gets a bank into the context: from its state if there is a sound one, else by reading it and saving the state."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Collection, Sequence
 
+from kpedge.chat.prompt import common_length
 from kpedge.engine.context import Context
 from kpedge.errors import KpedgeError, StateError, StorageError
 from kpedge.events import Reporter
@@ -10,12 +12,29 @@ from kpedge.kv import state
 from kpedge.kv.state import Layout, State
 from kpedge.library.states import States
 
+_SALVAGED = 2
+
 
 class Reader:
     def __init__(self, context: Context, states: States, reporter: Reporter) -> None:
         self.context = context
         self.states = states
         self._reporter = reporter
+        self.salvaged: list[tuple[Sequence[int], State]] = []
+
+    def salvage(self, bank: str, prefix: Sequence[int]) -> None:
+        """Holds on to the state of a bank that is being replaced, so that only what is new in it has to be read."""
+        with contextlib.suppress(StateError):
+            if len(self.salvaged) < _SALVAGED and (saved := self.states.load(bank, prefix)):
+                # A copy, because the file is about to be deleted.
+                self.salvaged.append((prefix, dataclasses.replace(saved, blob=saved.blob.copy())))
+
+    def reusable(self, prefix: Sequence[int]) -> tuple[int, State | None]:
+        """How many tokens of a bank a salvaged state has."""
+        shares = (
+            (self.context.reusable(saved, common_length(tokens, prefix[:-1])), saved) for tokens, saved in self.salvaged
+        )
+        return max(shares, key=lambda share: share[0], default=(0, None))
 
     def load(self, bank: str, prefix: Sequence[int], title: str) -> State | None:
         """The bank's state, if it is sound. If it is not, says why."""
@@ -45,14 +64,18 @@ class Reader:
         self._reporter.notice(f"Rebuilding the saved state of {title} from its text: {cause}.")
 
     def read(self, prefix: Sequence[int], advance: Callable[[int], None]) -> None:
+        shared, saved = self.reusable(prefix)
+        if shared and saved:
+            self.context.resume(saved, prefix, shared, advance)
+            return
         self.context.begin(len(prefix))
         self.context.read(prefix, advance)
         if self.context.model.window:
             # A restore packs a window's cells together, which changes the rounding. Start from the same cells.
-            self.context.restore(self._take_state())
+            self.context.restore(self.take_state())
 
     def save(self, bank: str, prefix: Sequence[int], keep: Collection[str] = ()) -> None:
-        saved = self._take_state()
+        saved = self.take_state()
         try:
             self.states.save(bank, prefix, saved, keep)
         except StateError as error:
@@ -67,7 +90,7 @@ class Reader:
         except StorageError as error:
             self._reporter.notice(f"The state of {title} was not saved, so the next question will be slower. {error}")
 
-    def _take_state(self) -> State:
+    def take_state(self) -> State:
         try:
             return self.context.save()
         except StateError as error:

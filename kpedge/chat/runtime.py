@@ -30,15 +30,16 @@ class Runtime:
         self._tunings = tunings
         self._reporter = reporter
         try:
-            self.prompts = prompt.Prompts(self.model.chat_template(), self.model.vocabulary, self.model.pre_tokenizer)
+            length = self.model.context_length
+            self.prompts = prompt.Prompts(
+                self.model.chat_template(),
+                self.model.vocabulary,
+                self.model.pre_tokenizer,
+                largest_bank=length - min(_TURN_TOKENS, length // 4),
+            )
         except BaseException:
             self.model.close()
             raise
-
-    @property
-    def largest_bank(self) -> int:
-        length = self.model.context_length
-        return length - min(_TURN_TOKENS, length // 4)
 
     def require_fit(self, bank_tokens: int, title: str) -> None:
         """A pack may have been cut into banks for a model with a longer context."""
@@ -52,11 +53,20 @@ class Runtime:
     def context(self) -> Context:
         return Context(self.model, self._tuning(), self._reporter.cancelled)
 
+    @functools.cached_property
+    def speed(self) -> tuning.Speed:
+        """Measured once and kept, so that a question never gets another prompt because the machine is busy."""
+        match self._tunings.get(self._speed_key()):
+            case {"reading": float(reading), "writing": float(writing)} if reading > 0 and writing > 0:
+                return tuning.Speed(reading, writing)
+        return self._measure_speed()
+
     def measure(self) -> Tuning:
         """Measures this machine, keeps the result, and uses it from now on."""
         self._close_context()
         measured = tuning.measure(self.model, self._reporter)
         self._tunings.put(self._tuning_key(), dataclasses.asdict(measured))
+        self.speed = self._measure_speed()
         return measured
 
     def close(self) -> None:
@@ -76,6 +86,14 @@ class Runtime:
             measured.threads if threads == AUTO else int(threads),
             measured.flash_attention if flash_attention == AUTO else flash_attention == "on",
         )
+
+    def _measure_speed(self) -> tuning.Speed:
+        measured = tuning.speed(self.context)
+        self._tunings.put(self._speed_key(), dataclasses.asdict(measured))
+        return measured
+
+    def _speed_key(self) -> str:
+        return f"{self._tuning_key()}, speed with {self.context.tuning}"
 
     def _tuning_key(self) -> str:
         return f"{self.origin.model} on {machine.identity()}"

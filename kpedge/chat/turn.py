@@ -1,70 +1,36 @@
-"""Answers one question from the bank that it was routed to."""
+"""Answers one question as planned: restores what is saved, reads the rest, and generates."""
 
 import contextlib
-import math
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import PurePath
-from typing import Literal
+from collections.abc import Generator
 
-from kpedge.chat.prompt import common_length
+from kpedge.chat.clock import Clock
+from kpedge.chat.plan import Plan
+from kpedge.chat.prompt import Exchange, common_length
+from kpedge.chat.question import DEFAULT_MAX_TOKENS, Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
+from kpedge.chat.thread import Snapshot, Thread
 from kpedge.engine.generation import Sampling, TextDecoder, generate
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
-from kpedge.library import router
-from kpedge.library.router import Route
-from kpedge.results import Answer, Timings, Usage
+from kpedge.kv.state import Layout
+from kpedge.library import citing
+from kpedge.results import Answer, Usage
 
-DEFAULT_MAX_TOKENS = 1024
-MAX_QUESTION_CHARACTERS = 1_000_000
+# Yields the pieces of an answer, and returns the whole.
+Stream = Generator[str, None, Answer]
+
 # Room that the context starts with for the answer. It grows for a longer one.
 _USUAL_ANSWER = 128
-_NOT_FOUND = "I could not find that in your documents."
 
 
-@dataclass(frozen=True)
-class Question:
-    text: str
-    instructions: str | None = None
-    cache: bool = True
-    max_tokens: int | None = None
-    sampling: Sampling = Sampling()  # noqa: RUF009 (frozen)
-
-    def __post_init__(self) -> None:
-        if not self.text:
-            raise KpedgeError('The question is empty. Write one, such as "How long is parental leave?"')
-        if len(self.text) + len(self.instructions or "") > MAX_QUESTION_CHARACTERS:
-            raise KpedgeError(f"The question is over {MAX_QUESTION_CHARACTERS:,} characters. Give long text as a file.")
-        if self.max_tokens is not None and self.max_tokens < 1:
-            raise KpedgeError(f"max_tokens cannot be {self.max_tokens}. Give 1 or more.")
-        if not 0 <= self.sampling.temperature < math.inf:
-            raise KpedgeError(f"temperature cannot be {self.sampling.temperature}. Give 0 or more.")
-
-
-class Clock:
-    """Runs from a question's arrival, and stands still while the model is loaded."""
-
-    def __init__(self) -> None:
-        self._start = time.perf_counter()
-        self._ms = dict.fromkeys(("load", "route", "restore", "first_token"), 0.0)
-
-    @contextlib.contextmanager
-    def measuring(self, step: Literal["load", "restore"]) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self._ms[step] += (time.perf_counter() - start) * 1000
-
-    def mark(self, moment: Literal["route", "first_token"]) -> None:
-        self._ms[moment] = self._now()
-
-    def timings(self) -> Timings:
-        return Timings(**{f"{name}_ms": round(ms, 2) for name, ms in (self._ms | {"total": self._now()}).items()})
-
-    def _now(self) -> float:
-        return (time.perf_counter() - self._start) * 1000 - self._ms["load"]
+def drain(stream: Stream) -> Answer:
+    try:
+        while True:
+            next(stream)
+    except StopIteration as end:
+        answer: Answer = end.value
+        return answer
 
 
 class Turn:
@@ -75,87 +41,111 @@ class Turn:
         self._reporter = reporter
         self._clock = clock
 
-    def answer(self, question: Question, route: Route | None) -> Answer:
-        bank = route.bank.text if route else None
-        prompt = self._runtime.prompts.encode(bank, question.text, question.instructions)
-        prefix = self._runtime.prompts.prefix(bank) if bank else []
-        limit = self._answer_limit(question, route, len(prefix), len(prompt))
+    def answer(self, question: Question, plan: Plan, thread: Thread | None = None) -> Stream:
+        """With a thread, follows its history, and adds this turn to it once the answer is whole."""
+        prefix = self._runtime.prompts.prefix(plan.text) if plan.text else []
+        self._runtime.require_fit(len(prefix), plan.title)
+        prompt, history = self._prompt(question, plan, len(prefix), thread.history if thread else [])
+        limit = min(question.max_tokens or DEFAULT_MAX_TOKENS, self._runtime.model.context_length - len(prompt))
         self._context.begin(len(prompt) + min(limit, _USUAL_ANSWER))
-        restored = self._enter_bank(route, prefix, cache=question.cache) if route else False
-
-        # The question's first letters could merge with the end of the prefix into another token.
-        self._context.rewind(common_length(prefix, prompt))
-        restored_tokens = self._context.position if restored else 0
+        restored = self._resume(thread.snapshots.get(bool(prefix)), prompt, len(prefix)) if thread else 0
+        if not restored and prefix:
+            restored = self._enter_bank(plan, prefix, prompt, cache=question.cache)
         self._context.read(prompt[self._context.position :])
-        text, generated, stopped = self._generate(question.sampling, limit)
+        generated: list[int] = []
+        text = yield from self._generate(question.sampling, limit, generated)
 
+        stopped = self._runtime.model.vocabulary.ends_turn(generated[-1])
         if not stopped:
             self._explain_cut(question, limit)
+        if thread:
+            tokens = [*prompt, *generated][: self._context.position]
+            thread.snapshots[bool(prefix)] = Snapshot(self._runtime.origin, tokens, self._reader.take_state())
+            thread.history = [*history, Exchange(question.text, text, plan.further, plain=not prefix)]
         return Answer(
             text=text,
             finish_reason="stop" if stopped else "length",
             exact=True,
             found=True,
-            sources=router.cite(route, question.text, text) if route else [],
+            sources=citing.cite(plan.seen, plan.routed, question.text, text),
             confidence=None,
             claims=None,
-            usage=Usage(restored_tokens, len(prompt) - restored_tokens, generated),
+            usage=Usage(restored, len(prompt) - restored, len(generated)),
             timings=self._clock.timings(),
         )
 
-    def _answer_limit(self, question: Question, route: Route | None, prefix: int, prompt: int) -> int:
+    def _prompt(
+        self, question: Question, plan: Plan, prefix: int, history: list[Exchange]
+    ) -> tuple[list[int], list[Exchange]]:
+        """The tokens, and the earlier turns that there is room for."""
         length = self._runtime.model.context_length
-        if route:
-            self._runtime.require_fit(prefix, _title(route))
-        if prompt >= length:
-            raise KpedgeError(
-                f"The question has {prompt - prefix:,} tokens, and this model has room for {length - prefix - 1:,}. "
-                "Shorten it, and give long text as a file."
+
+        def encode(turns: list[Exchange]) -> list[int]:
+            return self._runtime.prompts.encode(plan.text, question.text, question.instructions, turns, plan.further)
+
+        prompt, kept = encode(history), history
+        full = length - min(question.max_tokens or DEFAULT_MAX_TOKENS, (length - prefix) // 4)
+        if history and len(prompt) > full:
+            # Half of the room is cleared at once, because the turns that stay have to be read again.
+            while kept and len(prompt) > (prefix + full) // 2:
+                kept = kept[max(len(kept) // 8, 1) :]
+                prompt = encode(kept)
+            self._reporter.notice(
+                f"The chat has filled the model's context, so it no longer sees the oldest "
+                f"{len(history) - len(kept):,} turn(s). They stay in the saved chat."
             )
-        return min(question.max_tokens or DEFAULT_MAX_TOKENS, length - prompt)
+        if len(prompt) >= length:
+            raise KpedgeError(
+                f"The question has {len(prompt) - prefix:,} tokens, and this model has room for "
+                f"{length - prefix - 1:,}. Shorten it, and give long text as a file."
+            )
+        return prompt, kept
 
-    def _enter_bank(self, route: Route, prefix: list[int], *, cache: bool) -> bool:
-        """Leaves the prefix in the context. True if it was restored."""
-        title = _title(route)
-        if route.count > 1:
-            why = "matches the question best" if route.matched else "is the start; no word of the question matched"
-            self._reporter.notice(f"Answering from bank {route.number} of {route.count} of {title}, which {why}.")
-        if cache:
+    def _resume(self, snapshot: Snapshot | None, prompt: list[int], prefix: int) -> int:
+        """Restores the chat so far, if it has the same bank. Returns the tokens that are in the context."""
+        if not snapshot or snapshot.origin != self._runtime.origin:
+            return 0
+        shared = common_length(snapshot.tokens, prompt[:-1])
+        if shared < max(prefix, snapshot.state.shortest_cut, 1):
+            return 0
+        if snapshot.state.layout not in (Layout.NONE, self._context.layout):
+            return 0
+        with self._clock.measuring("restore"):
+            self._context.restore(snapshot.state)
+            self._context.rewind(shared)
+        return self._context.position
+
+    def _enter_bank(self, plan: Plan, prefix: list[int], prompt: list[int], *, cache: bool) -> int:
+        """Leaves the prefix in the context. Returns how many of its tokens were restored."""
+        key, restored = plan.key if cache else None, 0
+        if key:
             with self._clock.measuring("restore"):
-                if self._reader.restore(route.bank.digest, prefix, title):
-                    return True
-        self._reader.read(prefix, self._reporter.task(f"Reading {title}", len(prefix), "tokens"))
-        if cache:
-            self._reader.save_if_possible(route.bank.digest, prefix, title)
-        return False
+                restored = len(prefix) * self._reader.restore(key, prefix, plan.title)
+        if not restored:
+            restored, _ = self._reader.reusable(prefix)
+            self._reader.read(prefix, self._reporter.task(f"Reading {plan.title}", len(prefix) - restored, "tokens"))
+            if key:
+                self._reader.save_if_possible(key, prefix, plan.title)
+        # The question's first letters could merge with the end of the prefix into another token.
+        self._context.rewind(common_length(prefix, prompt))
+        return min(restored, self._context.position)
 
-    def _generate(self, sampling: Sampling, limit: int) -> tuple[str, int, bool]:
+    def _generate(self, sampling: Sampling, limit: int, generated: list[int]) -> Generator[str, None, str]:
         vocabulary = self._runtime.model.vocabulary
-        decoder, pieces, count, stopped = TextDecoder(vocabulary), [], 0, False
+        decoder, pieces = TextDecoder(vocabulary), []
         with contextlib.closing(generate(self._context, sampling, limit)) as tokens:
-            for count, token in enumerate(tokens, 1):
-                if count == 1:
+            for token in tokens:
+                if not generated:
                     self._clock.mark("first_token")
-                stopped = vocabulary.ends_turn(token)
-                if not stopped and (piece := decoder.push(token)):
+                generated.append(token)
+                if not vocabulary.ends_turn(token) and (piece := decoder.push(token)):
                     pieces.append(piece)
                     self._reporter.piece(piece)
-        return "".join(pieces), count, stopped
+                    yield piece
+        return "".join(pieces)
 
     def _explain_cut(self, question: Question, limit: int) -> None:
         if limit < (question.max_tokens or DEFAULT_MAX_TOKENS):
             self._reporter.notice("The answer stops here: the model's context is full. A shorter question leaves more.")
         else:
             self._reporter.notice(f"The answer stops at the limit of {limit:,} tokens. --max-tokens raises it.")
-
-
-def not_found(reporter: Reporter, clock: Clock) -> Answer:
-    """For a question that has no word in common with any of several documents. The model would only invent."""
-    clock.mark("first_token")
-    reporter.piece(_NOT_FOUND)
-    reporter.notice("No passage has a word of the question. Try other words, name one file, or use --no-packs.")
-    return Answer(_NOT_FOUND, "stop", True, False, [], None, None, Usage(0, 0, 0), clock.timings())
-
-
-def _title(route: Route) -> str:
-    return PurePath(route.path).name

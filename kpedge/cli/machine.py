@@ -26,6 +26,7 @@ def config(workspace: Workspace, screen: Screen, key: str | None, value: str | N
     model            the saved choice of model
     disk_budget      the most that saved states may take, such as 500MB; or auto
     bank_tokens      the largest bank, for packs added afterwards
+    embedding_model  for search by meaning: a name from `kpedge model list`, auto or off
     threads          a number; or auto, which is measured
     flash_attention  on or off; or auto, which is measured
     """
@@ -58,6 +59,7 @@ def doctor(workspace: Workspace, screen: Screen, measure: bool) -> None:
             found.model_path or f"not on disk; the first question gets it, or `kpedge model pull {found.model}`",
         ),
         ("Runs with", _running(found.threads, found.flash_attention) if found.threads else "not measured yet"),
+        ("Search", f"keywords and {found.embedding_model}" if found.embedding_model else "keywords alone"),
         ("Models", found.models_dir),
         ("Home", found.home),
         ("States", f"{format_size(found.cache_bytes)} of a budget of {format_size(found.disk_budget_bytes)}"),

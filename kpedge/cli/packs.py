@@ -13,6 +13,7 @@ from kpedge.storage import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace
+    from kpedge.results import Problem
 
 
 @click.command()
@@ -20,13 +21,14 @@ if TYPE_CHECKING:
 @click.option("--text", metavar="FACT", help="Add one fact.")
 @click.option("--facts", metavar="FILE", help="Add a file of facts, one a line.")
 @click.option("--pack", metavar="NAME", help="The pack to add to.  [default: the file's or folder's name]")
-@click.option("--lazy", is_flag=True, help="Store and index the text; read a bank when it is first asked about.")
+@click.option("--password", metavar="P", help="Opens locked PDFs. It is not stored, but their text is.")
+@click.option("--lazy", is_flag=True, help="Store and index the text; read only the banks that are asked about.")
 @model_option
 @in_workspace
 def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options: Any) -> None:
-    """Read text and Markdown files, or folders of them, into a pack.
+    """Read files or folders into a pack: PDF, DOCX, HTML, EPUB, Markdown, text, code, CSV, TSV and XLSX.
 
-    Running it again continues an interrupted run, and takes in files that have changed.
+    The text can be searched at once; embeddings and states follow. Running it again continues an interrupted run.
     """
     if not paths and options["text"] is None and options["facts"] is None:
         raise click.UsageError("Give a PATH, --text or --facts.")
@@ -35,10 +37,20 @@ def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options:
     screen.result(
         added, [f"{summary}: {count(added.banks, 'bank')}, {added.banks_built:,} read now."] if added.packs else []
     )
-    for problem in added.skipped:
-        screen.error(f"{problem.path} {problem.reason}")
-    if added.skipped:
-        sys.exit(1)
+    _report_skipped(screen, added.skipped)
+
+
+@click.command()
+@click.argument("name", required=False)
+@model_option
+@in_workspace
+def sync(workspace: Workspace, screen: Screen, name: str | None) -> None:
+    """Follow added, edited, moved and deleted files. A folder that is missing altogether deletes nothing."""
+    done = workspace.sync(name)
+    counts = {"added": done.added, "changed": done.changed, "moved": done.moved, "removed": done.removed}
+    changes = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) or "no file has changed"
+    screen.result(done, [f"Synced {count(len(done.packs), 'pack')}: {changes}; {count(done.banks_built, 'bank')} read."])
+    _report_skipped(screen, done.skipped)
 
 
 @click.command()
@@ -47,11 +59,11 @@ def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options:
 @click.option("-k", type=click.IntRange(min=1), default=5, metavar="N", help="How many passages.  [default: 5]")
 @in_workspace
 def search(workspace: Workspace, screen: Screen, query: str, packs: tuple[str, ...], k: int) -> None:
-    """Find passages by keywords."""
+    """Find passages by keywords and by meaning."""
     hits = workspace.search(query, packs=packs or None, k=k)
     screen.result(hits, (f"{one_line(f'{hit.path}, {hit.location} ({hit.pack})')}\n{hit.text}\n" for hit in hits))
     if not hits:
-        screen.note("No passage has any of those words.")
+        screen.note("No passage matches.")
 
 
 @click.command("list")
@@ -61,7 +73,7 @@ def list_packs(workspace: Workspace, screen: Screen) -> None:
     """List the packs, and how much of each the model has read."""
     packs = workspace.packs()
     rows = [
-        (p.name, f"{p.documents:,}", f"{p.tokens:,}", f"{p.banks_ready:,} of {p.banks:,}", format_size(p.state_bytes))
+        (p.name + " (pinned)" * p.pinned, f"{p.documents:,}", f"{p.tokens:,}", f"{p.banks_ready:,} of {p.banks:,}", format_size(p.state_bytes))
         for p in packs
     ]
     screen.result(
@@ -115,16 +127,36 @@ def remove(workspace: Workspace, screen: Screen, name: str, yes: bool) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name")
+@click.option("--off", is_flag=True, help="Let them go again.")
 @in_workspace
-def verify(workspace: Workspace, screen: Screen, name: str | None) -> None:
+def pin(workspace: Workspace, screen: Screen, name: str, off: bool) -> None:
+    """Keep a pack's states when others have to go for the disk budget."""
+    workspace.pin(name, on=not off)
+    screen.result({"name": name, "pinned": not off}, [f"{'Unpinned' if off else 'Pinned'} {name}."])
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--deep", is_flag=True, help="Also read each bank again, and compare the result with its state.")
+@model_option
+@in_workspace
+def verify(workspace: Workspace, screen: Screen, name: str | None, deep: bool) -> None:
     """Check the stored text and states for damage. Changes nothing."""
-    found = workspace.verify(name)
+    found = workspace.verify(name, deep=deep)
     verdict = f"{len(found.damaged):,} damaged" if found.damaged else "no damage"
-    summary = f"Checked {count(found.banks_checked, 'bank')} and {count(found.states_checked, 'state')}: {verdict}."
+    states = count(found.states_checked, "state") + f", of which {found.states_recomputed:,} against their text" * deep
+    summary = f"Checked {count(found.banks_checked, 'bank')} and {states}: {verdict}."
     screen.result(found, [*(one_line(f"{problem.path} {problem.reason}") for problem in found.damaged), summary])
     if found.damaged:
         sys.exit(1)
 
 
-COMMANDS = (add, search, list_packs, show, rename, remove, verify)
+def _report_skipped(screen: Screen, skipped: list[Problem]) -> None:
+    for problem in skipped:
+        screen.error(f"{problem.path} {problem.reason}")
+    if skipped:
+        sys.exit(1)
+
+
+COMMANDS = (add, sync, search, list_packs, show, rename, remove, pin, verify)

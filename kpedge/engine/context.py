@@ -41,7 +41,7 @@ class Context:
         self.handle: Any = None
         self._cancelled = ctypes.c_bool(False) if cancelled is None else cancelled
         # Rounding depends on where batches are cut, so this is fixed for a back end, and never measured.
-        self._batch_tokens = 512 if backend.has_gpu() else 128
+        self.batch_tokens = 512 if backend.has_gpu() else 128
 
     def begin(self, cells: int) -> None:
         """Empties the sequence, and makes room for that many tokens."""
@@ -54,12 +54,29 @@ class Context:
         """Appends tokens. The batches are counted from the first, so equal calls give bit-identical results."""
         if self.position + len(tokens) > self.capacity:
             self._grow(self.position + len(tokens))
-        for start in range(0, len(tokens), self._batch_tokens):
-            batch = tokens[start : start + self._batch_tokens]
+        for start in range(0, len(tokens), self.batch_tokens):
+            batch = tokens[start : start + self.batch_tokens]
             self._decode(batch)
             if advance:
                 llama_cpp.llama_synchronize(self.handle)  # A GPU is still at work when llama_decode returns.
                 advance(len(batch))
+
+    def resume(self, saved: State, tokens: Sequence[int], shared: int, advance: Callable[[int], None]) -> None:
+        """Reads `tokens` from the start, but takes the first `shared`, which `reusable` allows, from a state."""
+        self.begin(max(len(tokens), saved.next_position))
+        self.restore(saved)
+        self.rewind(shared)
+        boundary = self.position + -self.position % self.batch_tokens
+        self.read(tokens[self.position : boundary], advance)
+        self.read(tokens[boundary:], advance)
+
+    def reusable(self, saved: State, common: int) -> int:
+        """How many of the `common` tokens that a state starts with can be kept, for the same bits as reading them."""
+        # Only the CPU's plain attention rounds a token the same in a batch of any size, if that starts at a multiple
+        # of 8.
+        step = self.batch_tokens if self.tuning.flash_attention or backend.has_gpu() else 8
+        shared = common // step * step
+        return shared if shared >= saved.shortest_cut and saved.layout == self.layout and not self.model.window else 0
 
     def logits(self) -> NDArray[np.float32]:
         """For the token after the last one read."""
@@ -125,7 +142,7 @@ class Context:
         self.close()
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = -(-cells // _BLOCK) * _BLOCK
-        params.n_batch = params.n_ubatch = self._batch_tokens
+        params.n_batch = params.n_ubatch = self.batch_tokens
         params.n_seq_max = params.n_outputs_max = 1
         params.n_threads = params.n_threads_batch = self.tuning.threads
         params.flash_attn_type = int(self.tuning.flash_attention)

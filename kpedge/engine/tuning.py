@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import psutil
 
@@ -20,6 +21,34 @@ _ANSWER_TOKENS = 3
 _ROUNDS = 2
 # A choice has to win clearly, or noise would decide.
 _MARGIN = 0.95
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Tokens a second, behind a bank."""
+
+    reading: float
+    writing: float
+
+
+def speed(context: Context) -> Speed:
+    """Leaves nothing of use in the context."""
+    depth = min(_DEPTH // 2, context.model.context_length // 4)
+    tokens = (context.model.vocabulary.encode("How fast does this machine read? ") * 128)[: min(context.batch_tokens, depth)]
+    context.begin(depth + len(tokens) + _ANSWER_TOKENS)
+    context.read(tokens[:4])
+    bank = state.stretch(context.save(), depth)
+    # A GPU takes long over the first batch of each size.
+    for _ in range(2 if backend.has_gpu() else 1):
+        context.restore(bank)
+        start = time.perf_counter()
+        context.read(tokens)
+        context.logits()
+        middle = time.perf_counter()
+        for token in tokens[:_ANSWER_TOKENS]:
+            context.read([token])
+            context.logits()
+    return Speed(len(tokens) / (middle - start), _ANSWER_TOKENS / (time.perf_counter() - middle))
 
 
 def measure(model: Model, reporter: Reporter) -> Tuning:

@@ -10,16 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
+from kpedge.chat.clock import Clock
+from kpedge.chat.plan import Plan
+from kpedge.chat.question import Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
-from kpedge.chat.turn import Clock, Question, Turn
+from kpedge.chat.turn import Turn, drain
 from kpedge.documents.passages import Passage
 from kpedge.engine import backend
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 from kpedge.library.banks import Bank
 from kpedge.library.cache import Cache
-from kpedge.library.router import Route
 from kpedge.library.states import States
 from kpedge.results import Answer, Benchmark
 
@@ -30,21 +32,23 @@ _WARM_ROUNDS = 9
 def measure(runtime: Runtime, model: str, tokens: int, folder: Path, reporter: Reporter) -> Benchmark:
     """The state goes to a temporary folder in `folder`, to be on the user's own disk but outside the budget."""
     smallest = runtime.prompts.bank_tokens("") + 16
-    if not smallest <= tokens <= runtime.largest_bank:
-        raise KpedgeError(f"This model's banks have {smallest} to {runtime.largest_bank:,} tokens. Choose within that.")
-    route = _invented_bank(runtime, tokens)
+    if not smallest <= tokens <= runtime.prompts.largest_bank:
+        raise KpedgeError(f"This model's banks have {smallest} to {runtime.prompts.largest_bank:,} tokens. Choose within that.")
+    bank = _invented_bank(runtime, tokens)
+    plan = Plan(bank.text, bank.digest, "an invented document")
     with tempfile.TemporaryDirectory(dir=folder, prefix=".bench-") as scratch:
         states = States(Cache(Path(scratch), "1TB"), runtime.origin)
-        states.require_room(route.bank.digest, runtime.model.state_bytes(tokens), ())
+        states.require_room(bank.digest, runtime.model.state_bytes(tokens), ())
         reader = Reader(runtime.context, states, reporter)
 
         def ask(*, cache: bool) -> Answer:
             runtime.context.close()  # A new process has to allocate its context too.
-            return Turn(runtime, reader, reporter, Clock()).answer(dataclasses.replace(_QUESTION, cache=cache), route)
+            question = dataclasses.replace(_QUESTION, cache=cache)
+            return drain(Turn(runtime, reader, reporter, Clock()).answer(question, plan))
 
         ask(cache=True)
         cold = ask(cache=False)
-        size = states.sizes()[route.bank.digest]
+        size = states.sizes()[bank.digest]
         warm, copies = [], []
         advance = reporter.task("Restoring", _WARM_ROUNDS, "steps")
         for _ in range(_WARM_ROUNDS):
@@ -80,7 +84,7 @@ def _memcpy_ms(size: int) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def _invented_bank(runtime: Runtime, tokens: int) -> Route:
+def _invented_bank(runtime: Runtime, tokens: int) -> Bank:
     pick = random.Random(0).choice
     buildings, towns = ("lighthouse", "bridge", "mill", "library"), ("Northwick", "Elderford", "Stoneport", "Ashfield")
     text = " ".join(
@@ -92,4 +96,4 @@ def _invented_bank(runtime: Runtime, tokens: int) -> Route:
     end = bisect.bisect_left(range(len(text)), tokens, key=lambda end: size(text[:end]))
     # One more letter can add two tokens. Trimming the start makes up for that.
     text = min((text[start:end] for start in range(24)), key=lambda part: abs(size(part) - tokens))
-    return Route(None, "an invented document", 1, 1, Bank([Passage("", text, "", 1)], tokens), matched=True)
+    return Bank([Passage("", text, "", 1)], tokens)

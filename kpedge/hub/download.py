@@ -28,6 +28,7 @@ _ATTEMPTS = 3
 class Repository:
     name: str
     revision: str = "main"
+    holds_model: bool = True
 
     def files(self) -> list[str]:
         with self._requests():
@@ -56,14 +57,16 @@ class Repository:
 
     @contextlib.contextmanager
     def _requests(self) -> Iterator[None]:
+        offline = "give --model the path of a GGUF file" if self.holds_model else "import a copy of the file"
+        other = "; or choose another from `kpedge model list`" if self.holds_model else ""
         try:
             if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
                 raise OfflineModeIsEnabled
             yield
         except OfflineModeIsEnabled:
             raise KpedgeError(
-                f"{self.name} is not on disk, and HF_HUB_OFFLINE forbids downloading it. Unset that variable, or give "
-                "--model the path of a GGUF file."
+                f"{self.name} is not on disk, and HF_HUB_OFFLINE forbids downloading it. Unset that variable, or "
+                f"{offline}."
             ) from None
         except HFValidationError as error:
             raise KpedgeError(f"'{self.name}' is not the name of a repository. Write hf:OWNER/REPO[/FILE].") from error
@@ -71,13 +74,13 @@ class Repository:
             status = getattr(getattr(error, "response", None), "status_code", None)
             if status in (401, 403, 404, 451):
                 raise RefusedError(
-                    f"The hub refused {self.name} (HTTP {status}). Check the name, and set HF_TOKEN if the model is "
-                    "gated; or choose another from `kpedge model list`."
+                    f"The hub refused {self.name} (HTTP {status}). Check the name, and set HF_TOKEN if it is "
+                    f"gated or private{other}."
                 ) from error
             cause = f"HTTP {status}" if status else str(error) or type(error).__name__
             raise KpedgeError(
                 f"Could not download {self.name} ({cause}). Check the connection and run this again: it continues "
-                "where it stopped. Offline, give --model the path of a GGUF file."
+                f"where it stopped. Offline, {offline}."
             ) from error
 
 

@@ -27,6 +27,7 @@ def library() -> ctypes.CDLL:
     native.kpedge_state_check_finite.argtypes = [c_void_p, c_size_t]
     native.kpedge_state_convert.argtypes = [c_void_p, c_size_t, c_int32]
     native.kpedge_internal_stretch.argtypes = [c_void_p, c_size_t, c_uint32, c_void_p, POINTER(c_size_t)]
+    native.kpedge_internal_distance.argtypes = [c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_void_p]
     native.kpedge_status_message.argtypes = [c_int32]
     native.kpedge_status_message.restype = c_char_p
     return native

@@ -55,6 +55,14 @@ def stretch(state: State, cells: int) -> State:
     return parse(blob)
 
 
+def distance(state: State, other: State) -> tuple[float, float]:
+    """How far the numbers lie from those of `other`, as a share of them: at the worst cell, and on average."""
+    worst, mean = ctypes.c_double(), ctypes.c_double()
+    blobs = state.blob.ctypes.data, state.blob.size, other.blob.ctypes.data, other.blob.size
+    _require(native.library().kpedge_internal_distance(*blobs, ctypes.byref(worst), ctypes.byref(mean)))
+    return worst.value, mean.value
+
+
 def _require(status: int) -> None:
     if status:
         raise StateError(native.library().kpedge_status_message(status).decode())

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from kpedge import storage
@@ -19,9 +19,13 @@ class OverBudgetError(StorageError):
 
 
 class Cache:
-    def __init__(self, home: Path, budget: str) -> None:
+    """`pinned` gives the keys of the banks whose states are never evicted. With `evict` off, no file is."""
+
+    def __init__(self, home: Path, budget: str, pinned: Callable[[], Collection[str]] = tuple) -> None:
         self.folder = home / "cache"
+        self.evict = True
         self._budget = budget
+        self._pinned = pinned
 
     def files(self) -> dict[str, os.stat_result]:
         found = {}
@@ -48,6 +52,8 @@ class Cache:
         """The files that have to go for this one to fit. Raises if it cannot, on the disk or in the budget."""
         files, budget = self.files(), self.budget()
         files.pop(name, None)
+        if sum(file.st_size for file in files.values()) + size > budget:
+            keep = {*keep, *self._held(files)}
         kept = sum(file.st_size for other, file in files.items() if other in keep)
         if kept + size > budget:
             if self._budget == AUTO:
@@ -73,12 +79,25 @@ class Cache:
         if self.folder.is_dir():
             with storage.locked(self.folder), storage.writing_to(self.folder):
                 storage.remove_unfinished(self.folder)
-                self.remove(_oldest(self.files(), self.budget()))
+                files = self.files()
+                held = sum(files.pop(name).st_size for name in self._held(files))
+                self.remove(_oldest(files, self.budget() - held))
+
+    def room(self, own: Collection[str]) -> int:
+        """What the budget leaves for the files in `own`, beside those that cannot be evicted."""
+        files = self.files()
+        return self.budget() - sum(files[name].st_size for name in self._held(files) if name not in own)
 
     def remove(self, names: Collection[str]) -> None:
         with storage.writing_to(self.folder):
             for name in names:
                 (self.folder / name).unlink(missing_ok=True)
+
+    def _held(self, names: Collection[str]) -> list[str]:
+        if not self.evict:
+            return list(names)
+        pinned = self._pinned()
+        return [name for name in names if name.partition(".")[0] in pinned]
 
 
 def _oldest(files: dict[str, os.stat_result], room: int) -> list[str]:

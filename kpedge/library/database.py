@@ -10,9 +10,9 @@ from kpedge.errors import DamagedError, KpedgeError, StorageError
 from kpedge.library import index
 
 FILE_NAME = "packs.sqlite"
-VERSION = 1
+VERSION = 2
 
-_TABLES = (
+_FORMAT_1 = (
     "CREATE TABLE packs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, bank_tokens INTEGER NOT NULL)",
     """CREATE TABLE documents (id INTEGER PRIMARY KEY, pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE,
         path TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL, UNIQUE (pack, path))""",
@@ -22,6 +22,28 @@ _TABLES = (
         number INTEGER NOT NULL, gap TEXT NOT NULL, text TEXT NOT NULL, heading TEXT NOT NULL, line INTEGER NOT NULL,
         page INTEGER, UNIQUE (bank, number))""",
 )
+_FORMAT_2 = (
+    "ALTER TABLE packs ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE packs ADD COLUMN scope TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE packs ADD COLUMN embedder TEXT",
+    """CREATE TABLE folders (pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE, path TEXT NOT NULL,
+        device TEXT NOT NULL, lazy INTEGER NOT NULL, PRIMARY KEY (pack, path))""",
+    "ALTER TABLE documents ADD COLUMN folder TEXT",
+    "ALTER TABLE documents ADD COLUMN stamp TEXT",
+    "ALTER TABLE documents ADD COLUMN checksum TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE documents ADD COLUMN lazy INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN stale INTEGER NOT NULL DEFAULT 0",
+    "UPDATE documents SET stamp = '' WHERE path != 'facts' AND path NOT GLOB 'stdin:*'",
+    "CREATE INDEX documents_by_checksum ON documents (checksum)",
+    "ALTER TABLE banks ADD COLUMN grouped INTEGER NOT NULL DEFAULT 1",
+    "CREATE INDEX banks_by_digest ON banks (digest)",
+    "ALTER TABLE passages ADD COLUMN unit TEXT NOT NULL DEFAULT 'line'",
+    "CREATE TABLE vectors (passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE, vector BLOB NOT NULL)",
+    """CREATE TABLE sketches (pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE, block INTEGER NOT NULL,
+        centre BLOB NOT NULL, passages BLOB NOT NULL, signs BLOB NOT NULL, PRIMARY KEY (pack, block))""",
+)
+# A new file takes every step, so that it is the same as one that was upgraded.
+_STEPS = (_FORMAT_1, _FORMAT_2)
 _WAIT_SECONDS = 120
 
 
@@ -35,11 +57,12 @@ def reading(home: Path) -> Iterator[sqlite3.Connection]:
     path = home / FILE_NAME
     with _explained(path), contextlib.closing(_connect(path) if path.exists() else in_memory()) as connection:
         connection.execute("BEGIN")
-        if _version(connection, path) == 0:  # The first writer has not finished, or was killed.
-            with contextlib.closing(in_memory()) as empty:
-                yield empty
-        else:
+        version = _version(connection, path)
+        if version == VERSION:
             yield connection
+        else:  # An older format; or none, if the first writer has not finished or was killed.
+            with contextlib.closing(in_memory(connection.serialize() if version else None)) as upgraded:
+                yield upgraded
 
 
 @contextlib.contextmanager
@@ -52,8 +75,7 @@ def writing(home: Path) -> Iterator[sqlite3.Connection]:
         path.touch(mode=0o600, exist_ok=False)
     with _explained(path), contextlib.closing(_connect(path)) as connection:
         connection.execute("BEGIN IMMEDIATE")
-        if _version(connection, path) == 0:
-            _create(connection)
+        _upgrade(connection, _version(connection, path))
         index.ensure(connection)
         yield connection
         connection.execute("COMMIT")
@@ -63,8 +85,9 @@ def in_memory(image: bytes | None = None) -> sqlite3.Connection:
     connection = _connect(":memory:")
     if image:
         connection.deserialize(image)
-    else:
-        _create(connection)
+    _upgrade(connection, connection.execute("PRAGMA user_version").fetchone()[0])
+    if not image:
+        index.ensure(connection)
     return connection
 
 
@@ -79,14 +102,15 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     connection.text_factory = lambda data: data.decode(errors="replace")  # Damage is for the checksums to report.
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA temp_store = MEMORY")
     return connection
 
 
-def _create(connection: sqlite3.Connection) -> None:
-    for table in _TABLES:
-        connection.execute(table)
-    connection.execute(f"PRAGMA user_version = {VERSION}")
-    index.ensure(connection)
+def _upgrade(connection: sqlite3.Connection, version: int) -> None:
+    for reached, step in enumerate(_STEPS[version:], version + 1):
+        for statement in step:
+            connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {reached}")
 
 
 def _version(connection: sqlite3.Connection, path: Path) -> int:

@@ -1,31 +1,18 @@
-"""Keyword search over passages: SQLite's FTS5, ranked by BM25. The index can be rebuilt from the passages."""
+"""The keyword index over passages, in SQLite's FTS5. It can be rebuilt from the passages."""
 
-import re
+import json
 import sqlite3
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
 
-# The number is the version of `_searchable`. An index under another name is replaced.
-_TABLE = "keywords1"
-# Thai, kana, Han and Hangul: scripts in which spaces do not set the words apart.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3]+")
-_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
-_WORD = re.compile(r"[^\W_]+")
-# Rare in documents and common in questions, so BM25 would take them for the telling words.
-_ASKING_WORDS = frozenset(
-    """a about an and are as at be by can could did do does for from had has have how i in is it many me much my of on
-    or please s should tell that the there this to was we were what when where which who whom whose why will with would
-    you""".split()  # noqa: SIM905
-)
+from kpedge.library import terms
 
-
-@dataclass(frozen=True)
-class Match:
-    passage: int
-    bank: int
-    score: float
+# The number is the version of `terms`. An index under another name is replaced.
+_TABLE = "keywords2"
+# FTS5 scores every row that matches. So rare words choose the rows, up to the first number of them, and common words
+# help to order those, up to the second. A search then costs about the same in a library of any size.
+_CHOOSING_ROWS = 1000
+_ORDERING_ROWS = 10_000
 
 
 def exists(connection: sqlite3.Connection) -> bool:
@@ -53,30 +40,31 @@ def rebuild(connection: sqlite3.Connection) -> None:
     for (name,) in connection.execute(outdated).fetchall():
         connection.execute(f'DROP TABLE "{name}"')
     connection.execute(
-        f"CREATE VIRTUAL TABLE {_TABLE} USING fts5(title, body, tokenize = 'porter unicode61 remove_diacritics 2')"
+        f"""CREATE VIRTUAL TABLE {_TABLE} USING fts5(title, body, tokenize = "ascii tokenchars '{terms.START}'")"""
     )
-    for (document,) in connection.execute("SELECT id FROM documents").fetchall():
-        add(connection, document)
+    for (bank,) in connection.execute("SELECT id FROM banks").fetchall():
+        add(connection, bank)
 
 
-def add(connection: sqlite3.Connection, document: int) -> None:
+def title(path: str, heading: str) -> str:
+    """What a passage is found by, besides its text."""
+    return f"{PurePath(path).stem.replace('_', ' ')} {heading}".strip()
+
+
+def add(connection: sqlite3.Connection, bank: int) -> None:
     rows = connection.execute(
         """SELECT passages.id, path, heading, text FROM passages JOIN banks ON banks.id = bank
-           JOIN documents ON documents.id = document WHERE document = ?""",
-        (document,),
+           JOIN documents ON documents.id = document WHERE bank = ?""",
+        (bank,),
     ).fetchall()
     connection.executemany(
         f"INSERT INTO {_TABLE} (rowid, title, body) VALUES (?, ?, ?)",
-        ((id, _searchable(f"{PurePath(path).stem} {heading}"), _searchable(text)) for id, path, heading, text in rows),
+        ((id, terms.searchable(title(path, heading)), terms.searchable(text)) for id, path, heading, text in rows),
     )
 
 
-def remove(connection: sqlite3.Connection, document: int) -> None:
-    connection.execute(
-        f"""DELETE FROM {_TABLE} WHERE rowid IN
-            (SELECT passages.id FROM passages JOIN banks ON banks.id = bank WHERE document = ?)""",
-        (document,),
-    )
+def remove(connection: sqlite3.Connection, bank: int) -> None:
+    connection.execute(f"DELETE FROM {_TABLE} WHERE rowid IN (SELECT id FROM passages WHERE bank = ?)", (bank,))
 
 
 def purge(connection: sqlite3.Connection) -> None:
@@ -84,35 +72,60 @@ def purge(connection: sqlite3.Connection) -> None:
     connection.execute(f"INSERT INTO {_TABLE} ({_TABLE}) VALUES ('optimize')")
 
 
-def search(connection: sqlite3.Connection, query: str, packs: Sequence[int], limit: int) -> list[Match]:
-    words = dict.fromkeys(_WORD.findall(_UNSPACED.sub(_pairs, _fold(query))))
-    abbreviations = set() if query.isupper() else {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", query)}
-    telling = [word for word in words if word not in _ASKING_WORDS or word in abbreviations] or list(words)
-    if not telling:
+def size(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT count(*) FROM passages").fetchone()[0])
+
+
+def frequency(connection: sqlite3.Connection, term: str, total: int) -> int:
+    """How many of the `total` passages have the term. For a common term, an estimate from the first of them."""
+    count, last = connection.execute(
+        f"SELECT count(*), max(rowid) FROM (SELECT rowid FROM {_TABLE} WHERE {_TABLE} MATCH ? LIMIT ?)",
+        (_any([term]), _CHOOSING_ROWS),
+    ).fetchone()
+    if count < _CHOOSING_ROWS:
+        return int(count)
+    (highest,) = connection.execute("SELECT max(id) FROM passages").fetchone()
+    return int(min(count * highest // last, total))
+
+
+def candidates(connection: sqlite3.Connection, frequencies: Mapping[str, int], within: str, limit: int) -> list[int]:
+    """The passages that BM25 ranks highest. `within` is an SQL condition on their documents."""
+    present = sorted((term for term in frequencies if frequencies[term]), key=frequencies.__getitem__)
+    if not present:
         return []
-    rows = connection.execute(
-        f"""SELECT passages.id, bank, -bm25({_TABLE}) AS score FROM {_TABLE}
-            CROSS JOIN passages ON passages.id = {_TABLE}.rowid CROSS JOIN banks ON banks.id = bank
-            CROSS JOIN documents ON documents.id = document
-            WHERE {_TABLE} MATCH ? AND pack IN ({", ".join(map(str, packs))})
-            ORDER BY score DESC, passages.id LIMIT ?""",
-        # Quoted, so that no word is read as an operator.
-        (" OR ".join(f'"{word}"' for word in telling), limit),
-    )
-    return [Match(*row) for row in rows]
+    choosing, ordering = (_rarest(present, frequencies, rows) for rows in (_CHOOSING_ROWS, _ORDERING_ROWS))
+    if frequencies[present[0]] > _CHOOSING_ROWS:
+        narrow = " AND ".join(_any([term]) for term in present[:4])
+    else:
+        narrow = _any(choosing) if choosing == ordering else f"({_any(choosing)}) AND ({_any(ordering)})"
+    # The rare words may all stand in documents that are not searched.
+    for query in dict.fromkeys([narrow, _any(ordering), _any(present)]):
+        rows = connection.execute(
+            f"""SELECT passages.id FROM {_TABLE} CROSS JOIN passages ON passages.id = {_TABLE}.rowid
+                CROSS JOIN banks ON banks.id = bank CROSS JOIN documents ON documents.id = document
+                WHERE {_TABLE} MATCH ? AND {within} ORDER BY bm25({_TABLE}), passages.id LIMIT ?""",
+            (query, limit),
+        ).fetchall()
+        if len(rows) == limit or (rows and query == narrow and frequencies[present[0]] > _CHOOSING_ROWS):
+            break
+    return [passage for (passage,) in rows]
 
 
-def _searchable(text: str) -> str:
-    folded = _fold(text)
-    # A Han character can be a word by itself.
-    return " ".join([_UNSPACED.sub(_pairs, folded), *_HAN.findall(folded)])
+def entries(connection: sqlite3.Connection, passages: Collection[int]) -> dict[int, tuple[str, str]]:
+    """The terms of each passage's title and of its text."""
+    query = f"SELECT rowid, title, body FROM {_TABLE} WHERE rowid IN (SELECT value FROM json_each(?))"
+    return {id: (head, body) for id, head, body in connection.execute(query, (json.dumps(list(passages)),))}
 
 
-def _fold(text: str) -> str:
-    # The small form of the Turkish İ gains a combining dot, at which the word would be split.
-    return unicodedata.normalize("NFKC", text).lower().replace("\u0307", "")
+def _rarest(present: Sequence[str], frequencies: Mapping[str, int], rows: int) -> list[str]:
+    taken: list[str] = []
+    for term in present:
+        if (rows := rows - frequencies[term]) < 0 and taken:
+            break
+        taken.append(term)
+    return taken
 
 
-def _pairs(match: re.Match[str]) -> str:
-    run = match[0]
-    return f" {' '.join(run[start : start + 2] for start in range(max(len(run) - 1, 1)))} "
+def _any(wanted: Sequence[str]) -> str:
+    # Quoted, so that no term is read as an operator.
+    return " OR ".join(f'"{term}"' for term in wanted)

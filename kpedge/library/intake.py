@@ -1,81 +1,159 @@
-"""Stores what is given to `add`: decides each document's pack, and writes its text in one transaction."""
+"""Stores documents in packs, each in one transaction. A file that has not changed is not read again."""
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from kpedge import storage
-from kpedge.documents import files
+from kpedge.documents import files, passages
 from kpedge.documents.files import Document
 from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
-from kpedge.library import database, states
-from kpedge.library.banks import Bank
-from kpedge.library.cache import Cache
-from kpedge.library.packs import MAX_NAME, Packs, valid_name, with_index
+from kpedge.library import facts, revision, stamps, updates
+from kpedge.library.banks import Bank, Measure
+from kpedge.library.packs import MAX_NAME, DocumentRow, Packs, Record, valid_name
+from kpedge.library.store import Store
 from kpedge.results import Problem
 
 PathLike = str | os.PathLike[str]
 
-# The document, in each pack, that collects the facts given as text.
-_FACTS = "facts"
+# The document, in each pack, that collects the facts given as text; and the pack for them, if none is named.
+FACTS = "facts"
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Where and how a document is added."""
+
+    pack: str
+    lazy: bool = False
+    folder: str | None = None
+    password: str | None = None
 
 
 class Intake:
-    """`stored` has the banks of each document, by pack and path; `skipped` has the files that could not be read."""
+    """`stored` has the pack and path of each document that was met, and `skipped` the files that could not be read.
+
+    `measure` loads the model, so it is called only when there is text to cut. `retire` is given the banks that no pack
+    has any longer.
+    """
 
     def __init__(
-        self, home: Path, cache: Cache, bank_tokens: int, split: Callable[[Document, int], list[Bank]], pack: str | None
+        self,
+        store: Store,
+        bank_tokens: int,
+        measure: Callable[[], Measure],
+        retire: Callable[[updates.Retired], None],
+        reporter: Reporter,
     ) -> None:
-        self.stored: dict[tuple[str, str], list[Bank]] = {}
+        self.stored: dict[tuple[str, str], None] = {}
         self.skipped: list[Problem] = []
-        self._home = home
-        self._cache = cache
+        self.counts: Counter[Literal["added", "changed", "moved", "removed"]] = Counter()
+        self.store = store
+        self.reporter = reporter
         self._bank_tokens = bank_tokens
-        self._split = split
-        self._pack = None if pack is None else valid_name(pack)
+        self._measure = measure
+        self._retire = retire
 
-    def add_path(self, path: PathLike, reporter: Reporter) -> None:
-        self._add_all(path, files.find(path, reporter))
+    def add_file(self, path: PathLike, placing: Placing, kind: Literal["facts"] | None = None) -> None:
+        self.reporter.check()
+        if path == "":
+            self.skipped.append(Problem("An empty path", "names no file. Write . for the current folder."))
+            return
+        name, seen, known = "", stamps.Sighting(None, ""), None
+        if path != files.STANDARD_INPUT:
+            name = files.name_of(path)
+            known = self.store.read(lambda packs: packs.document(placing.pack, name))
+            # Before the reading: a change in between is then noticed the next time.
+            seen = stamps.look(storage.expand(path), known and known.record)
+            known = known or self._moved_here(placing.pack, name, seen.checksum)
+        same_kind = known and (known.record.kind == "facts") == (kind == "facts")
+        if known and same_kind and seen.stamp and seen.checksum == known.record.checksum and self._is_sound(known):
+            record = _record(name, known.record.kind, known.record.digest, seen, placing)
+            self.describe(known, record)
+            self.counts["moved"] += name != known.record.path
+            self.stored[placing.pack, name] = None
+            return
+        document = files.attempt(path, self.reporter, kind, placing.password)
+        if isinstance(document, DocumentError):
+            self.skipped.append(Problem(document.path, document.reason))
+        else:
+            self.add_document(document, placing, seen)
 
-    def add_facts(self, path: PathLike, reporter: Reporter) -> None:
-        self._add_all(path, [files.attempt(path, reporter, "facts")])
-
-    def add_fact(self, text: str) -> None:
-        pack, fact = self._pack or _FACTS, " ".join(files.normalize(files.printable(text)).split())
-        if not fact:
+    def add_fact(self, text: str, placing: Placing) -> None:
+        """The caller holds a lock, or two processes could each append to the same old text and lose a fact."""
+        if not (fact := " ".join(files.normalize(files.printable(text)).split())):
             raise KpedgeError("The fact is empty. Give some text, or leave out --text.")
-        storage.make_private_folder(self._home)
-        # Without the lock, two processes could each append to the same old text, and one fact would be lost.
-        with storage.locked(self._home, _FACTS):
-            with database.reading(self._home) as connection:
-                known = Packs(connection).text(pack, _FACTS).splitlines()
-            self._store(pack, Document(_FACTS, "\n".join(dict.fromkeys([*known, fact])), "facts"))
+        known = self.store.read(lambda packs: packs.text(placing.pack, FACTS)).splitlines()
+        self.add_document(Document(FACTS, "\n".join(dict.fromkeys([*known, fact])), "facts"), placing)
 
-    def _add_all(self, path: PathLike, found: Iterable[Document | DocumentError]) -> None:
-        for document in found:
-            if isinstance(document, DocumentError):
-                self.skipped.append(Problem(document.path, document.reason))
-            else:
-                self._store(self._pack or _name_after(path), document)
+    def add_document(self, document: Document, placing: Placing, seen: stamps.Sighting | None = None) -> None:
+        pack = placing.pack
+        record = _record(document.path, document.kind, document.digest, seen or stamps.Sighting(None, ""), placing)
+        known = self.store.read(lambda packs: packs.document(pack, document.path))
+        earlier = [bank for bank in self._banks(known) if bank] if known else []
+        measure, same_kind = self._measure(), known and known.record.kind == document.kind
+        advance = self.reporter.task(f"Indexing {Path(document.path).name}", len(document.text), "steps")
+        form = facts.place if document.kind == "facts" else revision.revise
+        banks = form(passages.split(document), earlier if same_kind else [], measure, self.limit(pack), advance)
+        advance(len(document.text))
+        self.put(pack, record, banks)
+        self.counts["changed" if known else "added"] += not known or known.record.digest != record.digest
+        self.stored[pack, document.path] = None
 
-    def _store(self, pack: str, document: Document) -> None:
-        with database.reading(self._home) as connection:
-            packs = Packs(connection)
-            if banks := packs.unchanged(pack, document):
-                self.stored[pack, document.path] = banks
-                return
-            bank_tokens = packs.bank_tokens(pack) or self._bank_tokens
-        banks = self._split(document, bank_tokens)
-        outdated = with_index(self._home, lambda packs: packs.put(pack, bank_tokens, document, banks), write=True)
-        states.forget(self._cache, outdated)
-        self.stored[pack, document.path] = banks
+    def put(self, pack: str, record: Record, banks: Sequence[Bank]) -> None:
+        def write(packs: Packs) -> updates.Retired:
+            updates.create(packs, pack, self._bank_tokens)
+            return updates.put(packs, pack, record, banks)
+
+        self._retire(self.store.write(write))
+
+    def describe(self, document: DocumentRow, record: Record) -> None:
+        if record != document.record:
+            self.store.write(lambda packs: updates.describe(packs, document, record))
+
+    def remove(self, pack: str, paths: Sequence[str]) -> None:
+        if paths:
+            self._retire(self.store.write(lambda packs: updates.remove_documents(packs, pack, paths)))
+            self.counts["removed"] += len(paths)
+
+    def group_facts(self, pack: str, path: str) -> None:
+        """The caller holds the lock of `add_fact`."""
+        document, placed, meanings = self.store.read(lambda packs: facts.load(packs, pack, path))
+        if document and not all(bank.grouped for bank in placed):
+            self.put(pack, document.record, facts.group(placed, meanings, self._measure(), self.limit(pack)))
+
+    def limit(self, pack: str) -> int:
+        chosen = self.store.read(lambda packs: packs.bank_tokens(pack)) or self._bank_tokens
+        return min(chosen, self._measure().largest_bank)
+
+    def _moved_here(self, pack: str, name: str, checksum: str) -> DocumentRow | None:
+        for copy in self.store.read(lambda packs: packs.copies(pack, checksum)) if checksum else ():
+            old = stamps.path_of(copy.record.path)
+            if old.suffix.lower() == Path(name).suffix.lower() and not os.path.lexists(old):
+                return copy
+        return None
+
+    def _banks(self, document: DocumentRow) -> list[Bank | None]:
+        pack, path = document.pack, document.record.path
+        return self.store.read(lambda packs: [packs.sound_bank(row) for row in packs.banks(pack, path)])
+
+    def _is_sound(self, document: DocumentRow) -> bool:
+        return all(self._banks(document))
 
 
-def _name_after(path: PathLike) -> str:
+def name_after(path: PathLike) -> str:
+    """The name of the pack for a file or folder."""
     if path == files.STANDARD_INPUT:
         return "stdin"
     place = Path(os.path.abspath(storage.expand(path)))  # noqa: PTH100 (a link keeps its own name)
-    name = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", files.printable(place.name if place.is_dir() else place.stem))
-    return valid_name(name[:MAX_NAME].strip() or "documents")
+    name = place.name if os.path.isdir(place) else place.stem  # noqa: PTH112 (it never raises)
+    return valid_name(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", files.printable(name))[:MAX_NAME].strip() or "documents")
+
+
+def _record(path: str, kind: str, digest: str, seen: stamps.Sighting, placing: Placing) -> Record:
+    return Record(path, kind, digest, seen.stamp, seen.checksum, placing.folder, placing.lazy)

@@ -19,9 +19,10 @@ def summary(packs: Packs, name: str, state_sizes: Mapping[str, int]) -> Pack:
         documents=len({row.path for row in rows}),
         tokens=sum(row.tokens for row in rows),
         banks=len(rows),
-        banks_ready=sum(row.digest in state_sizes for row in rows),
-        state_bytes=sum(state_sizes.get(digest, 0) for digest in {row.digest for row in rows}),
+        banks_ready=sum(row.key in state_sizes for row in rows),
+        state_bytes=sum(state_sizes.get(key, 0) for key in {row.key for row in rows}),
         method="full",
+        pinned=packs.is_pinned(name),
     )
 
 
@@ -30,13 +31,13 @@ def contents(packs: Packs, name: str, state_sizes: Mapping[str, int], *, text: b
     files = []
     for path, group in itertools.groupby(packs.banks(name), lambda row: row.path):
         rows = list(group)
-        tokens, ready = sum(row.tokens for row in rows), sum(row.digest in state_sizes for row in rows)
+        tokens, ready = sum(row.tokens for row in rows), sum(row.key in state_sizes for row in rows)
         files.append(PackFile(path, tokens, len(rows), ready, packs.text(name, path) if text else None))
     return PackContents(**dataclasses.asdict(summary(packs, name, state_sizes)), files=files)
 
 
 def verify(home: Path, cache: Cache, name: str | None) -> Verification:
-    digests, damaged = [], []
+    keys, damaged = [], []
     try:
         with database.reading(home) as connection:
             packs = Packs(connection)
@@ -44,7 +45,7 @@ def verify(home: Path, cache: Cache, name: str | None) -> Verification:
                 raise database.damaged(home / database.FILE_NAME, verdict)
             names = packs.select(None if name is None else [name])
             for row in (row for each in names for row in packs.banks(each)):
-                digests.append(row.digest)
+                keys.append(row.key)
                 try:
                     packs.bank(row)
                 except DamagedError as error:
@@ -52,5 +53,5 @@ def verify(home: Path, cache: Cache, name: str | None) -> Verification:
             index.check(connection)
     except DamagedError as error:
         damaged.append(Problem(error.path, error.reason))
-    results = list(states.check(cache, set(digests) if name else None))
-    return Verification(len(digests), len(results), [*dict.fromkeys(damaged), *filter(None, results)])
+    results = list(states.check(cache, set(keys) if name else None))
+    return Verification(len(keys), len(results), [*dict.fromkeys(damaged), *filter(None, results)])

@@ -1,36 +1,78 @@
 """Packs, documents, banks and passages, as rows of one open database."""
 
-import contextlib
 import sqlite3
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeVar
 
 from kpedge.documents import passages
-from kpedge.documents.files import Document
 from kpedge.documents.passages import Passage
 from kpedge.errors import DamagedError, KpedgeError
-from kpedge.library import database, index
 from kpedge.library.banks import Bank
+from kpedge.results import Source
 
 MAX_NAME = 255
 
-_Result = TypeVar("_Result")
-_BANKS = """SELECT banks.id, packs.name, path, banks.number, banks.digest, tokens FROM banks
-    JOIN documents ON documents.id = document JOIN packs ON packs.id = pack"""
-_PASSAGES = "SELECT gap, text, heading, line, page FROM passages"
+_OWNERS = "JOIN documents ON documents.id = document JOIN packs ON packs.id = pack"
+_KEY = "banks.digest || scope"
+_BANKS = f"""SELECT banks.id, document, name, path, banks.number, banks.digest, {_KEY}, tokens, grouped
+    FROM banks {_OWNERS}"""
+_DOCUMENTS = """SELECT documents.id, name, path, kind, digest, stamp, checksum, folder, lazy, stale
+    FROM documents JOIN packs ON packs.id = pack"""
+_PASSAGE = "gap, text, heading, line, page, unit"
+
+
+@dataclass(frozen=True)
+class Record:
+    """What is kept about a document besides its text.
+
+    `stamp` and `checksum` describe its file as it was read; `stamp` is None if there is no file to follow. `folder` is
+    the added folder in which it was found. A `stale` document's file has changed and cannot be read.
+    """
+
+    path: str
+    kind: str
+    digest: str
+    stamp: str | None = None
+    checksum: str = ""
+    folder: str | None = None
+    lazy: bool = False
+    stale: bool = False
+
+
+@dataclass(frozen=True)
+class DocumentRow:
+    id: int
+    pack: str
+    record: Record
 
 
 @dataclass(frozen=True)
 class BankRow:
+    """`key` names the bank's states. It is the digest, except in an imported pack, which shares its states with none."""
+
     id: int
+    document: int
     pack: str
     path: str
     number: int
     digest: str
+    key: str
     tokens: int
+    grouped: bool
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A passage, and whose it is. `pack` is empty for a file that was asked directly."""
+
+    pack: str
+    path: str
+    passage: Passage
+
+    @property
+    def source(self) -> Source:
+        return Source(self.pack or None, self.path, self.passage.page, self.passage.location, self.passage.text)
 
 
 def valid_name(name: str) -> str:
@@ -42,20 +84,9 @@ def valid_name(name: str) -> str:
     return name
 
 
-def with_index(home: Path, work: "Callable[[Packs], _Result]", *, write: bool = False) -> _Result:
-    """Does work that needs the search index. If that is missing, outdated or damaged, rebuilds it first."""
-    with (
-        contextlib.suppress(database.DamagedIndexError),
-        (database.writing if write else database.reading)(home) as connection,
-    ):
-        if index.exists(connection):
-            return work(Packs(connection))
-    with database.writing(home) as connection:
-        index.rebuild(connection)
-        return work(Packs(connection))
-
-
 class Packs:
+    """Reads. `updates` has what writes."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
 
@@ -63,7 +94,7 @@ class Packs:
         return [name for (name,) in self.connection.execute("SELECT name FROM packs ORDER BY name COLLATE NOCASE")]
 
     def id(self, name: str) -> int:
-        if row := self.connection.execute("SELECT id FROM packs WHERE name = ?", (valid_name(name),)).fetchone():
+        if row := self.connection.execute("SELECT id FROM packs WHERE name = ?", (name,)).fetchone():
             return int(row[0])
         raise KpedgeError(f"There is no pack '{name}'. `kpedge list` shows the packs, and `kpedge add PATH` makes one.")
 
@@ -71,101 +102,84 @@ class Packs:
         """The names as they are stored; all of them for None."""
         if names is None:
             return self.names()
-        wanted = [names] if isinstance(names, str) else names
-        return [valid_name(name) for name in wanted if self.id(name)]
+        wanted = dict.fromkeys(map(valid_name, [names] if isinstance(names, str) else names))
+        return [name for name in wanted if self.id(name)]
 
     def bank_tokens(self, name: str) -> int | None:
         row = self.connection.execute("SELECT bank_tokens FROM packs WHERE name = ?", (name,)).fetchone()
         return row and int(row[0])
 
+    def embedder(self, pack: int) -> str | None:
+        name: str | None = self.connection.execute("SELECT embedder FROM packs WHERE id = ?", (pack,)).fetchone()[0]
+        return name
+
+    def is_pinned(self, name: str) -> bool:
+        return bool(self.connection.execute("SELECT pinned FROM packs WHERE id = ?", (self.id(name),)).fetchone()[0])
+
+    def folders(self, pack: str) -> list[tuple[str, str, bool]]:
+        """Each added folder's path, its device, and whether it was added lazily."""
+        query = "SELECT path, device, lazy FROM folders JOIN packs ON packs.id = pack WHERE name = ? ORDER BY path"
+        return [(path, device, bool(lazy)) for path, device, lazy in self.connection.execute(query, (pack,))]
+
+    def documents(self, pack: str, limit: int = -1) -> list[DocumentRow]:
+        return self._documents("name = ? ORDER BY path LIMIT ?", pack, limit)
+
+    def document(self, pack: str, path: str) -> DocumentRow | None:
+        return next(iter(self._documents("name = ? AND path = ?", pack, path)), None)
+
+    def copies(self, pack: str, checksum: str) -> list[DocumentRow]:
+        """The documents whose files had these bytes."""
+        return self._documents("checksum = ? AND +name = ?", checksum, pack)
+
     def banks(self, pack: str, path: str | None = None) -> list[BankRow]:
         where, values = ("", ()) if path is None else ("AND path = ?", (path,))
-        query = f"{_BANKS} WHERE packs.name = ? {where} ORDER BY path, banks.number"
+        query = f"{_BANKS} WHERE name = ? {where} ORDER BY path, banks.number"
         return [BankRow(*row) for row in self.connection.execute(query, (pack, *values))]
 
     def bank_row(self, bank: int) -> BankRow:
         return BankRow(*self.connection.execute(f"{_BANKS} WHERE banks.id = ?", (bank,)).fetchone())
 
     def bank(self, row: BankRow) -> Bank:
-        rows = self.connection.execute(f"{_PASSAGES} WHERE bank = ? ORDER BY number", (row.id,))
-        bank = Bank([Passage(*columns) for columns in rows], row.tokens)
-        if not bank.passages or bank.digest != row.digest:
-            raise DamagedError(
-                row.path, f"has damaged text in the pack '{row.pack}'. Add it again, or remove the pack."
-            )
-        return bank
+        if bank := self.sound_bank(row):
+            return bank
+        raise DamagedError(row.path, f"has damaged text in the pack '{row.pack}'. Add it again, or remove the pack.")
 
-    def passage(self, passage: int) -> Passage:
-        return Passage(*self.connection.execute(f"{_PASSAGES} WHERE id = ?", (passage,)).fetchone())
+    def sound_bank(self, row: BankRow) -> Bank | None:
+        bank = Bank(list(self.passages(row.id).values()), row.tokens, bool(row.grouped))
+        return bank if bank.passages and bank.digest == row.digest else None
+
+    def passages(self, bank: int) -> dict[int, Passage]:
+        rows = self.connection.execute(f"SELECT id, {_PASSAGE} FROM passages WHERE bank = ? ORDER BY number", (bank,))
+        return {id: Passage(*columns) for id, *columns in rows}
+
+    def excerpt(self, passage: int) -> Excerpt | None:
+        query = f"SELECT name, path, {_PASSAGE} FROM passages JOIN banks ON banks.id = bank {_OWNERS}"
+        row = self.connection.execute(f"{query} WHERE passages.id = ?", (passage,)).fetchone()
+        return row and Excerpt(row[0], row[1], Passage(*row[2:]))
 
     def text(self, pack: str, path: str) -> str:
-        return _whole_text(map(self.bank, self.banks(pack, path)))
+        document = self.document(pack, path)
+        found = [passage for row in self.banks(pack, path) for passage in self.bank(row).passages]
+        if document and document.record.kind == "facts":  # Their banks go by subject.
+            return passages.join(sorted(found, key=lambda passage: passage.line)).lstrip()
+        return passages.join(found)
 
-    def unchanged(self, pack: str, document: Document) -> list[Bank] | None:
-        """The document's banks, if the pack has this very text, undamaged."""
-        query = "SELECT 1 FROM documents JOIN packs ON packs.id = pack WHERE name = ? AND path = ? AND digest = ?"
-        if not self.connection.execute(query, (pack, document.path, document.digest)).fetchone():
-            return None
-        try:
-            banks = [self.bank(row) for row in self.banks(pack, document.path)]
-        except DamagedError:
-            return None
-        return banks if _whole_text(banks).strip() == document.text.strip() else None
+    def is_used(self, row: BankRow) -> bool:
+        """Whether any bank has this one's states."""
+        query = f"SELECT 1 FROM banks {_OWNERS} WHERE banks.digest = ? AND {_KEY} = ?"
+        return self.connection.execute(query, (row.digest, row.key)).fetchone() is not None
 
-    def put(self, pack: str, bank_tokens: int, document: Document, banks: Sequence[Bank]) -> set[str]:
-        """Adds or replaces a document. Returns the digests of the banks that no pack has any longer."""
-        execute = self.connection.execute
-        execute("INSERT OR IGNORE INTO packs (name, bank_tokens) VALUES (?, ?)", (pack, bank_tokens))
-        pack_id = self.id(pack)
-        before = self.banks(pack, document.path)
-        self._remove_documents("pack = ? AND path = ?", (pack_id, document.path))
-        document_id = execute(
-            "INSERT INTO documents (pack, path, kind, digest) VALUES (?, ?, ?, ?)",
-            (pack_id, document.path, document.kind, document.digest),
-        ).lastrowid
-        assert document_id is not None
-        for number, bank in enumerate(banks, 1):
-            bank_id = execute(
-                "INSERT INTO banks (document, number, digest, tokens) VALUES (?, ?, ?, ?)",
-                (document_id, number, bank.digest, bank.tokens),
-            ).lastrowid
-            self.connection.executemany(
-                "INSERT INTO passages (bank, number, gap, text, heading, line, page) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                ((bank_id, n, p.gap, p.text, p.heading, p.line, p.page) for n, p in enumerate(bank.passages, 1)),
-            )
-        index.add(self.connection, document_id)
-        return self._orphans(before)
+    def unshared_keys(self, name: str) -> set[str]:
+        keys = f"SELECT {_KEY} FROM banks {_OWNERS} WHERE pack"
+        rows = self.connection.execute(f"{keys} = :pack EXCEPT {keys} != :pack", {"pack": self.id(name)})
+        return {key for (key,) in rows}
 
-    def rename(self, old: str, new: str) -> None:
-        pack, new = self.id(old), valid_name(new)
-        try:
-            self.connection.execute("UPDATE packs SET name = ? WHERE id = ?", (new, pack))
-        except sqlite3.IntegrityError:
-            raise KpedgeError(f"There is already a pack '{new}'. Choose another name, or remove that pack.") from None
+    def pinned_keys(self) -> set[str]:
+        return {key for (key,) in self.connection.execute(f"SELECT {_KEY} FROM banks {_OWNERS} WHERE pinned")}
 
-    def remove(self, name: str) -> None:
-        pack = self.id(name)
-        self._remove_documents("pack = ?", (pack,))
-        self.connection.execute("DELETE FROM packs WHERE id = ?", (pack,))
-        index.purge(self.connection)
-
-    def unshared_banks(self, name: str) -> set[str]:
-        """The digests of the banks that this pack has, and no other."""
-        digests = "SELECT banks.digest FROM banks JOIN documents ON documents.id = document WHERE pack"
-        rows = self.connection.execute(f"{digests} = :pack EXCEPT {digests} != :pack", {"pack": self.id(name)})
-        return {digest for (digest,) in rows}
-
-    def _remove_documents(self, where: str, values: tuple[object, ...]) -> None:
-        for (document,) in self.connection.execute(f"SELECT id FROM documents WHERE {where}", values).fetchall():
-            index.remove(self.connection, document)
-        self.connection.execute(f"DELETE FROM documents WHERE {where}", values)
-
-    def _orphans(self, before: Sequence[BankRow]) -> set[str]:
-        if not before:
-            return set()
-        remaining = {digest for (digest,) in self.connection.execute("SELECT digest FROM banks")}
-        return {row.digest for row in before} - remaining
-
-
-def _whole_text(banks: Iterable[Bank]) -> str:
-    return "".join(passages.join(bank.passages) for bank in banks)
+    def _documents(self, where: str, *values: object) -> list[DocumentRow]:
+        rows = self.connection.execute(f"{_DOCUMENTS} WHERE {where}", values)
+        return [
+            DocumentRow(id, pack, Record(path, kind, digest, stamp, checksum, folder, bool(lazy), bool(stale)))
+            for id, pack, path, kind, digest, stamp, checksum, folder, lazy, stale in rows
+        ]

@@ -1,76 +1,109 @@
-"""Picks the bank for a question, and the passages that an answer cites."""
+"""From ranked passages to what a question is answered from: a bank, and passages from outside it."""
 
-import contextlib
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpedge.documents.files import Document
-from kpedge.documents.passages import Passage
-from kpedge.library import database, index
+from kpedge.library import terms
 from kpedge.library.banks import Bank
-from kpedge.library.packs import Packs
-from kpedge.results import Hit, Source
+from kpedge.library.packs import BankRow, DocumentRow, Excerpt, Packs
+from kpedge.library.ranking import Match
 
-_MAX_SOURCES = 3
-# A passage that scores less than this share of the best one is not cited.
-_MIN_SHARE = 0.5
+# How many matches `route` looks at, and how many passages stand in for a bank that has no state.
+MATCHES = 12
+STAND_INS = 4
+
+# What embeddings count for beside keywords, when two matches are compared.
+_MEANING_WEIGHT = 1.2
+# A passage this far behind the best is not worth reading after the bank, or in place of it.
+_RIVAL_MARGIN, _STAND_IN_MARGIN = 0.6, 1.2
+# A passage that has this share of the question, in words that the bank's matches lack, is needed in full.
+_NEW_SHARE = 0.35
+# The least that counts as a match: of the keywords alone, without and with embeddings; of both together; and of the
+# embeddings alone, where the question is in another script and no keyword could match.
+_KEYWORDS_ONLY, _KEYWORDS, _TOGETHER, _ACROSS_SCRIPTS = 0.2, 0.5, 0.75, 0.4
+_PLAIN = 1.0
+_SHOWN = 0.2
 
 
 @dataclass(frozen=True)
 class Route:
-    """Bank `number` of the `count` that the document has. If not `matched`, it is merely the first."""
+    """`best` are the top passages, of which the first `strong` are worth reading if the bank is not.
 
-    pack: str | None
-    path: str
-    number: int
-    count: int
+    `further` are passages outside the bank, each with how much it is needed, from 0 to 1. `documents` are the owners of
+    all these.
+    """
+
+    row: BankRow
     bank: Bank
-    matched: bool
+    best: Sequence[Excerpt] = ()
+    strong: int = 0
+    further: Sequence[tuple[Excerpt, float]] = ()
+    documents: Sequence[DocumentRow] = ()
 
 
-class NoMatch:
-    """None of several documents has a word of the question."""
+def is_answerable(packs: Packs, question: str, matches: Sequence[Match]) -> bool:
+    for match in matches[:STAND_INS]:
+        if match.closeness is None:
+            if match.coverage >= _KEYWORDS_ONLY:
+                return True
+        elif match.coverage >= _KEYWORDS or match.coverage + match.closeness >= _TOGETHER:
+            return True
+        elif match.closeness >= _ACROSS_SCRIPTS:
+            excerpt = packs.excerpt(match.passage)
+            if excerpt and terms.script(question) != terms.script(excerpt.passage.text):
+                return True
+    return False
 
 
-def route(packs: Packs, names: Sequence[str], question: str) -> Route | NoMatch | None:
-    """The bank of the best passage. With no matching word: the first bank, if there is just one document."""
-    if not names:
-        return None
-    if matches := index.search(packs.connection, question, [packs.id(name) for name in names], 1):
-        row = packs.bank_row(matches[0].bank)
-    else:
-        rows = [row for name in names for row in packs.banks(name)]
-        if len({row.path for row in rows}) != 1:
-            return NoMatch()
-        row = rows[0]
-    return Route(row.pack, row.path, row.number, len(packs.banks(row.pack, row.path)), packs.bank(row), bool(matches))
+def worth_showing(packs: Packs, query: str, matches: Sequence[Match]) -> list[Match]:
+    """Every passage has some nearest embedding, so a search would otherwise never come back empty."""
+    by_meaning = is_answerable(packs, query, matches)
+    return [match for match in matches if match.keywords or (by_meaning and (match.closeness or 0) >= _SHOWN)]
 
 
-def search(packs: Packs, names: Sequence[str], query: str, limit: int) -> list[Hit]:
-    hits = []
-    for match in index.search(packs.connection, query, [packs.id(name) for name in names], limit):
-        row = packs.bank_row(match.bank)
-        source = _source(row.pack, row.path, packs.passage(match.passage))
-        hits.append(Hit(**dataclasses.asdict(source), score=match.score))
-    return hits
+def is_plain(matches: Sequence[Match]) -> bool:
+    """Whether a request that could do without any document is about one. Many of its words describe the task."""
+    return any(
+        len(match.found) > 2 and match.coverage + (match.coverage if match.closeness is None else match.closeness) >= _PLAIN
+        for match in matches[:STAND_INS]
+    )
 
 
-def cite(chosen: Route, question: str, answer: str) -> list[Source]:
-    """The bank's passages that share most with the question and the answer, weighing words within this bank alone."""
-    with contextlib.closing(database.in_memory()) as connection:
-        scratch = Packs(connection)
-        scratch.put("bank", chosen.bank.tokens, Document("", "", "text"), [chosen.bank])
-        scores: dict[int, float] = {}
-        # Each is scaled to its own best match, or a long answer would drown out the question.
-        for text in (question, answer):
-            matches = index.search(connection, text, [scratch.id("bank")], len(chosen.bank.passages))
-            for match in matches:
-                scores[match.passage] = scores.get(match.passage, 0) + match.score / matches[0].score
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:_MAX_SOURCES]
-        best = [scratch.passage(passage) for passage in ranked if scores[passage] >= _MIN_SHARE * scores[ranked[0]]]
-    return [_source(chosen.pack, chosen.path, passage) for passage in best or chosen.bank.passages[:1]]
+def route(packs: Packs, matches: Sequence[Match]) -> Route:
+    """The bank of the best passage."""
+    excerpts = {match.passage: excerpt for match in matches if (excerpt := packs.excerpt(match.passage))}
+    # A file can be in two packs, and a paragraph in two files.
+    matches = list({excerpts[match.passage].passage.text: match for match in reversed(matches)}.values())
+    matches.sort(key=lambda match: (-match.score, match.passage))
+    leader, row = matches[0], packs.bank_row(matches[0].bank)
+    bank = packs.bank(row)
+    inside = {passage.text for passage in bank.passages}
+    covered = {term for match in matches if match.bank == leader.bank for term in match.found}
+
+    further = []
+    for match in matches:
+        if excerpts[match.passage].passage.text not in inside:
+            new = sum(share for term, share in match.found.items() if term not in covered)
+            need = min(max(1 - _lead(leader, match) / _RIVAL_MARGIN, 2 * new / _NEW_SHARE - 1), 1)
+            if need > 0:
+                further.append((excerpts[match.passage], need))
+                covered.update(match.found)
+
+    top = sorted(matches[:STAND_INS], key=lambda match: _lead(leader, match) >= _STAND_IN_MARGIN)
+    strong = sum(_lead(leader, match) < _STAND_IN_MARGIN for match in top)
+    best = [excerpts[match.passage] for match in top]
+    owners = dict.fromkeys((each.pack, each.path) for each in (*best[:strong], *(each for each, _ in further)))
+    documents = [document for pack, path in owners if (document := packs.document(pack, path))]
+    return Route(row, bank, best, strong, sorted(further, key=lambda pair: -pair[1]), documents)
 
 
-def _source(pack: str | None, path: str, passage: Passage) -> Source:
-    return Source(pack, path, passage.page, passage.location, passage.text)
+def opening(packs: Packs, document: DocumentRow) -> tuple[Route, int]:
+    """The first bank, for a question that points at no part of the document; and how many banks there are."""
+    rows = packs.banks(document.pack, document.record.path)
+    return Route(rows[0], packs.bank(rows[0]), documents=[document]), len(rows)
+
+
+def _lead(leader: Match, other: Match) -> float:
+    if leader.closeness is None or other.closeness is None:
+        return leader.keywords - other.keywords
+    return leader.keywords - other.keywords + _MEANING_WEIGHT * (leader.closeness - other.closeness)

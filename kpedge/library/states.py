@@ -1,11 +1,14 @@
 """The saved states of one model. A state is handed out only if it was made from these very weights and tokens."""
 
+import contextlib
 import struct
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
 import xxhash
 
-from kpedge.errors import StateError
+from kpedge import storage
+from kpedge.errors import StateError, StorageError
 from kpedge.kv import state
 from kpedge.kv.state import State
 from kpedge.library import state_file
@@ -13,19 +16,27 @@ from kpedge.library.cache import Cache
 from kpedge.library.state_file import Origin
 from kpedge.results import Problem
 
+# A folder of empty files in the cache, one for each bank that was asked about and has no state.
+_WANTED = "wanted"
+
 
 class States:
     """A file is named for its bank and origin, so that it can be found and counted without loading the model."""
 
     def __init__(self, cache: Cache, origin: Origin) -> None:
-        self._cache = cache
+        self.cache = cache
         self._origin = origin
 
     def load(self, bank: str, tokens: Sequence[int]) -> State | None:
         """None if the bank has never been read. Raises `StateError` if it has, but no state of it will do."""
-        name = _name(bank, self._origin)
+        if saved := self.peek(bank, tokens):
+            self.cache.mark_used(_name(bank, self._origin))
+        return saved
+
+    def peek(self, bank: str, tokens: Sequence[int]) -> State | None:
+        """Like `load`, but does not count as a use."""
         try:
-            header, saved = state_file.read(self._cache.folder / name)
+            header, saved = state_file.read(self.path(bank))
         except (FileNotFoundError, NotADirectoryError):
             if cause := self.mismatch({bank}):
                 raise cause from None
@@ -35,34 +46,55 @@ class States:
         self._require_origin(header.origin)
         if header.key != self._key(tokens) or saved.next_position != len(tokens):
             raise StateError("it was made from other tokens")
-        self._cache.mark_used(name)
         return saved
 
     def mismatch(self, banks: Collection[str]) -> StateError | None:
         """For banks without a state of this origin: why a state that one of them does have will not do."""
-        for name in _files_of(self._cache, banks):
+        for name in _files_of(self.cache, banks):
             try:
-                self._require_origin(state_file.read_header(self._cache.folder / name).origin)
+                self._require_origin(state_file.read_header(self.cache.folder / name).origin)
             except StateError as cause:
                 return cause
             except OSError:
                 continue
         return None
 
+    def path(self, bank: str) -> Path:
+        return self.cache.folder / _name(bank, self._origin)
+
+    def exists(self, bank: str) -> bool:
+        return self.path(bank).exists()
+
+    def want(self, bank: str) -> None:
+        """Notes that a question would have been answered sooner with a state."""
+        with contextlib.suppress(OSError, StorageError):
+            storage.make_cache_folder(self.cache.folder)
+            (self.cache.folder / _WANTED).mkdir(exist_ok=True)
+            (self.cache.folder / _WANTED / bank).touch()
+
+    def is_wanted(self, bank: str) -> bool:
+        """Whether the bank was asked about before, or was worth a state for another model."""
+        return (self.cache.folder / _WANTED / bank).exists() or bool(_files_of(self.cache, {bank}))
+
+    def room(self, banks: Collection[str]) -> int:
+        """The bytes that these banks' states may take together."""
+        return self.cache.room(self._names(banks))
+
     def require_room(self, bank: str, size: int, keep: Collection[str]) -> None:
-        self._cache.plan(_name(bank, self._origin), size, self._names(keep))
+        self.cache.plan(_name(bank, self._origin), size, self._names(keep))
 
     def save(self, bank: str, tokens: Sequence[int], saved: State, keep: Collection[str] = ()) -> None:
         """Never evicts the states of the banks in `keep`."""
         # Checked once, here: from now on the checksum shows that the numbers are the same.
         state.check_finite(saved)
         parts = state_file.encode(saved, self._origin, bank, self._key(tokens))
-        self._cache.write(_name(bank, self._origin), *parts, keep=self._names(keep))
+        self.cache.write(_name(bank, self._origin), *parts, keep=self._names(keep))
+        self.cache.remove([f"{_WANTED}/{bank}"])
 
     def sizes(self) -> dict[str, int]:
         """The size of each bank's state, where it has one."""
         ending = _name("", self._origin)
-        files = self._cache.files()
+        files = self.cache.files()
         return {name.removesuffix(ending): file.st_size for name, file in files.items() if name.endswith(ending)}
 
     def _names(self, banks: Collection[str]) -> set[str]:
@@ -80,10 +112,14 @@ class States:
             raise StateError("it was made with another prompt or other settings")
 
 
+def wanted(cache: Cache) -> set[str]:
+    return {path.name for path in (cache.folder / _WANTED).glob("*")}
+
+
 def forget(cache: Cache, banks: Collection[str]) -> None:
     """Removes the banks' states, of every model."""
     if banks:
-        cache.remove(_files_of(cache, banks))
+        cache.remove([*_files_of(cache, banks), *(f"{_WANTED}/{bank}" for bank in wanted(cache) if bank in banks)])
 
 
 def check(cache: Cache, banks: Collection[str] | None) -> Iterator[Problem | None]:

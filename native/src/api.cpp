@@ -83,6 +83,17 @@ KPEDGE_API kpedge_status kpedge_internal_stretch(const void* blob, size_t size, 
     });
 }
 
+KPEDGE_API kpedge_status kpedge_internal_distance(const void* blob, size_t size, const void* other, size_t other_size,
+                                                  double* worst, double* mean) {
+    if (!other || !worst || !mean) return KPEDGE_BAD_ARGUMENT;
+    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t* data) {
+        const auto* other_data = static_cast<const uint8_t*>(other);
+        const kpedge::Distance found = kpedge::compare(map, data, kpedge::parse(other_data, other_size), other_data);
+        *worst = found.worst;
+        *mean = found.mean;
+    });
+}
+
 // A ggml_abort_callback. ggml calls it after every operation, too often to take Python's interpreter lock.
 KPEDGE_API bool kpedge_internal_is_set(void* flag) { return *static_cast<volatile bool*>(flag); }
 }

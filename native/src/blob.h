@@ -77,6 +77,15 @@ kpedge_state_info describe(const Blob& blob);
 void check_finite(const Blob& blob, const uint8_t* data);
 void convert(const Blob& blob, uint8_t* data, bool transposed);
 
+// Relative differences: at the cell that differs most, and on average over the cells.
+struct Distance {
+    double worst;
+    double mean;
+};
+
+// The blobs must have the same shape and layout, and hold finite F16 or F32 numbers.
+Distance compare(const Blob& blob, const uint8_t* data, const Blob& other, const uint8_t* other_data);
+
 // Writes a state of `cells` cells that repeats those of `blob`, and returns its size. With no `out`, only measures.
 size_t stretch(const Blob& blob, const uint8_t* data, size_t size, uint32_t cells, uint8_t* out);
 

@@ -1,0 +1,67 @@
+"""`add` and `sync`: the text first, so that it can be searched at once, and then the slow stages."""
+
+from collections.abc import Sequence
+
+from kpedge.chat import building
+from kpedge.chat.job import Job
+from kpedge.errors import KpedgeError
+from kpedge.library import states
+from kpedge.library.following import Follower
+from kpedge.library.intake import FACTS, PathLike, Placing, name_after
+from kpedge.library.packs import BankRow, Packs, valid_name
+from kpedge.results import Added, Synced
+
+
+def add(
+    job: Job,
+    paths: Sequence[PathLike],
+    text: str | None,
+    facts: PathLike | None,
+    pack: str | None,
+    password: str | None,
+    *,
+    lazy: bool,
+) -> Added:
+    if not paths and text is None and facts is None:
+        raise KpedgeError("There is nothing to add. Give a file, a folder, or a fact as text.")
+    pack = None if pack is None else valid_name(pack)
+    intake = job.intake()
+    follower = Follower(intake)
+    for path in paths:
+        follower.add(path, Placing(pack or name_after(path), lazy, password=password))
+    if facts is not None:
+        intake.add_file(facts, Placing(pack or name_after(facts), lazy), "facts")
+    if text is not None:
+        with job.changing_facts():
+            intake.add_fact(text, Placing(pack or FACTS, lazy))
+    follower.finish()
+
+    def given(packs: Packs, name: str) -> list[BankRow]:
+        return [row for row in packs.banks(name) if (name, row.path) in intake.stored]
+
+    names = list(dict.fromkeys(name for name, _ in intake.stored))
+    built = building.complete(job, names, lambda packs, name: [] if lazy else given(packs, name)) if names else 0
+    banks = job.library.read(lambda packs: sum(len(given(packs, name)) for name in names))
+    return Added(names, len(intake.stored), banks, built, intake.skipped)
+
+
+def sync(job: Job, name: str | None) -> Synced:
+    """Builds what `add` would have, and the banks that questions have asked for. It evicts no state for them."""
+    names = job.library.read(lambda packs: packs.select(None if name is None else [name]))
+    intake = job.intake()
+    follower = Follower(intake)
+    for pack in names:
+        follower.sync(pack)
+    follower.finish()
+
+    def eager(packs: Packs, pack: str) -> list[BankRow]:
+        paths = {each.record.path for each in packs.documents(pack) if not (each.record.lazy or each.record.stale)}
+        return [row for row in packs.banks(pack) if row.path in paths]
+
+    job.cache.evict = False
+    built = building.complete(job, names, eager) if names else 0
+    wanted = states.wanted(job.cache)
+    rows = job.library.read(lambda packs: [row for pack in names for row in packs.banks(pack) if row.key in wanted])
+    built += building.build(job, rows, "the banks that were asked about")
+    counts = intake.counts
+    return Synced(names, counts["added"], counts["changed"], counts["moved"], counts["removed"], built, intake.skipped)

@@ -1,0 +1,55 @@
+"""`verify --deep`: reads each bank again, to show that its saved state is the state of its text."""
+
+import dataclasses
+
+from kpedge.chat.job import Job
+from kpedge.errors import StateError
+from kpedge.kv import state
+from kpedge.kv.state import Layout, State
+from kpedge.library.banks import Bank
+from kpedge.library.packs import BankRow, Packs
+from kpedge.results import Problem, Verification
+from kpedge.storage import format_time
+
+# The relative difference that rounding may make, in the worst cell and on average. docs/kpack.md has what it does make.
+_WORST, _MEAN = 0.5, 0.1
+
+
+def recompute(job: Job, name: str | None, found: Verification) -> Verification:
+    """Adds to what the checksums `found`. Only this model's states can be compared. Changes nothing."""
+
+    def with_states(packs: Packs) -> list[tuple[BankRow, Bank | None]]:
+        rows = {row.key: row for each in packs.select(None if name is None else [name]) for row in packs.banks(each)}
+        return [(row, packs.sound_bank(row)) for key, row in rows.items() if key in present]
+
+    present = job.state_sizes()
+    banks = job.library.read(with_states)
+    if found.states_checked > len(banks):
+        job.reporter.notice("States of other models, and of files that are in no pack, get their checksums alone.")
+    if not banks:
+        return found
+    total = sum(row.tokens for row, _ in banks)
+    job.reporter.notice(f"Reading {len(banks):,} bank(s) again takes about {format_time(total / job.speed().reading)}.")
+    advance = job.reporter.task("Comparing states with their text", total, "tokens")
+    damaged, reported, compared = [], {problem.path for problem in found.damaged}, 0
+    for row, bank in banks:
+        file = job.reader.states.path(row.key)
+        if bank and str(file) not in reported:
+            prefix = job.runtime.prompts.prefix(bank.text)
+            try:
+                if saved := job.reader.states.peek(row.key, prefix):
+                    compared += 1
+                    job.reader.read(prefix, advance)
+                    _require_same(saved, job.reader.take_state())
+            except StateError as error:
+                reason = f"is not the state of bank {row.number} of {row.path} in the pack '{row.pack}': {error}."
+                damaged.append(Problem(str(file), f"{reason} Delete it, and the bank is read from its text."))
+    advance(total)
+    return dataclasses.replace(found, damaged=[*found.damaged, *damaged], states_recomputed=compared)
+
+
+def _require_same(saved: State, fresh: State) -> None:
+    saved = saved if saved.layout in (Layout.NONE, fresh.layout) else state.convert(saved, fresh.layout)
+    worst, mean = state.distance(saved, fresh)
+    if worst > _WORST or mean > _MEAN:
+        raise StateError(f"it differs by {mean:.0%} on average, and by {worst:.0%} at one token")

@@ -1,0 +1,87 @@
+"""Writes a pack to a .kpack file."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePath
+
+import numpy as np
+
+from kpedge.chat.job import Job
+from kpedge.errors import FileError, KpedgeError, StateError
+from kpedge.library import kpack, vectors
+from kpedge.library.banks import Bank
+from kpedge.library.container import Part
+from kpedge.library.kpack import Contents, PackedDocument
+from kpedge.library.packs import BankRow, Packs, Record
+from kpedge.library.states import States
+from kpedge.results import Exported
+
+
+def export(job: Job, name: str, target: Path, *, text_only: bool) -> Exported:
+    if target.exists() and not kpack.is_one(target):
+        raise FileError(str(target), "exists, and is not a .kpack file. Choose another name for the export.")
+    [name] = job.library.read(lambda packs: packs.select([name]))
+    documents, banks, embedder, blobs, bank_tokens = job.library.read(functools.partial(_gather, name=name))
+    if not documents:
+        raise KpedgeError(f"{name} has no documents. Add some to it first.")
+    parts: dict[str, Callable[[], Part]] = {}
+    origin = None if text_only else job.runtime.origin
+    if origin:
+        states = States(job.cache, origin)
+        for number, (row, bank) in enumerate(banks):
+            job.reporter.check()
+            tokens = np.array(job.runtime.prompts.prefix(bank.text), np.int32)
+            parts[f"tokens.{number}"] = tokens.view
+            if states.exists(row.key) and _state(states, row, tokens).size:
+                parts[f"state.{number}"] = functools.partial(_state, states, row, tokens)
+        if blobs:
+            parts["vectors"] = lambda: np.frombuffer(b"".join(blobs), np.int8)
+    contents = Contents(name, bank_tokens, documents, origin, embedder if "vectors" in parts else None)
+    kpack.write(target, contents, parts, lambda total: job.reporter.task(f"Writing {target.name}", total, "bytes"))
+    count = sum(part.startswith("state.") for part in parts)
+    if origin and count < len(banks):
+        job.reporter.notice(
+            f"{len(banks) - count:,} of {len(banks):,} banks have no state for this model, and go as text alone. To "
+            "include them, `kpedge add` their files without --lazy, and export again."
+        )
+    return Exported(name, str(target), len(documents), len(banks), count, target.stat().st_size)
+
+
+def _gather(packs: Packs, name: str) -> tuple[list[PackedDocument], list[tuple[BankRow, Bank]], str | None, list[bytes], int]:
+    """The vectors are left out unless every passage has one."""
+    records = [each.record for each in packs.documents(name) if not each.record.stale]
+    documents, banks, passages = [], [], []
+    for record, path in zip(records, _portable_paths(records), strict=True):
+        own = [(row, packs.bank(row)) for row in packs.banks(name, record.path)]
+        documents.append(PackedDocument(path, record.kind, [bank.passages for _, bank in own]))
+        banks += own
+        passages += (id for row, _ in own for id in packs.passages(row.id))
+    found = vectors.load(packs.connection, passages)
+    blobs = [found[id] for id in passages] if len(found) == len(passages) else []
+    return documents, banks, packs.embedder(packs.id(name)), blobs, packs.bank_tokens(name) or 0
+
+
+def _portable_paths(records: Sequence[Record]) -> list[str]:
+    """From the added folder down, or the file's name alone: the rest of a path tells about its owner."""
+    taken: dict[str, None] = {}
+    for record in records:
+        path = PurePath(record.path)
+        if path.is_absolute():
+            inside = record.folder and path.is_relative_to(record.folder)
+            path = path.relative_to(str(record.folder)) if inside else PurePath(path.name)
+        name = path.as_posix().replace("\\", "_").replace(":", "_")
+        unique, copy = name, 1
+        while unique in taken:
+            copy += 1
+            unique = f"{copy}/{name}"
+        taken[unique] = None
+    return list(taken)
+
+
+def _state(states: States, row: BankRow, tokens: Part) -> Part:
+    """Empty if there is no sound one."""
+    try:
+        saved = states.peek(row.key, tokens.tolist())
+    except StateError:
+        saved = None
+    return saved.blob.view(np.int8) if saved else np.empty(0, np.int8)

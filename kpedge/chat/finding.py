@@ -1,0 +1,108 @@
+"""Finds what a question is about, among documents whose files are checked before they are used."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from kpedge.chat import intent
+from kpedge.chat.backlog import Backlog
+from kpedge.chat.job import Job
+from kpedge.library import ranking, router, terms
+from kpedge.library.following import Follower
+from kpedge.library.packs import DocumentRow, Packs
+from kpedge.library.ranking import Match, Query, Scope
+from kpedge.library.router import Route
+from kpedge.library.stamps import Status
+from kpedge.library.store import Store
+
+# How much the earlier turns weigh, against 1 for a question that leans on them and for one that does not.
+_LEANING_SHARE, _STANDING_SHARE = 0.9, 0.3
+# Embedding a book takes longer than reading a bank. So files that are asked directly are embedded only when the
+# keywords find less than this share of a question.
+_WEAK_COVERAGE = 0.35
+# A question waits for the vectors of at most this many changed passages. More are left to `sync`.
+_QUICK_PASSAGES = 8
+
+
+class Finder:
+    """`direct` says that the store holds files that were named for this question, and have just been checked."""
+
+    def __init__(self, job: Job, store: Store, names: Sequence[str], *, direct: bool = False) -> None:
+        self.store = store
+        self.direct = direct
+        self._job = job
+        self._names = names
+        self._follower = Follower(job.intake(store))
+        self._checked: set[int] = set()
+        self._left_out: set[int] = set()
+
+    def rank(self, query: Query, limit: int) -> list[Match]:
+        return self.store.search(lambda packs: ranking.rank(packs, self._scope(packs), query, limit))
+
+    def query(self, text: str, context: str = "") -> Query:
+        leans = bool(context) and intent.leans_on_context(text)
+        models = self.store.read(lambda packs: {packs.embedder(packs.id(name)) for name in self._names}) - {None}
+        usable = models and self._job.embedder() in models
+        meaning = self._job.embeddings.meaning(text, context if leans else "") if usable else None
+        return Query(text, meaning, context, _LEANING_SHARE if leans else _STANDING_SHARE)
+
+    def route(self, text: str, context: str = "", *, plainly: bool = False) -> Route | None:
+        """None if nothing matches; or, with `plainly`, if the match leaves any doubt."""
+        query = self.query(text, context)
+        if self.direct and not plainly and self._needs_vectors(query) and (model := self._job.embedder()):
+            Backlog(self._job, self.store, self._names, model).clear()
+            query = self.query(text, context)
+        while True:
+            found = self.store.search(functools.partial(self._route, query=query, plainly=plainly))
+            if not found or self.are_current(found.documents):
+                return found
+
+    def documents(self, limit: int = -1) -> list[DocumentRow]:
+        found = self.store.read(lambda packs: [each for name in self._names for each in packs.documents(name, limit)])
+        return [each for each in found if each.id not in self._left_out and not each.record.stale]
+
+    def named(self, words: Sequence[str]) -> list[DocumentRow]:
+        """The documents whose file name, or else whose pack's name, has all of these words."""
+        documents, wanted = self.documents(), _stems(words)
+        by_file = [each for each in documents if wanted <= _stems(terms.words(PurePath(each.record.path).name))]
+        exact = [each for each in by_file if wanted >= _stems(terms.telling(PurePath(each.record.path).stem))]
+        return exact or by_file or [each for each in documents if wanted == _stems(terms.telling(each.pack))]
+
+    def are_current(self, documents: Sequence[DocumentRow]) -> bool:
+        """If a file has changed, renews its text or leaves it out from now on, and returns False."""
+        current = True
+        for document in documents:
+            if self.direct or document.id in self._checked:
+                current = current and document.id not in self._left_out
+                continue
+            self._checked.add(document.id)
+            status = self._follower.refresh(document)
+            if status is Status.GONE:
+                self._left_out.add(document.id)
+            elif status is Status.CHANGED and (model := self._job.embedder()):
+                backlog = Backlog(self._job, self.store, [document.pack], model)
+                if backlog.passages <= _QUICK_PASSAGES:
+                    backlog.clear()
+            current = current and status in (Status.SAME, Status.AWAY)
+        return current
+
+    def _scope(self, packs: Packs) -> Scope:
+        return Scope([packs.id(name) for name in self._names], self._left_out)
+
+    def _route(self, packs: Packs, query: Query, *, plainly: bool) -> Route | None:
+        matches = ranking.rank(packs, self._scope(packs), query, router.MATCHES)
+        if plainly:
+            accepted = router.is_plain(matches)
+        else:
+            accepted = self.direct or query.context_share == _LEANING_SHARE or router.is_answerable(packs, query.text, matches)
+        return router.route(packs, matches) if matches and accepted else None
+
+    def _needs_vectors(self, query: Query) -> bool:
+        if self.store.read(lambda packs: sum(len(packs.banks(name)) for name in self._names)) == 1:
+            return False
+        weak = all(match.coverage < _WEAK_COVERAGE for match in self.rank(query, router.STAND_INS))
+        return weak and bool(terms.telling(query.text))
+
+
+def _stems(words: Sequence[str]) -> set[str]:
+    return {terms.forms(word)[0] for word in words}

@@ -1,0 +1,144 @@
+"""Makes a pack from a .kpack file. Everything in the file is checked before anything is stored."""
+
+import contextlib
+import itertools
+import secrets
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from kpedge import storage
+from kpedge.chat import building
+from kpedge.chat.job import Job
+from kpedge.documents import passages
+from kpedge.errors import KpedgeError, StateError, StorageError
+from kpedge.hub import packs as hub
+from kpedge.kv import state
+from kpedge.kv.state import Layout, State
+from kpedge.library import banks, kpack, updates, vectors
+from kpedge.library.banks import Bank
+from kpedge.library.container import Part
+from kpedge.library.kpack import Contents
+from kpedge.library.packs import Packs, Record, valid_name
+from kpedge.results import Imported
+
+_Sound = dict[str, tuple[list[int], State]]
+
+
+def import_pack(job: Job, source: str, name: str | None) -> Imported:
+    name = None if name is None else _free_name(job, name)
+    with _local_file(job, source) as path:
+        contents, parts = kpack.read(path, lambda total: job.reporter.task(f"Checking {path.name}", total, "bytes"))
+        name = name or _free_name(job, contents.name)
+        same_model = contents.origin == job.runtime.origin
+        documents, states = _banks_and_states(job, path, contents, parts if same_model else {})
+        meanings = _vectors(job, path, contents, parts)
+        # The states are another machine's word. Under keys of their own, no other pack ever uses them.
+        scope = f"-{secrets.token_hex(8)}"
+        job.library.write(lambda packs: _store(packs, name, scope, contents, documents, meanings, lazy=same_model))
+        taken = _save_states(job, {digest + scope: pair for digest, pair in states.items()})
+        del parts, states  # Windows cannot delete a file that is mapped.
+    if contents.origin and not same_model:
+        job.reporter.notice(f"{path.name} was made with another model or engine, so it is read from its text.")
+    built = building.complete(job, [name], lambda packs, pack: [] if same_model else packs.banks(pack))
+    return Imported(name, len(documents), sum(map(len, documents)), taken, built)
+
+
+@contextlib.contextmanager
+def _local_file(job: Job, source: str) -> Iterator[Path]:
+    if source.startswith("hf:"):
+        with hub.downloaded(source, job.home, job.reporter) as path:
+            yield path
+    else:
+        yield storage.expand(source)
+
+
+def _free_name(job: Job, name: str) -> str:
+    return job.library.read(lambda packs: _require_free(packs, valid_name(name)))
+
+
+def _require_free(packs: Packs, name: str) -> str:
+    if name in packs.names():
+        raise KpedgeError(f"There is already a pack '{name}'. Give another name with --pack, or remove that pack.")
+    return name
+
+
+def _banks_and_states(
+    job: Job, path: Path, contents: Contents, parts: Mapping[str, Part]
+) -> tuple[list[list[Bank]], _Sound]:
+    """Counts the tokens anew, and cuts a bank that is too long for this model."""
+    prompts = job.runtime.prompts
+    limit, numbers = min(contents.bank_tokens, prompts.largest_bank), itertools.count()
+    advance = job.reporter.task(f"Indexing {path.name}", sum(len(each.banks) for each in contents.documents), "steps")
+    documents, states = [], {}
+    for document in contents.documents:
+        formed = []
+        for members in document.banks:
+            number, bank = next(numbers), banks.make(members, prompts)
+            formed += [bank] if bank.tokens <= limit else banks.form(members, prompts, limit, lambda _: None)
+            if bank.tokens <= limit and f"state.{number}" in parts:
+                tokens = prompts.prefix(bank.text)
+                try:
+                    states[bank.digest] = tokens, _sound_state(job, tokens, parts, number)
+                except StateError as error:
+                    raise kpack.damaged(path, f"a state cannot be used, since {error}") from error
+            advance(1)
+        documents.append(formed)
+    return documents, states
+
+
+def _sound_state(job: Job, tokens: list[int], parts: Mapping[str, Part], number: int) -> State:
+    saved = state.parse(parts[f"state.{number}"].view(np.uint8))
+    if not np.array_equal(parts.get(f"tokens.{number}", []), tokens) or saved.next_position != len(tokens):
+        raise StateError("it was made from other text")
+    state.check_finite(saved)
+    context = job.reader.context
+    context.restore(saved if saved.layout in (Layout.NONE, context.layout) else state.convert(saved, context.layout))
+    return saved
+
+
+def _vectors(job: Job, path: Path, contents: Contents, parts: Mapping[str, Part]) -> dict[tuple[str, str], bytes]:
+    """By document and passage; none unless this machine searches with the same embedder."""
+    if "vectors" not in parts or contents.embedder != job.embedder(download=True) or not contents.embedder:
+        return {}
+    places = [(each.path, passage.text) for each in contents.documents for bank in each.banks for passage in bank]
+    rows = parts["vectors"].view(np.int8)
+    if rows.size != len(places) * job.embeddings.embed([""]).size:
+        raise kpack.damaged(path, "it has not one vector for each passage")
+    return dict(zip(places, (row.tobytes() for row in rows.reshape(len(places), -1)), strict=True))
+
+
+def _store(
+    packs: Packs,
+    name: str,
+    scope: str,
+    contents: Contents,
+    documents: list[list[Bank]],
+    meanings: Mapping[tuple[str, str], bytes],
+    lazy: bool,
+) -> None:
+    pack = updates.create(packs, _require_free(packs, name), contents.bank_tokens, scope)
+
+    for document, formed in zip(contents.documents, documents, strict=True):
+        digest = xxhash.xxh3_128_hexdigest("".join(passages.join(bank.passages) for bank in formed).encode())
+        updates.put(packs, name, Record(document.path, document.kind, digest, lazy=lazy), formed)
+    if meanings and contents.embedder:
+        places = {id: (row.path, each.text) for row in packs.banks(name) for id, each in packs.passages(row.id).items()}
+        vectors.adopt(packs.connection, pack, contents.embedder)
+        vectors.store(packs.connection, pack, {id: meanings[place] for id, place in places.items() if place in meanings})
+
+
+def _save_states(job: Job, states: _Sound) -> int:
+    total = sum(saved.blob.size for _, saved in states.values())
+    advance = job.reporter.task("Storing the states", total, "bytes")
+    for taken, (key, (tokens, saved)) in enumerate(states.items()):
+        try:
+            job.reader.states.save(key, tokens, saved, keep=states)
+        except StorageError as error:
+            advance(total)
+            job.reporter.notice(f"{len(states) - taken:,} of {len(states):,} states were left out. {error}")
+            return taken
+        advance(saved.blob.size)
+    return len(states)

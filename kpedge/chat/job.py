@@ -1,0 +1,90 @@
+"""All that one call to a workspace works with. The model is loaded when a part first needs it."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+from kpedge import settings, storage
+from kpedge.chat.clock import Clock
+from kpedge.chat.embeddings import Embeddings
+from kpedge.chat.loader import Loader
+from kpedge.chat.reader import Reader
+from kpedge.chat.runtime import Runtime
+from kpedge.engine.tuning import Speed
+from kpedge.errors import DamagedError
+from kpedge.events import Reporter
+from kpedge.library import states, updates
+from kpedge.library.cache import Cache
+from kpedge.library.intake import FACTS, Intake
+from kpedge.library.states import States
+from kpedge.library.store import HomeStore, Store
+from kpedge.settings import Settings
+
+
+class Job:
+    def __init__(self, home: Path, loader: Loader, embeddings: Embeddings, reporter: Reporter) -> None:
+        self.home = home
+        self.loader = loader
+        self.embeddings = embeddings
+        self.reporter = reporter
+        self.clock = Clock()
+        self.library = HomeStore(home)
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return settings.load(self.home)
+
+    @functools.cached_property
+    def cache(self) -> Cache:
+        return Cache(self.home, self.settings.disk_budget, self._pinned_keys)
+
+    @functools.cached_property
+    def runtime(self) -> Runtime:
+        with self.clock.measuring("load"):
+            return self.loader.load()
+
+    @functools.cached_property
+    def reader(self) -> Reader:
+        runtime = self.runtime
+        with self.clock.measuring("load"):
+            return Reader(runtime.context, States(self.cache, runtime.origin), self.reporter)
+
+    def speed(self) -> Speed:
+        runtime = self.runtime
+        with self.clock.measuring("load"):
+            return runtime.speed
+
+    def embedder(self, *, download: bool = False) -> str | None:
+        with self.clock.measuring("load"):
+            return self.embeddings.load(download=download)
+
+    def intake(self, store: Store | None = None) -> Intake:
+        retire = functools.partial(self._retire, forget=store in (None, self.library))
+        return Intake(store or self.library, self.settings.bank_tokens, lambda: self.runtime.prompts, retire, self.reporter)
+
+    def state_sizes(self) -> dict[str, int]:
+        """Loads no model."""
+        origin = self.loader.origin_if_on_disk()
+        return States(self.cache, origin).sizes() if origin else {}
+
+    @contextlib.contextmanager
+    def changing_facts(self) -> Iterator[None]:
+        storage.make_private_folder(self.home)
+        with storage.locked(self.home, FACTS, self.reporter.check):
+            yield
+
+    def _retire(self, retired: updates.Retired, *, forget: bool) -> None:
+        """A file that is asked directly may share its states with a pack, so those are left to age."""
+        for key, bank in retired.items():
+            # An imported state never flows into one that other packs can use.
+            if bank and key == bank.digest and States(self.cache, self.runtime.origin).exists(key):
+                self.reader.salvage(key, self.runtime.prompts.prefix(bank.text))
+        if forget:
+            states.forget(self.cache, retired)
+
+    def _pinned_keys(self) -> set[str]:
+        try:
+            return self.library.read(lambda packs: packs.pinned_keys())
+        except DamagedError:  # Files can be asked directly all the same.
+            return set()

@@ -1,0 +1,80 @@
+"""Decides what the model reads for a question, from the route, the saved states and this machine's speed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from kpedge.chat.runtime import Runtime
+from kpedge.errors import StorageError
+from kpedge.library import router
+from kpedge.library.banks import Bank
+from kpedge.library.packs import BankRow, Excerpt
+from kpedge.library.router import Route
+from kpedge.library.states import States
+
+# The wait that passages from outside the bank are worth, when they are surely needed.
+_FURTHER_SECONDS = 4.0
+_MAX_FURTHER = 4
+# What a passage costs besides its text: its label, and the question said again.
+_FURTHER_OVERHEAD = 24
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`text` goes where a bank does, and has a state under `key` if that is given. `further` follows the question.
+
+    `seen` are the passages in both, and `routed` is the one that matched best.
+    """
+
+    text: str | None = None
+    key: str | None = None
+    title: str = ""
+    seen: Sequence[Excerpt] = ()
+    routed: Excerpt | None = None
+    further: str = ""
+
+
+def for_bank(row: BankRow, bank: Bank, routed: Excerpt | None = None, further: Sequence[Excerpt] = ()) -> Plan:
+    seen = [*(Excerpt(row.pack, row.path, passage) for passage in bank.passages), *further]
+    return Plan(bank.text, row.key, PurePath(row.path).name, seen, routed, _labelled(further))
+
+
+def with_bank(route: Route, runtime: Runtime, reading_speed: Callable[[], float]) -> Plan:
+    further, used = [], 0
+    for excerpt, need in route.further:
+        tokens = used + runtime.prompts.text_tokens(excerpt.passage.text) + _FURTHER_OVERHEAD
+        fits = route.bank.tokens + tokens <= runtime.prompts.largest_bank
+        if fits and len(further) < _MAX_FURTHER and tokens <= need * _FURTHER_SECONDS * reading_speed():
+            further.append(excerpt)
+            used = tokens
+    return for_bank(route.row, route.bank, next(iter(route.best), None), further)
+
+
+def instead_of_bank(route: Route, runtime: Runtime, states: States) -> Plan | None:
+    """The best passages, unless the bank has a state, is no longer than they are, or has been asked for before."""
+    key, bank = route.row.key, route.bank
+    if not route.best or states.exists(key) or (states.is_wanted(key) and _has_room(route, runtime, states)):
+        return None
+    few = len(route.best) < router.STAND_INS and len(bank.passages) <= router.STAND_INS
+    if few or bank.tokens <= runtime.prompts.bank_tokens(_labelled(route.best)):
+        return None
+    chosen = route.best[: route.strong]
+    return Plan(_labelled(chosen), None, "the best passages", chosen, chosen[0])
+
+
+def _has_room(route: Route, runtime: Runtime, states: States) -> bool:
+    try:
+        states.require_room(route.row.key, runtime.model.state_bytes(route.bank.tokens), ())
+    except StorageError:
+        return False
+    return True
+
+
+def _labelled(excerpts: Sequence[Excerpt]) -> str:
+    """Out of their documents, passages may not say what they are about."""
+    parts, last = [], None
+    for excerpt in excerpts:
+        label = ", ".join(filter(None, (PurePath(excerpt.path).stem, excerpt.passage.heading)))
+        parts.append(excerpt.passage.text if label == last else f"{label}:\n{excerpt.passage.text}")
+        last = label
+    return "\n\n".join(parts)

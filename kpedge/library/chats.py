@@ -1,0 +1,104 @@
+"""Saved chats: one JSON file for each. docs/storage.md gives the format."""
+
+import dataclasses
+import datetime
+import json
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kpedge import storage
+from kpedge.errors import DamagedError, KpedgeError
+from kpedge.results import Answer, ChatInfo, Source, Timings, Usage
+
+_FOLDER = "chats"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SavedChat:
+    id: str
+    packs: list[str] | None
+    system: str | None
+    questions: list[str]
+    answers: list[Answer]
+
+
+def new_id() -> str:
+    return f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def append(home: Path, chat: SavedChat) -> None:
+    """Saves the chat's last turn behind those on disk, which another process may have added to."""
+    folder = home / _FOLDER
+    storage.make_private_folder(home)
+    storage.make_private_folder(folder)
+    with storage.locked(folder):
+        path = _path(home, chat.id)
+        turns = [{"question": question, **dataclasses.asdict(answer)} for question, answer in zip(chat.questions, chat.answers, strict=True)]
+        if path.exists():
+            turns = [*_read(path)["turns"], turns[-1]]
+        updated = datetime.datetime.now(datetime.UTC).isoformat()
+        content = {"version": _VERSION, "updated": updated, "packs": chat.packs, "system": chat.system, "turns": turns}
+        storage.write_file(path, json.dumps(content, indent=1).encode())
+
+
+def load(home: Path, id: str) -> SavedChat:
+    path = _existing(home, id)
+    content = _read(path)
+    try:
+        turns = content["turns"]
+        questions, answers = [str(turn["question"]) for turn in turns], [_answer(turn) for turn in turns]
+        return SavedChat(id, content["packs"], content["system"], questions, answers)
+    except (KeyError, TypeError) as error:
+        raise _damaged(path) from error
+
+
+def listing(home: Path) -> tuple[list[ChatInfo], list[KpedgeError]]:
+    """The chats, newest first; and why any cannot be read."""
+    found, errors = [], []
+    for path in (home / _FOLDER).glob("*.json"):
+        try:
+            content = _read(path)
+            found.append(ChatInfo(path.stem, content["turns"][0]["question"], len(content["turns"]), str(content["updated"])))
+        except (KpedgeError, LookupError, TypeError) as error:
+            errors.append(error if isinstance(error, KpedgeError) else _damaged(path))
+    return sorted(found, key=lambda chat: chat.updated, reverse=True), errors
+
+
+def remove(home: Path, id: str) -> None:
+    with storage.writing_to(home / _FOLDER):
+        _existing(home, id).unlink()
+
+
+def _path(home: Path, id: str) -> Path:
+    return home / _FOLDER / f"{id}.json"
+
+
+def _existing(home: Path, id: str) -> Path:
+    if not re.fullmatch(r"[\w-]{1,64}", id) or not _path(home, id).is_file():
+        raise KpedgeError(f"There is no chat {id[:64]!r}. `Workspace.chats` lists the saved ones.")
+    return _path(home, id)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = dict(json.loads(path.read_bytes()))
+        if content["version"] > _VERSION:
+            raise KpedgeError(f"{path} was written by a newer kpedge. Upgrade kpedge.")
+        content["turns"] = list(content["turns"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _damaged(path) from error
+    return content
+
+
+def _answer(turn: dict[str, Any]) -> Answer:
+    fields = {field.name: turn[field.name] for field in dataclasses.fields(Answer)}
+    fields["sources"] = [Source(**source) for source in turn["sources"]]
+    return Answer(**fields | {"usage": Usage(**turn["usage"]), "timings": Timings(**turn["timings"])})
+
+
+def _damaged(path: Path) -> DamagedError:
+    return DamagedError(str(path), "is not a readable chat. Restore it from a backup, or delete it.")

@@ -1,0 +1,143 @@
+"""Ranks passages for a question: keywords and embeddings, fused by rank."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kpedge.library import index, keywords, terms, vectors
+from kpedge.library.packs import Packs
+
+_CANDIDATES = 24
+# Of a longer question, the rarest terms are used.
+_MAX_WORDS, _MAX_TERMS = 256, 64
+# Reciprocal rank fusion. Its usual constant of 60 lets a middling place in both lists beat a clear win in one.
+_RANK_OFFSET = 3
+# The keywords' vote grows with the share of the question that they found, so across languages the embeddings decide.
+_KEYWORD_VOTE = 3
+# In a few passages, every word that occurs at all would seem common.
+_SMALLEST_LIBRARY = 100
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """An embedding by `model`, whose usual cosines are `unrelated` and `related`."""
+
+    model: str
+    vector: vectors.Vectors
+    unrelated: float
+    related: float
+
+
+@dataclass(frozen=True)
+class Query:
+    """`context` is what was said before. It weighs `context_share` as much as the text."""
+
+    text: str
+    meaning: Meaning | None = None
+    context: str = ""
+    context_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The packs to search, and documents in them to leave out."""
+
+    packs: Sequence[int]
+    without: Collection[int] = ()
+
+    @property
+    def condition(self) -> str:
+        packs, without = (", ".join(map(str, ids)) for ids in (self.packs, self.without))
+        return f"pack IN ({packs}) AND NOT stale AND documents.id NOT IN ({without})"
+
+
+@dataclass(frozen=True)
+class Match:
+    """`score` orders the matches of one search. The others can be compared across searches.
+
+    `keywords` is the passage's keyword score, and `found` the weight of each of the question's terms that it has.
+    `closeness` is about 0 for an unrelated passage and 1 for one that answers, or None without embeddings.
+    """
+
+    passage: int
+    bank: int
+    document: int
+    score: float
+    keywords: float
+    found: Mapping[str, float]
+    closeness: float | None
+
+    @property
+    def coverage(self) -> float:
+        return sum(self.found.values())
+
+
+def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
+    connection, wide = packs.connection, max(limit, _CANDIDATES)
+    total = index.size(connection)
+    own = _frequencies(packs, terms.telling(query.text) or ([] if query.context else terms.words(query.text)), total)
+    earlier = _frequencies(packs, terms.telling(query.context), total)
+    weights = _weights(own, total)
+    for term, weight in _weights(earlier, total).items():
+        weights[term] = weights.get(term, 0) + query.context_share * weight
+
+    wanted = set(index.candidates(connection, own | earlier, scope.condition, wide))
+    if earlier:
+        wanted.update(index.candidates(connection, own, scope.condition, wide))
+    closeness = _closeness(packs, scope, query.meaning, wanted) if query.meaning else {}
+    places = _places(packs, scope, wanted.union(closeness))
+    wanted.update(sorted(places.keys() & closeness.keys(), key=lambda id: (-closeness[id], id))[:wide])
+
+    entries = index.entries(connection, wanted)
+    overlaps = dict(zip(entries, keywords.overlaps(weights, list(entries.values())), strict=True))
+    by_words = _ranks({id: overlap.score for id, overlap in overlaps.items()})
+    by_meaning = _ranks({id: closeness[id] for id in overlaps if id in closeness})
+    shares = _weights(own, max(total, _SMALLEST_LIBRARY))
+    matches = []
+    for id, overlap in overlaps.items():
+        vote = _KEYWORD_VOTE * overlap.coverage / (sum(weights.values()) or 1) if closeness else 1
+        # A passage that is not embedded yet keeps its place.
+        score = vote / (_RANK_OFFSET + by_words[id]) + 1 / (_RANK_OFFSET + by_meaning.get(id, by_words[id]))
+        found = {term: share for term, share in shares.items() if term in overlap.found}
+        matches.append(Match(id, *places[id], score, overlap.score, found, closeness.get(id)))
+    return sorted(matches, key=lambda match: (-match.score, match.passage))[:limit]
+
+
+def _frequencies(packs: Packs, words: Sequence[str], total: int) -> dict[str, int]:
+    ends = words if len(words) <= _MAX_WORDS else [*words[: _MAX_WORDS // 2], *words[-_MAX_WORDS // 2 :]]
+    wanted = dict.fromkeys(term for word in ends for term in terms.forms(word))
+    found = {term: index.frequency(packs.connection, term, total) for term in wanted}
+    return {term: found[term] for term in sorted(found, key=lambda term: found[term] or total)[:_MAX_TERMS]}
+
+
+def _weights(frequencies: Mapping[str, int], total: int) -> dict[str, float]:
+    return keywords.normalized({term: keywords.rarity(count, total) for term, count in frequencies.items()})
+
+
+def _closeness(packs: Packs, scope: Scope, meaning: Meaning, also: Collection[int]) -> dict[int, float]:
+    embedded = [pack for pack in scope.packs if packs.embedder(pack) == meaning.model]
+    if len(embedded) < len(scope.packs):
+        also = _places(packs, Scope(embedded), also).keys()
+    blobs = vectors.load(packs.connection, {*also, *vectors.near(packs.connection, embedded, meaning.vector)})
+    if not blobs:
+        return {}
+    # Not a matrix product: BLAS would wake threads that then spin beside llama.cpp's.
+    cosines = np.einsum("ij,j->i", vectors.decode(list(blobs.values())), meaning.vector)
+    return dict(zip(blobs, ((cosines - meaning.unrelated) / (meaning.related - meaning.unrelated)).tolist(), strict=True))
+
+
+def _places(packs: Packs, scope: Scope, passages: Collection[int]) -> dict[int, tuple[int, int]]:
+    """The bank and the document of those passages that are in the scope."""
+    rows = packs.connection.execute(
+        f"""SELECT passages.id, bank, document FROM json_each(?) AS wanted CROSS JOIN passages ON passages.id = value
+            CROSS JOIN banks ON banks.id = bank CROSS JOIN documents ON documents.id = document
+            WHERE {scope.condition}""",
+        (json.dumps(list(passages)),),
+    )
+    return {passage: (bank, document) for passage, bank, document in rows}
+
+
+def _ranks(scores: Mapping[int, float]) -> dict[int, int]:
+    return {id: place for place, id in enumerate(sorted(scores, key=lambda id: (-scores[id], id)), 1)}

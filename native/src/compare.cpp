@@ -1,0 +1,77 @@
+// How far two states of the same tokens lie apart: rounding differs between back ends, so bytes cannot be compared.
+#include <algorithm>
+#include <cmath>
+
+#include "blob.h"
+
+namespace kpedge {
+namespace {
+
+bool is_float(const NumberType& type) { return type.id == 0 || type.id == 1; }  // F32 or F16
+
+double number(const NumberType& type, const uint8_t* at) {
+    if (type.block_bytes == 4) return load<float>(at);
+    const uint16_t half = load<uint16_t>(at);
+    // Moved to where a float keeps them, the bits give the value times 2^-112.
+    const uint32_t bits = (uint32_t{half} & 0x8000u) << 16 | (uint32_t{half} & 0x7fffu) << 13;
+    return double{load<float>(reinterpret_cast<const uint8_t*>(&bits))} * 0x1p112;
+}
+
+// Adds each cell's squared difference, as a share of its squared length.
+void add_errors(const Tensor& tensor, const Tensor& other, bool transposed, const uint8_t* one, const uint8_t* two,
+                std::vector<double>& errors) {
+    if (!is_float(tensor.type) || tensor.type.id != other.type.id || tensor.offset != other.offset ||
+        tensor.bytes != other.bytes) {
+        throw Failure{KPEDGE_UNSUPPORTED};
+    }
+    const size_t cells = errors.size(), width = tensor.bytes / tensor.type.block_bytes / cells;
+    std::vector<double> difference(cells), length(cells);
+    for (size_t i = 0; i < cells * width; ++i) {
+        const size_t at = tensor.offset + i * tensor.type.block_bytes, cell = transposed ? i % cells : i / width;
+        const double a = number(tensor.type, one + at), b = number(tensor.type, two + at);
+        difference[cell] += (a - b) * (a - b);
+        length[cell] += b * b;
+    }
+    for (size_t cell = 0; cell < cells; ++cell) errors[cell] += difference[cell] / (length[cell] + 1e-12);
+}
+
+struct Comparison {
+    const uint8_t* one;
+    const uint8_t* two;
+    Distance distance{0, 0};
+
+    void add(const std::vector<Tensor>& tensors, const std::vector<Tensor>& others, size_t cells, bool transposed) {
+        if (tensors.size() != others.size()) throw Failure{KPEDGE_UNSUPPORTED};
+        if (tensors.empty() || cells == 0) return;
+        std::vector<double> errors(cells);
+        for (size_t i = 0; i < tensors.size(); ++i) add_errors(tensors[i], others[i], transposed, one, two, errors);
+        double sum = 0;
+        for (const double error : errors) {
+            const double share = std::sqrt(error / static_cast<double>(tensors.size()));
+            distance.worst = std::max(distance.worst, share);
+            sum += share;
+        }
+        distance.mean = std::max(distance.mean, sum / static_cast<double>(cells));
+    }
+};
+
+}  // namespace
+
+Distance compare(const Blob& blob, const uint8_t* data, const Blob& other, const uint8_t* other_data) {
+    if (blob.attention.size() != other.attention.size() || blob.recurrent.has_value() != other.recurrent.has_value()) {
+        throw Failure{KPEDGE_UNSUPPORTED};
+    }
+    Comparison comparison{data, other_data};
+    for (size_t i = 0; i < blob.attention.size(); ++i) {
+        const AttentionCache &a = blob.attention[i], &b = other.attention[i];
+        if (a.cells != b.cells || a.transposed != b.transposed || a.first_position != b.first_position) {
+            throw Failure{KPEDGE_UNSUPPORTED};
+        }
+        comparison.add(a.keys, b.keys, a.cells, false);
+        comparison.add(a.values, b.values, a.cells, a.transposed);
+    }
+    if (blob.recurrent) comparison.add(blob.recurrent->rows, other.recurrent->rows, 1, false);
+    return comparison.distance;
+}
+
+}  // namespace kpedge
