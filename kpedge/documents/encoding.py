@@ -8,14 +8,38 @@ import re
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _WESTERN = ["cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp949", "cp932", "euc_jp", "gb18030", "big5"]
+# What browsers take these labels to mean: each was extended, and files use the extension under the old name.
+_SUPERSETS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+}
+_CONTROL = re.compile("[\x01-\x07\x0e-\x1a\x1c-\x1f]")
+_SAMPLE = 8192
 
 
-def decode(data: bytes) -> tuple[str | None, str | None]:
+def decode(data: bytes, declared: str | None = None) -> tuple[str | None, str | None]:
     """The text, or None if there is none; and, if it may be wrong, a clause that says why."""
+    text, doubt = _decode(data, declared)
+    if text is None or "\0" in text or len(_CONTROL.findall(text, 0, _SAMPLE)) * 10 > min(len(text), _SAMPLE):
+        return None, None
+    return text, doubt
+
+
+def _decode(data: bytes, declared: str | None) -> tuple[str | None, str | None]:
     if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return _detect(data, _WIDE)[0], None
     with contextlib.suppress(UnicodeDecodeError):
         return data.decode(), None
+    # A label often outlives a conversion to UTF-8, so it counts only now.
+    if declared:
+        with contextlib.suppress(LookupError, UnicodeError):
+            name = codecs.lookup(declared).name
+            if not name.startswith("utf"):
+                return data.decode(_SUPERSETS.get(name, name)), None
 
     # In other encodings, few bytes happen to make UTF-8 characters.
     lenient = data.decode(errors="replace")
@@ -24,8 +48,8 @@ def decode(data: bytes) -> tuple[str | None, str | None]:
         return lenient, f"is UTF-8 with {broken:,} broken character(s), which were replaced"
 
     # Accented letters stand among plain ones; the letters of other scripts come in runs.
-    text, name = _detect(data, _WESTERN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", data) else _WESTERN)
-    return text, f"is not UTF-8, and was read as {name}"
+    text, guess = _detect(data, _WESTERN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", data) else _WESTERN)
+    return text, f"is not UTF-8, and was read as {guess}"
 
 
 def _detect(data: bytes, candidates: list[str]) -> tuple[str | None, str | None]:

@@ -1,71 +1,64 @@
-"""Finds the files that a path means, and reads each as text."""
+"""Finds the files that a path means, and gives each to its reader."""
 
+import dataclasses
+import errno
+import importlib
 import os
+import stat
 import sys
-import unicodedata
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO
 
 import xxhash
 
-from kpedge.documents import encoding
-from kpedge.errors import DocumentError
+from kpedge.documents import folders, formats, limits
+from kpedge.documents.document import Document, normalize
+from kpedge.documents.names import STANDARD_INPUT, name_of, printable, unreadable
+from kpedge.documents.source import Source
+from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
 from kpedge.storage import expand, format_size
 
-STANDARD_INPUT = "-"
-MAX_BYTES = 100_000_000
+__all__ = ["STANDARD_INPUT", "Document", "attempt", "find", "name_of", "normalize", "printable", "read_all"]
 
-_MARKDOWN = {".md", ".markdown", ".mdown", ".mdx"}
-_TEXT = {".txt", ".text", ".rst", ".org", ".adoc"}
-_OTHER_DOCUMENTS = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".xls", ".xlsx", ".ppt", ".pptx", ".pages"}
-
-Kind = Literal["text", "markdown", "facts"]
-
-
-@dataclass(frozen=True)
-class Document:
-    path: str
-    text: str
-    kind: Kind
-
-    @property
-    def digest(self) -> str:
-        return xxhash.xxh3_128_hexdigest(f"{self.kind}\n{self.text}".encode())
+# Each has `read(source)`, and is imported with its libraries when a file needs it.
+_READERS = {
+    "pdf": "pdf.reader",
+    "docx": "docx",
+    "xlsx": "xlsx",
+    "epub": "epub",
+    "html": "html",
+    "markdown": "markdown",
+    "csv": "delimited",
+}
+_PIPE_CHUNK = 1 << 20
 
 
-def find(path: str | os.PathLike[str], reporter: Reporter) -> Iterator[Document | DocumentError]:
-    """The file, or the text and Markdown files in the folder; in place of each that cannot be read, the reason."""
-    if path == "":
-        yield DocumentError("An empty path", "names no file. Write . for the current folder.")
-        return
-    if path == STANDARD_INPUT or not os.path.isdir(expand(path)):  # noqa: PTH112 (it never raises)
-        yield attempt(path, reporter)
+def find(
+    path: str | os.PathLike[str], reporter: Reporter, password: str | None = None
+) -> Iterator[Document | DocumentError]:
+    """The file, or the documents in the folder; in place of each that cannot be read, the reason."""
+    if path in ("", STANDARD_INPUT) or not os.path.isdir(expand(path)):  # noqa: PTH112 (it never raises)
+        yield attempt(path, reporter, password=password)
         return
     folder = expand(path).resolve()
-    documents, others = 0, []
-    for file in _walk(folder):
-        if isinstance(file, DocumentError) or file.suffix.lower() in _MARKDOWN | _TEXT | _OTHER_DOCUMENTS:
-            documents += 1
-            yield file if isinstance(file, DocumentError) else attempt(file, reporter)
-        else:
-            others.append(file.suffix.lower() or file.name)
-    if not documents:
-        yield DocumentError(printable(folder), "holds no text or Markdown files. Name a file to read it as text.")
-    elif others:
-        kinds = printable(", ".join(sorted(set(others))[:5]))
-        reporter.notice(
-            f"Left out {len(others):,} other file(s) in {printable(folder)} ({kinds}). Name one to read it."
-        )
+    listing = folders.listing(folder)
+    yield from (attempt(file, reporter, password=password) for file in listing.files)
+    yield from listing.errors
+    folders.announce(listing, folder, reporter)
+    if not listing.files and not listing.errors:
+        yield DocumentError(printable(folder), "holds no documents that kpedge reads. Name a file to read it as text.")
 
 
-def read_all(paths: Sequence[str | os.PathLike[str]], reporter: Reporter) -> list[Document]:
+def read_all(
+    paths: Sequence[str | os.PathLike[str]], reporter: Reporter, password: str | None = None
+) -> list[Document]:
     """Raises for a path that gives no document. A bad file in a folder that has good ones gets a notice."""
     documents: dict[str, Document] = {}
     for path in paths:
-        found = list(find(path, reporter))
+        found = list(find(path, reporter, password))
         errors = [each for each in found if isinstance(each, DocumentError)]
         if len(errors) == len(found):
             raise errors[0]
@@ -75,72 +68,89 @@ def read_all(paths: Sequence[str | os.PathLike[str]], reporter: Reporter) -> lis
     return list(documents.values())
 
 
-def attempt(path: str | os.PathLike[str], reporter: Reporter, kind: Kind | None = None) -> Document | DocumentError:
+def attempt(
+    path: str | os.PathLike[str], reporter: Reporter, kind: str | None = None, password: str | None = None
+) -> Document | DocumentError:
+    """`kind` says how to read a text file, whatever its name. With "facts", each line of any document is a fact."""
+    if path == "":
+        return DocumentError("An empty path", "names no file. Write . for the current folder.")
+    reporter.check()
+    name = "Standard input" if path == STANDARD_INPUT else name_of(path)
     try:
-        return (
-            _read_standard_input(kind, reporter) if path == STANDARD_INPUT else _read_file(expand(path), kind, reporter)
-        )
+        with _spool(sys.stdin.buffer, reporter) if path == STANDARD_INPUT else _open(expand(path), reporter) as file:
+            source = Source(name, file, file.seek(0, os.SEEK_END), reporter, password)
+            document = _read(source, Path(path).name, kind)
     except DocumentError as error:
         return error
-
-
-def printable(text: str | os.PathLike[str]) -> str:
-    """Names and arguments can hold bytes that are not UTF-8."""
-    return os.fspath(text).encode(errors="backslashreplace").decode()
-
-
-def normalize(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def _walk(folder: Path) -> Iterator[Path | DocumentError]:
-    errors: list[OSError] = []
-    visited = set()
-    for parent, folders, names in os.walk(folder, onerror=errors.append, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-    yield from (_unreadable(printable(error.filename), error) for error in errors)
-
-
-def _read_file(path: Path, kind: Kind | None, reporter: Reporter) -> Document:
-    name, suffix = printable(os.path.realpath(path.parent) / Path(path.name)), path.suffix.lower()
-    try:
-        with path.open("rb") as file:
-            if suffix in _OTHER_DOCUMENTS:
-                raise DocumentError(name, f"is a {suffix} file, and kpedge reads text and Markdown. Save it as text.")
-            data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise _unreadable(name, error) from error
-    return Document(name, _decode(name, data, reporter), kind or ("markdown" if suffix in _MARKDOWN else "text"))
+        return unreadable(name, error)
+    if path == STANDARD_INPUT:
+        # Named for its content, so that in a pack one piped text does not replace another.
+        return dataclasses.replace(document, path=f"stdin:{xxhash.xxh3_64_hexdigest(document.text.encode())[:12]}")
+    return document
 
 
-def _read_standard_input(kind: Kind | None, reporter: Reporter) -> Document:
-    text = _decode("Standard input", sys.stdin.buffer.read(MAX_BYTES + 1), reporter)
-    # Named for its content, so that in a pack one piped text does not replace another.
-    return Document(f"stdin:{xxhash.xxh3_64_hexdigest(text.encode())[:12]}", text, kind or "text")
+def _open(path: Path, reporter: Reporter) -> IO[bytes]:
+    if folders.is_placeholder(path):
+        raise DocumentError(name_of(path), "is only in the cloud. Download it, and try again.")
+    mode = path.stat().st_mode
+    if stat.S_ISFIFO(mode):
+        # As from `<(command)`. A plain open would wait for ever for a pipe that has no writer.
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+            os.set_blocking(pipe.fileno(), True)
+            return _spool(pipe, reporter)
+    if not stat.S_ISREG(mode):
+        raise DocumentError(name_of(path), f"is a {'folder' if stat.S_ISDIR(mode) else 'device'}. Name a file.")
+    return path.open("rb")
 
 
-def _unreadable(name: str, error: OSError) -> DocumentError:
-    if isinstance(error, FileNotFoundError):
-        return DocumentError(name, "does not exist. Check the path.")
-    return DocumentError(name, f"cannot be read ({error.strerror}). Check the path and its permissions.")
+def _spool(pipe: IO[bytes], reporter: Reporter) -> IO[bytes]:
+    """A copy that can be read out of order. It stops just past the limit, so an endless pipe is refused."""
+    copy = tempfile.SpooledTemporaryFile(limits.TEXT_BYTES + 2 * _PIPE_CHUNK)  # noqa: SIM115 (the caller closes it)
+    chunk = pipe.read(_PIPE_CHUNK)
+    limit = _size_limit("pdf" if formats.is_pdf(chunk) else "docx" if formats.is_archive(chunk) else "text")
+    while chunk and copy.tell() <= limit:
+        copy.write(chunk)
+        reporter.check()
+        chunk = pipe.read(_PIPE_CHUNK)
+    return copy
 
 
-def _decode(name: str, data: bytes, reporter: Reporter) -> str:
-    if len(data) > MAX_BYTES:
-        raise DocumentError(name, f"is larger than {format_size(MAX_BYTES)}, the limit for one file. Split it.")
-    if data.startswith(b"%PDF-"):
-        raise DocumentError(name, "is a PDF, and kpedge reads text and Markdown. Save it as text.")
-    text, doubt = encoding.decode(data)
-    if text is None or "\0" in text:
-        raise DocumentError(name, "is not text, or is in an unknown encoding. Save it as UTF-8 text.")
-    text = normalize(text.removeprefix("\ufeff"))
-    if not text.strip():
-        raise DocumentError(name, "is empty. Put some text in it, or leave it out.")
-    if doubt:
-        reporter.notice(f"{name} {doubt}. If its letters come out wrong, save it as UTF-8.")
-    return text
+def _size_limit(kind: str) -> int:
+    return (
+        limits.PDF_BYTES if kind == "pdf" else limits.ARCHIVE_BYTES if kind in formats.ARCHIVES else limits.TEXT_BYTES
+    )
+
+
+def _read(source: Source, file_name: str, wanted: str | None) -> Document:
+    if not source.size:
+        raise source.refusal("is empty. Put some text in it, or leave it out.")
+    kind = "document"
+    try:
+        kind = formats.identify(source, file_name)
+        if wanted and kind != "pdf" and kind not in formats.ARCHIVES:
+            kind = kind if wanted == "facts" and kind in ("csv", "html") else wanted
+        document = _convert(source, kind)
+    except (KpedgeError, ImportError):
+        raise
+    except MemoryError as error:
+        raise source.refusal("does not fit in the memory that is free. Split it.") from error
+    except Exception as error:
+        # On a damaged file the parsers raise nearly anything, even an OSError for a seek to before its start.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise source.refusal(
+            f"is damaged, and cannot be read as {kind.upper()}. Get a new copy, or open it and save it again."
+        ) from error
+    if not document.text.strip():
+        raise source.refusal("is empty: it holds no text. Put some text in it, or leave it out.")
+    return Document(document.path, document.text, "facts") if wanted == "facts" else document
+
+
+def _convert(source: Source, kind: str) -> Document:
+    if source.size > (limit := _size_limit(kind)):
+        raise source.refusal(f"is larger than {format_size(limit)}, the limit for one file of its kind. Split it.")
+    if kind not in _READERS:
+        return Document(source.name, source.text(), kind)
+    document: Document = importlib.import_module(f"kpedge.documents.{_READERS[kind]}").read(source)
+    return document

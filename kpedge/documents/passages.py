@@ -3,101 +3,180 @@
 import dataclasses
 import itertools
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from kpedge.documents.files import Document
+from kpedge.documents.document import TRAIL_SEPARATOR, Document, Section
 
 # In characters: short paragraphs are joined up to the first size, and long ones cut at the second.
-_SIZES = (200, 1200)
-_FRONT_MATTER = re.compile(r"---\n.*?\n(?:---|\.\.\.)\n", re.DOTALL)
-_MAX_HEADING = 80
-_TRAIL = " › "
+_PROSE = (200, 1200)
+# Rows repeat their column names and code is indented, so they say less in a character.
+_ROWS = (500, 1200)
+_CODE = (300, 1200)
+# The splitter slows down on a long text, so it gets one piece at a time.
+_PIECE = 50_000
+# A paragraph shorter than this, with no full stop, is likely the title of the next.
+_TITLE = 80
+_PARAGRAPH = re.compile(r"\S.*+(?:\n[^\S\n]*+\S.*+)*+")
+_WITHOUT_LINES = {"pdf", "docx", "html", "epub"}
+# After an empty line, the indentation of a line that does not close a block.
+_STATEMENT = re.compile(r"\n[ \t]*\n([ \t]*)(?=[^\s)\]}])(?!end\b)")
 
-_Span = tuple[int, int, str]  # Start, end, heading.
+_Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Passage:
-    """`gap` is the space between the passage before and this one. `heading` is a trail: "Leave › Adoption"."""
+    """`gap` is what lies between the passage before and this one: space, and the heading line of a sheet.
+
+    `heading` is a trail: "Leave › Adoption". `line` numbers the first line of `text` in `unit`: a "line" of the file,
+    a "row" of the sheet, or for "none" a line of the document's text, which means nothing to the user.
+    """
 
     gap: str
     text: str
     heading: str
     line: int
     page: int | None = None
+    unit: str = "line"
 
     @property
     def location(self) -> str:
+        if self.page is not None:
+            return f"p. {self.page}"
+        title = self.heading.rpartition(TRAIL_SEPARATOR)[2]
+        if self.unit == "none":
+            return title or f"at “{_opening_words(self.text)}”"
         last = self.line + self.text.count("\n")
-        lines = f"line {self.line}" if last == self.line else f"lines {self.line}-{last}"
-        return f"{self.heading.rpartition(_TRAIL)[2]}, {lines}" if self.heading else lines
+        lines = f"{self.unit} {self.line}" if last == self.line else f"{self.unit}s {self.line}-{last}"
+        return f"{title}, {lines}" if title else lines
 
 
 def split(document: Document) -> list[Passage]:
-    text = document.text
-    if document.kind == "facts":
-        spans: Iterable[_Span] = ((*line.span(), "") for line in re.finditer(r"\S(?:.*\S)?", text))
-    elif document.kind == "markdown":
-        spans = _markdown_spans(text)
-    else:
-        spans = _spans(text, 0, len(text), "", _SIZES)
-    return list(_passages(text, spans, first_line=1))
+    text, unit = document.text.rstrip(), "none" if document.kind in _WITHOUT_LINES else "line"
+    found: list[Passage] = []
+    previous_end, line, previous_section = 0, 1, None
+    for (start, end), section in _placed_spans(document, text):
+        line += text.count("\n", previous_end, start)
+        if section.row is not None and section is not previous_section:
+            line, unit = section.row, "row"
+        found.append(Passage(text[previous_end:start], text[start:end], section.heading, line, section.page, unit))
+        line += text.count("\n", start, end)
+        previous_end, previous_section = end, section
+    return found
 
 
 def halve(passage: Passage) -> list[Passage]:
     """Two or more passages in place of one, cut at the best boundaries that there are."""
-    text, half = passage.text, (len(passage.text) + 1) // 2
-    first, *others = _passages(text, _spans(text, 0, len(text), passage.heading, half), passage.line)
-    return [dataclasses.replace(first, gap=passage.gap + first.gap), *others]
+    text, halves, previous_end = passage.text, [], 0
+    for start, end in _spans(text, 0, len(text), (len(text) + 1) // 2):
+        gap = text[previous_end:start] if previous_end else passage.gap + text[:start]
+        line = passage.line + text.count("\n", 0, start)
+        halves.append(dataclasses.replace(passage, gap=gap, text=text[start:end], line=line))
+        previous_end = end
+    return halves
 
 
 def join(passages: Iterable[Passage]) -> str:
     return "".join(passage.gap + passage.text for passage in passages)
 
 
-def _passages(text: str, spans: Iterable[_Span], first_line: int) -> Iterator[Passage]:
-    previous_end, line = 0, first_line
-    for start, end, heading in spans:
-        line += text.count("\n", previous_end, start)
-        yield Passage(text[previous_end:start], text[start:end], heading, line)
-        line += text.count("\n", start, end)
-        previous_end = end
+def _opening_words(text: str) -> str:
+    line = text.strip().partition("\n")[0]
+    words = textwrap.shorten(line, 40, placeholder="…")
+    return line[:20] + "…" if words == "…" else words
 
 
-def _spans(text: str, start: int, end: int, heading: str, sizes: int | tuple[int, int]) -> list[_Span]:
+def _placed_spans(document: Document, text: str) -> Iterator[tuple[_Span, Section]]:
+    whole = Section(0, 0)
+    if document.kind == "facts":
+        return ((line.span(), whole) for line in re.finditer(r"\S(?:.*\S)?", text))
+    if document.kind == "code":
+        return ((span, whole) for span in _code_spans(text, 0, len(text), -1))
+    if document.kind == "markdown" and not document.sections:
+        from kpedge.documents import markdown
+
+        return _section_spans(text, markdown.sections(text))
+    return _section_spans(text, document.sections or (whole,))
+
+
+def _section_spans(text: str, sections: tuple[Section, ...]) -> Iterator[tuple[_Span, Section]]:
+    """No passage spans two sections, and a heading goes with the passage after it on its page."""
+    opening = None  # Of headings that no passage has taken yet.
+    for section, following in itertools.zip_longest(sections, sections[1:]):
+        end = min(following.start, len(text)) if following else len(text)
+        if opening is None and section.start < section.body:
+            opening = section.start
+        body = (text, section.body, end)
+        for start, stop in _prose_spans(*body) if section.row is None else _spans(*body, _ROWS):
+            # A sheet's name is no row, so it stays in the gap.
+            yield (start if opening is None or section.row is not None else opening, stop), section
+            opening = None
+        if opening is not None and (following is None or following.page != section.page):
+            yield (opening, opening + len(text[opening:end].rstrip())), section
+            opening = None
+
+
+def _prose_spans(text: str, start: int, end: int) -> Iterator[_Span]:
+    """A paragraph that fits is never cut, and a short one goes with the one after it."""
+    least, most = _PROSE
+    waiting: _Span | None = None
+    for first, last in _paragraphs(text, start, end):
+        if waiting and last - waiting[0] > most:
+            yield waiting
+            waiting = None
+        # A title does not fill up the passage before it.
+        is_title = last - first < _TITLE and text[last - 1] not in ".!?。"
+        if waiting and is_title and last - waiting[0] >= least:
+            yield waiting
+            waiting = None
+        waiting = (waiting[0] if waiting else first, last)
+        if last - waiting[0] >= least:
+            yield waiting
+            waiting = None
+    if waiting:
+        yield waiting
+
+
+def _paragraphs(text: str, start: int, end: int) -> Iterator[_Span]:
+    """Those that are too long come in parts: of lines if there are any, or else of several sentences."""
+    most = _PROSE[1]
+    for match in _PARAGRAPH.finditer(text, start, end):
+        first, last = match.start(), match.start() + len(match[0].rstrip())
+        if last - first <= most:
+            yield first, last
+        else:
+            yield from _spans(text, first, last, _PROSE if "\n" in match[0] else (most // 2, most))
+
+
+def _spans(text: str, start: int, end: int, sizes: int | tuple[int, int]) -> Iterator[_Span]:
     from semantic_text_splitter import TextSplitter
 
-    chunks = TextSplitter(sizes).chunk_indices(text[start:end])
-    return [(start + offset, start + offset + len(chunk), heading) for offset, chunk in chunks]
+    splitter = TextSplitter(sizes)
+    while start < end:
+        stop = min(start + _PIECE, end)
+        chunks = splitter.chunk_indices(text[start:stop])
+        # The last chunks of a piece were cut by its end, and not by the text. They start the next piece.
+        if stop < end and len(chunks) > 2:
+            chunks, stop = chunks[:-2], start + chunks[-2][0]
+        yield from ((start + offset, start + offset + len(chunk)) for offset, chunk in chunks)
+        start = stop
 
 
-def _markdown_spans(text: str) -> Iterator[_Span]:
-    """No passage spans two sections, and a heading goes with the passage after it."""
-    sections = [(0, 0, ""), *_headings(text), (len(text), len(text), "")]
-    opening = None  # Of headings that no passage has taken yet.
-    for (start, body, trail), (end, _, _) in itertools.pairwise(sections):
-        if opening is None and start < body:
-            opening = start
-        for span_start, span_end, _ in _spans(text, body, end, trail, _SIZES):
-            yield span_start if opening is None else opening, span_end, trail
-            opening = None
-    if opening is not None:
-        yield opening, len(text.rstrip()), sections[-2][2]
-
-
-def _headings(text: str) -> Iterator[tuple[int, int, str]]:
-    """Where each heading starts and ends, and its trail."""
-    from markdown_it import MarkdownIt
-
-    line_starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
-    # Markdown would take the closing dashes of front matter for a heading's underline.
-    front = _FRONT_MATTER.match(text)
-    body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
-    trail: dict[str, str] = {}
-    for token, content in itertools.pairwise(MarkdownIt("commonmark").disable("inline").parse(body)):
-        if token.type == "heading_open" and token.level == 0 and token.map:
-            title = " ".join(content.content.split())
-            trail = {tag: name for tag, name in trail.items() if tag < token.tag}
-            trail[token.tag] = title if len(title) <= _MAX_HEADING else title[: _MAX_HEADING - 1] + "…"
-            yield line_starts[token.map[0]], line_starts[token.map[1]], _TRAIL.join(filter(None, trail.values()))
+def _code_spans(text: str, start: int, end: int, outer: int) -> Iterator[_Span]:
+    """Cuts between the outermost definitions, and within one only if it is too long. Lines keep their indentation."""
+    least, most = _CODE
+    statements = [match for match in _STATEMENT.finditer(text, start, end) if outer < len(match[1]) <= 32]
+    if (end - start <= most and outer >= 0) or not statements:
+        for first, last in _spans(text, start, end, most):
+            margin = text[max(start, first - 200) : first].rpartition("\n")
+            begins_line = (margin[1] or first - len(margin[2]) == start) and not margin[2].strip()
+            yield first - len(margin[2]) if begins_line else first, last
+        return
+    depth = min(len(match[1]) for match in statements)
+    cuts = [*(match.start(1) for match in statements if len(match[1]) == depth), end]
+    for cut, following in itertools.zip_longest(cuts, cuts[1:]):
+        if following is None or cut - start >= least or following - start > most:
+            yield from _code_spans(text, start, cut, depth)
+            start = cut

@@ -1,0 +1,61 @@
+"""CSV and TSV, with whichever separator the spreadsheet chose."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from kpedge.documents import limits, tables
+from kpedge.documents.document import Document
+from kpedge.documents.draft import Draft, one_line
+from kpedge.documents.source import Source
+
+# On a tie the earlier wins, because a file with semicolons often has a decimal comma in every row.
+_SEPARATORS = "\t;,|"
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_SAMPLE_CHARACTERS = 200_000
+_SAMPLE_ROWS = 100
+_ROWS_PER_REPORT = 2000
+
+
+def read(source: Source) -> Document:
+    text = source.text()
+    # The limit belongs to the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
+    # A spreadsheet hides the declaration, and does not count it as a row.
+    if declared := _DECLARATION.match(text):
+        text, separator = text[declared.end() :], declared[1]
+    else:
+        separator = max(_SEPARATORS, key=lambda each: _fit(text[:_SAMPLE_CHARACTERS], each))
+    draft = Draft(source)
+    draft.add_rows(tables.lines(_rows(text, separator, source)))
+    return draft.finish("csv")
+
+
+def _records(text: io.StringIO, separator: str) -> Iterator[list[str]]:
+    return csv.reader(text, delimiter=separator, skipinitialspace=True)
+
+
+def _fit(sample: str, separator: str) -> int:
+    """How many rows the separator cuts into the same number of cells. csv.Sniffer gives up at a title."""
+    records = itertools.islice(_records(io.StringIO(sample), separator), _SAMPLE_ROWS)
+    widths = [len(record) for record in records if any(record)]
+    width, count = max(Counter(each for each in widths if each > 1).items(), key=lambda pair: pair[1], default=(0, 0))
+    if not width:
+        return 0
+    # Commas that the header lacks are inside the values of a single column.
+    only_decimals = separator == "," and not re.search(r"(?<!\d),|,(?!\d)", sample) and widths[0] == 1 and width == 2
+    return -1 if only_decimals or count * 5 < len(widths) else count
+
+
+def _rows(text: str, separator: str, source: Source) -> Iterator[tables.Row]:
+    advance, reported = source.progress(len(text), "bytes"), 0
+    stream = io.StringIO(text)
+    for number, record in enumerate(_records(stream, separator), 1):
+        yield tables.Row(number, {column: cell for column, cell in enumerate(map(one_line, record)) if cell})
+        if number % _ROWS_PER_REPORT == 0:
+            advance(stream.tell() - reported)
+            reported = stream.tell()
+    advance(len(text) - reported)

@@ -1,0 +1,176 @@
+"""HTML as headings, paragraphs, lists and tables, with no markup left."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from kpedge.documents import tables, web_page
+from kpedge.documents.document import Document
+from kpedge.documents.draft import Block, Draft, one_line, superscript
+from kpedge.documents.source import Source
+
+_DECLARED = re.compile(rb"<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*[\"']?\s*([\w:.-]+)", re.IGNORECASE)
+# In XHTML any element can close itself. An HTML parser would take the rest of the file for the inside of <title/>.
+_SELF_CLOSED = re.compile(r"<(?!(?:br|hr|img|meta|link|col|input)\b)([a-zA-Z][\w:-]*)(\s[^<>]*)?/>")
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "caption", "center", "details", "div", "dl", "fieldset"),
+    *("figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "main", "p", "section"),
+    *("summary", "table", "td", "th", "tr", "dt", "dd", "li", "ol", "ul", "pre", *_HEADINGS),
+}
+_UNREAD = {
+    *("script", "style", "noscript", "template", "svg", "canvas", "iframe", "object", "video", "audio", "nav"),
+    *("select", "textarea", "dialog", "rt", "rp", "annotation", "annotation-xml", "title"),
+}
+_MAX_SPAN = 1000
+_MAX_DEPTH = 9
+_NODES_PER_CHECK = 5000
+
+
+def read(source: Source) -> Document:
+    source.file.seek(0)
+    tree = parse(source.file.read(source.size), source)
+    found = blocks(web_page.content(tree), source)
+    draft = Draft(source)
+    if title := tree.css_first("head > title"):
+        draft.enter(len(_HEADINGS), title.text())  # At the deepest level, so that any heading replaces it.
+    draft.add(found)
+    if not found and tree.css_first("script"):
+        raise source.refusal("has no text: its scripts make the page. Print it to a PDF from a browser, and add that.")
+    return draft.finish("html")
+
+
+def parse(data: bytes, source: Source, xhtml: bool = False) -> LexborHTMLParser:
+    declared = _DECLARED.search(data, 0, 8192)
+    text = source.decode(data, declared[1].decode() if declared else None)
+    if xhtml or text.startswith("<?xml"):
+        text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
+    return LexborHTMLParser(text)
+
+
+def blocks(root: LexborNode | None, source: Source) -> list[Block]:
+    return [] if root is None else _Writer(source).write(root)
+
+
+class _Writer:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._blocks: list[Block] = []
+        self._pieces: list[str] = []
+        self._lists: list[int | None] = []  # The next number of each open list, or None for bullets.
+        self._label = ""
+
+    def write(self, root: LexborNode) -> list[Block]:
+        # Not recursive, because unclosed tags can nest a page thousands deep.
+        waiting: list[LexborNode | str] = _reversed_children(root)
+        visited = 0
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, str):
+                self._close(node)
+            elif node.tag == "-text":
+                self._pieces.append((node.text_content or "").replace("\n", " "))
+            elif (tag := node.tag) and tag not in _UNREAD and self._open(tag, node):
+                waiting += [tag, *_reversed_children(node)]
+            if (visited := visited + 1) % _NODES_PER_CHECK == 0:
+                self._source.reporter.check()
+        self._flush()
+        return self._blocks
+
+    def _open(self, tag: str, node: LexborNode) -> bool:
+        """Returns whether the children are still to be read."""
+        if tag in _BLOCKS:
+            self._flush()
+        if tag == "br":
+            self._pieces.append("\n")
+        elif tag == "sup" and len(text := node.text().strip()) < 30:
+            # A link here is the mark of a citation, which would stand in the middle of a phrase.
+            linked = node.css_first("a") or (node.parent and node.parent.tag == "a")
+            self._pieces.append("" if linked else superscript(text))
+        elif tag == "pre":
+            for line_break in node.css("br"):
+                line_break.replace_with("\n")
+            self._blocks.append(Block(node.text().replace("\xa0", " ")))
+        elif tag in _HEADINGS and node.css_first("p, table, h1, h2, h3, h4, h5, h6") in (None, node):
+            image = node.css_first("img[alt]")
+            title = self._flat(node).rstrip("¶# ") or (image and image.attributes["alt"]) or ""
+            self._blocks.append(Block(title, level=_HEADINGS[tag]))
+        elif tag == "table" and (rows := _data_rows(node)):
+            self._blocks += [Block(self._flat(child)) for child in node.iter() if child.tag == "caption"]
+            self._blocks.append(tables.block(self._rows(rows), self._source))
+        else:
+            self._enter_list(tag, node)
+            return True
+        return False
+
+    def _enter_list(self, tag: str, node: LexborNode) -> None:
+        if tag in ("ul", "ol"):
+            self._lists.append(_number(node, "start") if tag == "ol" else None)
+        elif tag == "li":
+            number = self._lists[-1] if self._lists else None
+            self._label = "  " * min(len(self._lists) - 1, _MAX_DEPTH) + ("- " if number is None else f"{number}. ")
+            if number is not None:
+                self._lists[-1] = number + 1
+
+    def _close(self, tag: str) -> None:
+        if tag in _BLOCKS:
+            self._flush()
+        if tag in ("ul", "ol"):
+            self._lists.pop()
+        elif tag == "li":
+            self._label = ""
+
+    def _flush(self) -> None:
+        text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(one_line, "".join(self._pieces).split("\n")))).strip()
+        self._pieces.clear()
+        if text:
+            self._blocks.append(Block(self._label + text, item=bool(self._label)))
+            self._label = ""
+
+    def _flat(self, node: LexborNode) -> str:
+        return one_line(" ".join(block.text for block in blocks(node, self._source)))
+
+    def _rows(self, rows: list[tuple[LexborNode, list[LexborNode]]]) -> Iterator[tables.Row]:
+        hanging: dict[int, tuple[int, str, bool]] = {}  # By column: the last row, the text, whether it is merged.
+        # Rows that each begin with a header cell, with no header above them, are labels and their values.
+        labelled = all(cells[0].tag == "th" for _, cells in rows if len(cells) > 1)
+        for number, (row, cells) in enumerate(rows, 1):
+            self._source.reporter.check()
+            hanging = {column: cell for column, cell in hanging.items() if cell[0] >= number}
+            column, only_headers = 0, True
+            for cell in cells:
+                while column in hanging:
+                    column += 1
+                text, last = self._flat(cell), number + min(_number(cell, "rowspan"), _MAX_SPAN) - 1
+                only_headers = only_headers and (cell.tag == "th" or not text)
+                for offset in range(min(_number(cell, "colspan"), _MAX_SPAN) or 1):
+                    hanging[column + offset] = (last, text, offset > 0)
+            header = only_headers or (row.parent is not None and row.parent.tag == "thead")
+            texts = {column: text for column, (_, text, _) in sorted(hanging.items()) if text}
+            merged = frozenset(column for column in list(texts)[1:] if hanging[column][2])
+            yield tables.Row(number, texts, merged, True if header else False if labelled else None)
+
+
+def _reversed_children(node: LexborNode) -> list[LexborNode | str]:
+    return list(node.iter(include_text=True))[::-1]  # type: ignore[return-value]
+
+
+def _data_rows(table: LexborNode) -> list[tuple[LexborNode, list[LexborNode]]]:
+    """The rows and their cells; none if the table only lays out the page."""
+    rows = [
+        (row, cells)
+        for group in table.iter()
+        for row in group.iter()
+        if row.tag == "tr" and (cells := [cell for cell in row.iter() if cell.tag in ("td", "th")])
+    ]
+    if len(rows) < 2 or all(len(cells) == 1 for _, cells in rows) or table.attributes.get("role") == "presentation":
+        return []
+    has_header = any(cell.tag == "th" for _, cells in rows for cell in cells)
+    holds_page = any(cell.css_first("table, h1, h2, h3, p + p + p") for _, cells in rows for cell in cells)
+    return [] if holds_page and not has_header else rows
+
+
+def _number(node: LexborNode, attribute: str) -> int:
+    text = (node.attributes.get(attribute) or "").strip()
+    return int(text) if text.isdecimal() and len(text) < 10 else 1

@@ -1,0 +1,1 @@
+"""PDF: from letters at positions to paragraphs in reading order."""

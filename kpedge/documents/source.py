@@ -1,0 +1,47 @@
+"""An open file, with what every reader needs in order to read it or to refuse it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import IO, Literal
+
+from kpedge.documents import encoding
+from kpedge.documents.document import normalize
+from kpedge.errors import DocumentError
+from kpedge.events import Reporter
+
+# Less work than this is over before a progress bar could be seen.
+_WORTH_SHOWING = {"bytes": 1_000_000, "steps": 30}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    file: IO[bytes]
+    size: int
+    reporter: Reporter
+    password: str | None = None
+
+    def refusal(self, reason: str) -> DocumentError:
+        return DocumentError(self.name, reason)
+
+    def notice(self, remark: str) -> None:
+        self.reporter.notice(f"{self.name} {remark}")
+
+    def progress(self, total: int, unit: Literal["bytes", "steps"]) -> Callable[[int], None]:
+        """A function that counts work as done, and raises once the work is cancelled."""
+        if total < _WORTH_SHOWING[unit]:
+            return lambda _: self.reporter.check()
+        file_name = self.name.replace("\\", "/").rpartition("/")[2]
+        return self.reporter.task(f"Opening {file_name}", total, unit)
+
+    def text(self) -> str:
+        self.file.seek(0)
+        return self.decode(self.file.read(self.size))
+
+    def decode(self, data: bytes, declared_encoding: str | None = None) -> str:
+        text, doubt = encoding.decode(data, declared_encoding)
+        if text is None:
+            raise self.refusal("is not text: it is binary, or in an unknown encoding. Save it as UTF-8 text.")
+        if doubt:
+            self.notice(f"{doubt}. If its letters come out wrong, save it as UTF-8.")
+        return normalize(text.removeprefix("\ufeff"))
