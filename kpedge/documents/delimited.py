@@ -30,6 +30,8 @@ def read(source: Source) -> Document:
     else:
         separator = max(_SEPARATORS, key=lambda each: _fit(text[:_SAMPLE_CHARACTERS], each))
     draft = Draft(source)
+    if not text.strip(f'{_SEPARATORS}" \n'):
+        return draft.finish("csv")
     draft.add_rows(tables.lines(_rows(text, separator, source)))
     return draft.finish("csv")
 

@@ -122,6 +122,8 @@ class _Reader:
 
     def _rows(self, rows: list[tuple[Element, list[Element]]]) -> Iterator[tables.Row]:
         above: dict[int, str] = {}
+        # A form has labels down its left side, and no header.
+        is_form = all(list(map(_is_bold, cells)) == [True, False] for _, cells in rows[:2])
         for number, (row, cells) in enumerate(rows, 1):
             self._source.reporter.check()
             column = _count(row, "trPr/gridBefore", 0)
@@ -135,7 +137,9 @@ class _Reader:
                     merged.update(covered[1:])
                 column = covered.stop
             above = texts
-            yield tables.Row(number, texts, frozenset(merged), is_on(row, "trPr/tblHeader") or None)
+            yield tables.Row(
+                number, texts, frozenset(merged), is_on(row, "trPr/tblHeader") or (False if is_form else None)
+            )
 
 
 def _children(parent: Element, tag: str) -> Iterator[Element]:
@@ -145,6 +149,10 @@ def _children(parent: Element, tag: str) -> Iterator[Element]:
             yield child
         elif child.tag in ("sdt", "sdtContent", "customXml"):
             yield from _children(child, tag)
+
+
+def _is_bold(cell: Element) -> bool:
+    return any(is_on(run, "rPr/b") for run in cell.iter("r"))
 
 
 def _count(element: Element, path: str, default: int) -> int:

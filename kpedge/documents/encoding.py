@@ -24,7 +24,7 @@ _SAMPLE = 8192
 def decode(data: bytes, declared: str | None = None) -> tuple[str | None, str | None]:
     """The text, or None if there is none; and, if it may be wrong, a clause that says why."""
     text, doubt = _decode(data, declared)
-    if text is None or "\0" in text or len(_CONTROL.findall(text, 0, _SAMPLE)) * 10 > min(len(text), _SAMPLE):
+    if text is None or "\0" in text or len(_CONTROL.findall(text, 0, _SAMPLE)) > 3 + min(len(text), _SAMPLE) / 15:
         return None, None
     return text, doubt
 

@@ -31,12 +31,13 @@ _NODES_PER_CHECK = 5000
 def read(source: Source) -> Document:
     source.file.seek(0)
     tree = parse(source.file.read(source.size), source)
+    scripted = tree.css_first("script") is not None
     found = blocks(web_page.content(tree), source)
     draft = Draft(source)
     if title := tree.css_first("head > title"):
         draft.enter(len(_HEADINGS), title.text())  # At the deepest level, so that any heading replaces it.
     draft.add(found)
-    if not found and tree.css_first("script"):
+    if not found and scripted:
         raise source.refusal("has no text: its scripts make the page. Print it to a PDF from a browser, and add that.")
     return draft.finish("html")
 

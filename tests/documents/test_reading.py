@@ -4,7 +4,6 @@ import pytest
 
 from kpedge.documents import files, passages
 from kpedge.documents.files import Document
-from kpedge.errors import DocumentError
 from kpedge.events import Reporter
 
 WESTERN = "The café’s crème brûlée costs €4.50 — “a bargain”, said Zoë.\nIt opens at nine.\n"
@@ -30,23 +29,6 @@ SAVED = [
 @pytest.mark.parametrize(("text", "encoding"), SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(write, text, encoding, newline):
     assert files.attempt(write("file.txt", text.replace("\n", newline).encode(encoding)), Reporter()).text == text
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "reason"),
-    [
-        ("empty.txt", b"\xef\xbb\xbf \n", "is empty"),
-        ("image.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)) * 8, "not text"),
-        ("paper.txt", b"%PDF-1.7 and so on", "is a PDF"),
-        ("report.DOCX", b"PK", ".docx"),
-        ("large.txt", b"x" * 5001, "limit for one file"),
-    ],
-)
-def test_a_bad_file_is_named_with_its_cause(write, monkeypatch, name, content, reason):
-    monkeypatch.setattr(files, "MAX_BYTES", 5000)
-    error = files.attempt(write(name, content), Reporter())
-    assert isinstance(error, DocumentError)
-    assert name in error.path and reason in error.reason
 
 
 def test_a_guessed_encoding_is_named_and_one_stray_byte_spoils_nothing_else(write, events):

@@ -10,6 +10,7 @@ from kpedge.documents.pdf.geometry import WIDE_GAP, Fragment
 from kpedge.documents.tables import Row
 
 LIST_MARK = re.compile(r"[-–•◦▪■●○‣*o]|\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)]|\[\d+\]")
+_SENTENCE = re.compile(r"\s\S+\s\S+\.$|^>|[={}]")
 _MIN_ROWS = 3
 _MAX_NAME = 60
 
@@ -82,13 +83,14 @@ def _rows(lines: Sequence[_Line], columns: list[_Extent]) -> list[Row]:
 
 
 def _is_table(rows: list[Row], width: int) -> bool:
-    """Lists, contents pages and formulas line up too, but have no row of names on top."""
+    """Lists, contents pages and code line up too, but have no row of names on top."""
     names = rows[0].values
     is_list = LIST_MARK.fullmatch(names[0]) is not None
     return (
         not is_list
         and len(names) >= max(width - 1, 2)
-        and all(len(name) <= _MAX_NAME for name in names)
+        and len(set(names)) * 2 > len(names)
+        and all(len(name) <= _MAX_NAME and not _SENTENCE.search(name) for name in names)
         and sum(any(map(str.isalpha, name)) or len(name) == 4 for name in names) >= max(len(names) - 1, 2)
         and sum(len(row.cells) > 1 for row in rows) * 3 >= len(rows) * 2
     )

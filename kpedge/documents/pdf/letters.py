@@ -1,6 +1,7 @@
 """Asks PDFium where a page's letters are, and groups them into fragments. The caller holds the lock."""
 
 import ctypes
+import dataclasses
 import itertools
 import math
 import re
@@ -11,7 +12,9 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
+from kpedge.documents.draft import superscript
 from kpedge.documents.pdf.geometry import WIDE_GAP, Fragment, joined
+from kpedge.documents.pdf.spelling import UNSPACED
 
 # PDFium puts U+0002 for a hyphen at the end of a line, and no line break after it.
 _RUN = re.compile(r"[^\r\n\x02]+\x02?")
@@ -33,12 +36,12 @@ def fragments(text_page: Any) -> list[list[Fragment]]:
     codes = map(pdfium.FPDFText_GetUnicode, itertools.repeat(text_page), range(count))
     text = "".join(chr(code) if 0 < code <= 0x10FFFF else "\ufffd" for code in codes)
     mirrored = len(_RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
-    ruler = _Ruler(text_page, mirrored)
+    ruler = _Ruler(text_page, text, mirrored)
     directions: defaultdict[int, list[Fragment]] = defaultdict(list)
     for run in _RUN.finditer(text):
         if spans := [word.span() for word in _WORD.finditer(text, *run.span())]:
-            turn = ruler.turn(spans[0][0], spans[0][1] - 1)
-            directions[turn] += _grouped([ruler.word(_spelled(text[a:b]), a, b - 1, turn) for a, b in spans])
+            turn = ruler.turn(*spans[0])
+            directions[turn] += _grouped([word for start, end in spans for word in ruler.words(start, end, turn)])
     return sorted(directions.values(), key=lambda found: -sum(len(each.text) for each in found))
 
 
@@ -65,22 +68,48 @@ def _grouped(words: list[Fragment]) -> Iterator[Fragment]:
     yield joined(words[start:])
 
 
+def _reunited(letters: list[Fragment]) -> Iterator[Fragment]:
+    """The words that these letters make where they stand."""
+    word = letters[:1]
+    for letter in letters[1:]:
+        last, size = word[-1], max(word[0].size, letter.size)
+        rise = (word[0].baseline - letter.baseline) / size
+        if abs(rise) > 0.6 or max(letter.left - last.right, last.left - letter.right) > WIDE_GAP * size:
+            yield joined(word, "")
+            word = [letter]
+        elif rise > 0.2 and last.text.isdigit():
+            word.append(dataclasses.replace(letter, text=superscript(letter.text)))
+        else:
+            word.append(letter)
+    yield joined(word, "")
+
+
 class _Ruler:
-    def __init__(self, text_page: Any, mirrored: bool) -> None:
+    def __init__(self, text_page: Any, text: str, mirrored: bool) -> None:
         self._page = text_page
+        self._text = text
         self._mirror = -1 if mirrored else 1
         self._box, self._matrix = pdfium.FS_RECTF(), pdfium.FS_MATRIX()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
 
-    def turn(self, first: int, last: int) -> int:
+    def turn(self, start: int, end: int) -> int:
         """The direction of a word, in quarter turns. Upright letters that run downwards are vertical writing."""
-        (x, y), (last_x, last_y) = self._origin(first), self._origin(last)
-        pdfium.FPDFText_GetMatrix(self._page, first, self._matrix)
-        if last - first > 2 and y - last_y > 5 * abs(x - last_x):
-            return 3
+        if end - start > 2 and UNSPACED.search(self._text, start, end):
+            (x, y), (next_x, next_y) = self._origin(start, 0), self._origin(start + 2, 0)
+            if next_y - y > 2 * abs(next_x - x):
+                return 3
+        pdfium.FPDFText_GetMatrix(self._page, start, self._matrix)
         return round(math.atan2(self._matrix.b, self._matrix.a) / (math.pi / 2)) % 4
 
-    def word(self, text: str, first: int, last: int, turn: int) -> Fragment:
+    def words(self, start: int, end: int, turn: int) -> list[Fragment]:
+        """One word, unless PDFium ran letters together that stand apart, as it does with digits down a column."""
+        whole = self._measure(_spelled(self._text[start:end]), start, end - 1, turn)
+        if abs(self._origin(end - 1, turn)[1] - whole.baseline) < 0.2 * whole.size and whole.ems < 1.2 * (end - start):
+            return [whole]
+        letters = [self._measure(self._text[index], index, index, turn) for index in range(start, end)]
+        return [dataclasses.replace(word, text=_spelled(word.text)) for word in _reunited(letters)]
+
+    def _measure(self, text: str, first: int, last: int, turn: int) -> Fragment:
         cos, sin = _TURNS[turn]
         box, matrix, edges = self._box, self._matrix, []
         for index in (last, first):
@@ -90,11 +119,12 @@ class _Ruler:
         pdfium.FPDFText_GetMatrix(self._page, first, matrix)
         size = pdfium.FPDFText_GetFontSize(self._page, first) * math.hypot(matrix.c, matrix.d)
         # A bitmap font has a scale of its own, and its nominal size means nothing.
-        if not height / 4 < size < height * 8:
+        if height and not height / 4 < size < height * 8:
             size = height
-        x, y = self._origin(first)
-        return Fragment(text, min(edges), max(edges), x * sin - y * cos, max(size, 0.1), first)
+        return Fragment(text, min(edges), max(edges), self._origin(first, turn)[1], max(size, 0.1), first)
 
-    def _origin(self, index: int) -> tuple[float, float]:
+    def _origin(self, index: int, turn: int) -> tuple[float, float]:
+        cos, sin = _TURNS[turn]
         pdfium.FPDFText_GetCharOrigin(self._page, index, self._x, self._y)
-        return self._x.value, self._y.value
+        x, y = self._x.value, self._y.value
+        return x * cos + y * sin, x * sin - y * cos

@@ -20,18 +20,19 @@ _BYTES_PER_OPENING = 32_000_000
 _MAX_OBJECTS = 2000
 _MAX_BOOKMARKS = 50_000
 # A page with fewer letters may be a picture with a stamp on it.
-FEW_LETTERS = 60
+_FEW_LETTERS = 60
 
 
 @dataclass(frozen=True)
 class Page:
     """`directions` are as `letters.fragments` gives them. `pictured` is the share of the page that is drawn on.
 
-    It is measured only where there is next to no text.
+    It is measured only where there is next to no text. `label` is the number that is printed on the page.
     """
 
     directions: list[list[Fragment]]
     pictured: float
+    label: str
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,9 @@ class Pages:
                 ):
                     directions = letters.fragments(text.raw)
                     count = sum(len(each.text) for direction in directions for each in direction)
-                    return Page(directions, _pictured(page) if count < FEW_LETTERS else 0)
-            except pypdfium2.PdfiumError:
+                    label = self._document.get_page_label(number - 1) or str(number)
+                    return Page(directions, _pictured(page) if count < _FEW_LETTERS else 0, label)
+            except (pypdfium2.PdfiumError, UnicodeError):
                 return None
 
     def _load(self, index: int) -> Any:

@@ -11,6 +11,9 @@ from kpedge.documents.pdf.geometry import Fragment
 from kpedge.documents.source import Source
 
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+# The dots that lead to a page number in a table of contents.
+_LEADER, _DOTS = re.compile(r" ?(?:\. ?){6,}"), " ... "
+_SHORT_LINE = 12  # In ems.
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,29 @@ def of_page(fragments: list[Fragment], source: Source) -> list[str]:
 def _parts(region: list[Fragment], source: Source) -> Iterator[_Line | str]:
     """The lines of running text, and the text of each table."""
     lines = geometry.lines(region)
-    ends = sorted(line[-1].right for line in lines)
-    margin = ends[len(ends) * 9 // 10]
+    margins = _margins(lines)
     position = 0
     for start, end, rows in itertools.chain(grids.find(lines), [(len(lines), len(lines), [])]):
         above: float | None = None
-        for whole in map(geometry.joined, lines[position:start]):
+        for whole, margin in zip(map(geometry.joined, lines[position:start]), margins[position:start], strict=True):
             # In a script without spaces, a line can end after any letter.
             word = min(len(whole.text.partition(" ")[0]), 20) * (whole.right - whole.left) / len(whole.text)
             step = None if above is None else whole.baseline - above
-            yield _Line(whole.text, whole.left, whole.size, margin - whole.right, word, step)
+            yield _Line(_LEADER.sub(_DOTS, whole.text), whole.left, whole.size, margin - whole.right, word, step)
             above = whole.baseline
         if rows:
             yield tables.block(rows, source).text
         position = end
+
+
+def _margins(lines: list[list[Fragment]]) -> list[float]:
+    """How far each line could have run. Beside a picture, that is only as far as the lines around it."""
+    ends = [line[-1].right for line in lines]
+    usual = sorted(ends)[(len(ends) - 1) * 9 // 10]
+    return [
+        usual if line[-1].ems < _SHORT_LINE else min(usual, max(ends[max(index - 2, 0) : index + 3]))
+        for index, line in enumerate(lines)
+    ]
 
 
 def _starts_paragraph(above: _Line, line: _Line, leading: float, length: int) -> bool:
@@ -74,7 +86,7 @@ def _starts_paragraph(above: _Line, line: _Line, leading: float, length: int) ->
     if line.step is None:
         return finished or not (line.text[0].islower() or above.room < above.size)
     if line.step > (leading + 0.25) * line.size:
-        return finished or not line.text[0].islower() or line.step > 2 * leading * line.size
+        return finished or not line.text[0].islower() or _is_cut_short(above, line)
     # The second line of a hanging paragraph is indented too.
     indented = length > 1 and line.left - above.left > 0.7 * line.size
     return finished and (indented or _is_cut_short(above, line)) and not _is_item(line.text)
@@ -82,7 +94,8 @@ def _starts_paragraph(above: _Line, line: _Line, leading: float, length: int) ->
 
 def _is_cut_short(above: _Line, line: _Line) -> bool:
     """Whether the author ended the line, since the next word would have fitted on it with ease."""
-    return above.room > line.first_word + 3 * line.size and not line.text[0].islower() and above.text[-1] != "-"
+    spare = (above.room - line.first_word) / line.size
+    return _DOTS in above.text or (spare > (10 if line.text[0].islower() else 3) and above.text[-1] != "-")
 
 
 def _is_item(text: str) -> bool:

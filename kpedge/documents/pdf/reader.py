@@ -11,7 +11,7 @@ from kpedge.documents import limits
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.pdf import paragraphs
-from kpedge.documents.pdf.pages import Bookmark, Pages
+from kpedge.documents.pdf.pages import Bookmark, Page, Pages
 from kpedge.documents.pdf.spelling import Vocabulary
 from kpedge.documents.source import Source
 
@@ -37,7 +37,7 @@ def read(source: Source) -> Document:
     draft, vocabulary = Draft(source), Vocabulary(itertools.chain.from_iterable(texts))
     for number, page in enumerate(texts, 1):
         draft.turn_to(number)
-        _write_page(draft, [vocabulary.mend(text) for text in _without_number(page, number)], bookmarks[number])
+        _write_page(draft, [vocabulary.mend(text) for text in page], bookmarks[number])
     return draft.finish("pdf")
 
 
@@ -48,7 +48,7 @@ def _read_pages(pages: Pages, source: Source) -> list[list[str]]:
     scanned, damaged, size = [], [], 0
     for number in range(1, pages.count + 1):
         page = pages.read(number)
-        found = [text for each in page.directions for text in paragraphs.of_page(each, source)] if page else []
+        found = _paragraphs(page, source) if page else []
         whole = "".join(found)
         if page is None:
             damaged.append(number)
@@ -62,6 +62,11 @@ def _read_pages(pages: Pages, source: Source) -> list[list[str]]:
         advance(1)
     _report(source, texts, scanned, damaged)
     return texts
+
+
+def _paragraphs(page: Page, source: Source) -> list[str]:
+    found = [text for direction in page.directions for text in paragraphs.of_page(direction, source)]
+    return [text for index, text in enumerate(found) if text != page.label or 0 < index < len(found) - 1]
 
 
 def _report(source: Source, texts: list[list[str]], scanned: list[int], damaged: list[int]) -> None:
@@ -86,10 +91,6 @@ def _pages(numbers: Sequence[int]) -> str:
     ranges = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MAX_RANGES])
     more = sum(map(len, runs[_MAX_RANGES:]))
     return f"page{'s' * (len(numbers) > 1)} {ranges}" + (f" and {more:,} more" if more else "")
-
-
-def _without_number(page: list[str], number: int) -> list[str]:
-    return [text for index, text in enumerate(page) if text != str(number) or 0 < index < len(page) - 1]
 
 
 def _write_page(draft: Draft, page: list[str], bookmarks: list[Bookmark]) -> None:

@@ -12,7 +12,7 @@ _BREAK = "\x02"
 _BROKEN = re.compile(rf"(?<![^\W\d_])([^\W\d_]+){_BREAK}([^\W\d_]+)")
 _WORD = re.compile(rf"[^\W\d_]+(?:[-{_BREAK}][^\W\d_]+)*")
 # Chinese and Japanese put no spaces between words.
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 # Nearly always the first half of a compound.
 _COMPOUNDING = {"self", "well", "non", "half", "cross", "anti", "multi", "long", "short", "high", "low", "full"}
 _CONJUNCTIONS = ("and ", "or ", "und ", "oder ")
@@ -28,7 +28,7 @@ def run_on(line: str, following: str) -> str:
         broken = line[-2].isalpha() and (following[0].islower() or (line[-3:-1] + following[:2]).isupper())
         return line[:-1] + (_BREAK if broken else "-") + following
     dashed = line[-1] in "–—" and line[-2:-1].strip()
-    unspaced = _UNSPACED.match(line[-1]) and _UNSPACED.match(following)
+    unspaced = UNSPACED.match(line[-1]) and UNSPACED.match(following)
     return line + ("" if dashed or unspaced else " ") + following
 
 

@@ -1,0 +1,106 @@
+import contextlib
+import random
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kpedge.documents import limits
+from kpedge.errors import DocumentError
+from tests.documents.samples import archive, column, docx, epub, members_of, paragraph, pdf, xlsx
+from tests.support import ROOT
+
+OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
+GOOD = {
+    "a.pdf": pdf(column("It sails daily. " * 20), outline=[("Boats", 1)]),
+    "a.docx": docx(paragraph("It sails daily. " * 20)),
+    "a.xlsx": xlsx({"S": [["port", "boats"], *[["Aden", 12]] * 20]}),
+    "a.epub": epub({"a.xhtml": "<h1>Boats</h1><p>" + "It sails daily. " * 20}),
+    "a.html": b"<h1>Boats</h1><table><tr><th>port<th>boats" + b"<tr><td rowspan=2>Aden<td colspan=2>12" * 20,
+    "a.csv": b"port,boats\n" + b'"Aden",12\n' * 20,
+    "a.md": b"| port | boats |\n|-|-|\n" + b"| [[Aden]] | 12 |\n" * 20,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("empty.pdf", b"", "is empty"),
+        ("empty.txt", b"\xef\xbb\xbf \n", "is empty"),
+        ("empty.csv", ",,\n", "is empty"),
+        ("empty.docx", docx(""), "is empty"),
+        ("blank.pdf", pdf([]), "is empty"),
+        ("app.html", "<div id=app></div><script>start()</script>", "scripts"),
+        ("image.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)) * 8, "not text"),
+        ("noise.txt", random.Random(0).randbytes(4000).replace(b"\0", b""), "not text"),
+        ("cut.pdf", GOOD["a.pdf"][:100], "damaged"),
+        ("cut.docx", GOOD["a.docx"][:100], "damaged"),
+        ("login.pdf", "<html>Please log in.</html>", "not the PDF"),
+        ("locked.xlsx", OLD_OFFICE + "EncryptedPackage".encode("utf-16-le"), "is locked with a password"),
+        ("renamed.docx", OLD_OFFICE, "old Office format"),
+        ("old.DOC", OLD_OFFICE, "Save it as DOCX"),
+        ("old.xls", OLD_OFFICE, "Save it as XLSX"),
+        ("slides.pptx", archive({"ppt/presentation.xml": ""}), "Save it as PDF"),
+        ("files.zip", archive({"a.txt": ""}), "Unpack"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_with_its_cause(refusal, name, content, reason):
+    assert reason in refusal(name, content)
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.xlsx", "a.epub"])
+def test_an_archive_is_known_by_its_content(read, name):
+    assert read("misnamed.doc", GOOD[name]).text == read(name, GOOD[name]).text
+
+
+@pytest.mark.parametrize(
+    ("limit", "name"),
+    [
+        ("TEXT_BYTES", "a.csv"),
+        ("PDF_BYTES", "a.pdf"),
+        ("PDF_PAGES", "a.pdf"),
+        ("ARCHIVE_BYTES", "a.docx"),
+        ("UNPACKED_BYTES", "a.xlsx"),
+        *(("CHARACTERS", name) for name in GOOD),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(refusal, monkeypatch, limit, name):
+    monkeypatch.setattr(limits, limit, 0)
+    assert "the limit for one file" in refusal(name, GOOD[name])
+
+
+def test_a_zip_bomb_is_refused_unopened(refusal):
+    assert "times its size" in refusal("a.docx", archive({"word/document.xml": bytes(21_000_000)}))
+
+
+def damaged(data, chance):
+    data = bytearray(data)
+    for _ in range(chance.randint(1, 5)):
+        start = chance.randrange(len(data) + 1)
+        data[start : start + chance.randrange(4)] = chance.choice([b"", b"9", b"<", b'"', chance.randbytes(2)])
+    return bytes(data)
+
+
+@pytest.mark.parametrize("name", GOOD)
+@given(seed=st.integers(0, 1 << 30))
+def test_damage_gives_a_document_or_a_refusal_and_nothing_else(read, name, seed):
+    chance, content = random.Random(seed), GOOD[name]
+    if content.startswith(b"PK") and seed % 2:
+        members = members_of(content)
+        victim = chance.choice(sorted(members))
+        content = archive(members | {victim: damaged(members[victim], chance)})
+    else:
+        content = damaged(content, chance)
+    with contextlib.suppress(DocumentError):
+        read(name, content)
+
+
+def test_no_readers_library_is_imported_before_it_is_needed():
+    heavy = "{'pypdfium2', 'openpyxl', 'selectolax', 'markdown_it', 'pathspec', 'charset_normalizer'}"
+    program = (
+        f"import sys, kpedge.documents.files, kpedge.documents.passages; sys.exit(len({heavy} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0

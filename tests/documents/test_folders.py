@@ -1,0 +1,91 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from kpedge.documents import files, folders
+from kpedge.events import Reporter
+
+
+@pytest.fixture
+def listed(tmp_path, write):
+    def names(*paths, within=""):
+        for path in paths:
+            write(path, "Text.")
+        return [path.relative_to(tmp_path).as_posix() for path in folders.listing(tmp_path / within).files]
+
+    return names
+
+
+def test_documents_are_listed_and_other_files_are_counted(listed, tmp_path, events):
+    found = listed("b/Makefile", "A.PDF", "old.doc", "photo.jpg", ".hidden.txt", ".git/a.txt", "~$lock.docx")
+    assert found == ["A.PDF", "b/Makefile", "old.doc"]
+    folders.announce(folders.listing(tmp_path), tmp_path, Reporter(events))
+    assert "1 other file(s)" in events.notices and ".jpg" in events.notices
+
+
+def test_nested_gitignores_overrule_outer_ones(listed, write):
+    write(".gitignore", "\ufeff*.log\r\n/top.txt\r\nbuild/\r\n!build/keep.txt\r\n!\r\n")
+    write("sub/.gitignore", "!keep.log\nlocal.txt\n")
+    names = ["a.log", "top.txt", "local.txt", "build/keep.txt", "sub/keep.log", "sub/top.txt", "sub/local.txt"]
+    assert listed(*names) == ["local.txt", "sub/keep.log", "sub/top.txt"]
+
+
+def test_gitignores_above_count_up_to_the_repositorys_root(listed, write):
+    write(".gitignore", "*.md")
+    write("repo/.git/HEAD", "")
+    write("repo/.gitignore", "*.log\n/docs/draft.txt")
+    assert listed("repo/docs/a.md", "repo/docs/a.log", "repo/docs/draft.txt", within="repo/docs") == ["repo/docs/a.md"]
+    assert listed("plain/a.md", within="plain") == ["plain/a.md"]
+
+
+@pytest.mark.parametrize("pattern", ["private/", "private/*", "*"])
+def test_an_ignored_folder_is_read_when_it_is_named(listed, write, pattern):
+    write(".git/HEAD", "")
+    write(".gitignore", pattern)
+    assert listed("private/a.txt", within="private") == ["private/a.txt"]
+
+
+def test_links_lead_in_no_circles_and_not_upwards(listed, write, tmp_path):
+    write("notes/z/a.txt", "Text.")
+    for name, target in {"z/loop": "..", "alias": "z", "up": "..", "self": "self", "out": "../far/away"}.items():
+        (tmp_path / "notes" / name).symlink_to(target)
+    assert listed("beside.txt", "far/away/b.txt", within="notes") == ["notes/out/b.txt", "notes/z/a.txt"]
+
+
+def test_a_pipe_or_a_device_hangs_nothing(listed, tmp_path):
+    os.mkfifo(tmp_path / "pipe.txt")
+    os.mkfifo(tmp_path / ".gitignore")
+    (tmp_path / "device.txt").symlink_to(os.devnull)
+    assert listed("a.txt") == ["a.txt"]
+    assert "empty" in files.attempt(tmp_path / "pipe.txt", Reporter()).reason
+    assert "device" in files.attempt(tmp_path / "device.txt", Reporter()).reason
+
+
+def test_an_icloud_stub_stands_for_its_file(listed, tmp_path, events):
+    assert listed(".report.pdf.icloud", "a.txt") == ["a.txt"]
+    listing = folders.listing(tmp_path)
+    folders.announce(listing, tmp_path, Reporter(events))
+    assert listing.placeholders == [tmp_path / "report.pdf"] and "only in the cloud" in events.notices
+    assert folders.is_placeholder(tmp_path / "report.pdf") and not folders.is_placeholder(tmp_path / "gone.pdf")
+
+
+@pytest.mark.parametrize("mark", [{"st_flags": 0x40000000}, {"st_file_attributes": 0x400000}])
+def test_a_file_that_is_only_in_the_cloud_is_never_opened(write, tmp_path, monkeypatch, mark):
+    path, real_stat = write("a.txt", "Text."), Path.stat
+    status = SimpleNamespace(st_mode=path.stat().st_mode, **mark)
+    monkeypatch.setattr(Path, "stat", lambda self, **options: status if self == path else real_stat(self, **options))
+    assert folders.listing(tmp_path).placeholders == [path]
+    assert "only in the cloud" in files.attempt(path, Reporter()).reason
+
+
+def test_a_folder_that_cannot_be_listed_is_named(tmp_path):
+    assert [error.path for error in folders.listing(tmp_path / "gone").errors] == [str(tmp_path / "gone")]
+
+
+def test_a_bad_file_leaves_the_rest_of_the_folder(write, tmp_path, events):
+    write("bad.pdf", "%PDF-1.4")
+    good = write("good.txt", "Text.")
+    assert [each.path for each in files.read_all([tmp_path], Reporter(events))] == [files.name_of(good)]
+    assert "bad.pdf is damaged" in events.notices
