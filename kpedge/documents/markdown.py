@@ -2,9 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from kpedge.documents import tables
@@ -16,6 +17,7 @@ _FRONT_MATTER = re.compile(
     r"---[ \t]*\n(?!\n+#).*?^(?:---|\.\.\.)[ \t]*$|\+\+\+\n.*?^\+\+\+$", re.DOTALL | re.MULTILINE
 )
 _CODE_OR_LINK = re.compile(r"`[^`]*`|!?\[\[(?! )([^\[\]|]+?)(?:\\?\|([^\[\]]*))?\]\](?!\()")
+_CHARACTERS_PER_REPORT = 100_000
 _BAR = re.compile(r"(?<!\\)\|")
 _LINK_IN_TITLE = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 
@@ -23,12 +25,17 @@ _LINK_IN_TITLE = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 def read(source: Source) -> Document:
     text = source.text()
     lines = text.split("\n")
+    has_links = "[[" in text
+    advance = source.progress(len(text) * (1 + has_links), "bytes")
     # Links go first: the bar in [[target|alias]] would end a table's cell.
-    if "[[" in text:
-        code = {n for token in _parse(text) if token.type in ("fence", "code_block") for n in range(*token.map or (0,))}
+    if has_links:
+        blocks = (token.map for token in _parse(text, advance) if token.type in ("fence", "code_block"))
+        code = {number for block in blocks if block for number in range(*block)}
         lines = [line if n in code else _CODE_OR_LINK.sub(_link, line) for n, line in enumerate(lines)]
-        source.reporter.check()
-    tokens = _parse("\n".join(lines))
+    linked = "\n".join(lines)
+    tokens = _parse(linked, advance)
+    if len(linked) < len(text):
+        advance(len(text) - len(linked))
     size = len(text)
     for start, end, rows in _tables(tokens, lines):
         source.reporter.check()
@@ -44,12 +51,26 @@ def sections(text: str) -> tuple[Section, ...]:
     return tuple(_sections(text, _parse(text)))
 
 
-def _parse(text: str) -> list[Token]:
+def _parse(text: str, advance: Callable[[int], None] = lambda _: None) -> list[Token]:
+    reported = 0
+
+    def report(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+        """A rule that matches nothing, and is the parser's only way to tell how far it has come."""
+        nonlocal reported
+        if (position := state.bMarks[line]) > reported + _CHARACTERS_PER_REPORT:
+            advance(position - reported)
+            reported = position
+        return False
+
+    parser = MarkdownIt("commonmark").enable("table").disable("inline")
+    parser.block.ruler.before("table", "report", report)
     # Markdown would take the closing dashes of front matter for a heading's underline.
-    if front := _FRONT_MATTER.match(text):
-        text = "\n" * front[0].count("\n") + text[front.end() :]
+    front = _FRONT_MATTER.match(text)
+    body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
     # A lone carriage return is a line end to the parser, and not to us.
-    return MarkdownIt("commonmark").enable("table").disable("inline").parse(text.replace("\r", " "))
+    tokens = parser.parse(body.replace("\r", " "))
+    advance(len(text) - reported)
+    return tokens
 
 
 def _link(match: re.Match[str]) -> str:

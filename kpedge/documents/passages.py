@@ -15,7 +15,7 @@ _PROSE = (200, 1200)
 _ROWS = (500, 1200)
 _CODE = (300, 1200)
 # The splitter slows down on a long text, so it gets one piece at a time.
-_PIECE = 50_000
+_PIECE = 12_000
 # A paragraph shorter than this, with no full stop, is likely the title of the next.
 _TITLE = 80
 _PARAGRAPH = re.compile(r"\S.*+(?:\n[^\S\n]*+\S.*+)*+")

@@ -1,5 +1,6 @@
 """Excel workbooks: every sheet, row by row."""
 
+import itertools
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -36,7 +37,7 @@ def read(source: Source) -> Document:
             lines = tables.lines(grid.rows(sheet))
             if first := next(lines, None):
                 draft.add([Block(sheet.title, level=1)])
-                draft.add_rows(line for part in ([first], lines) for line in part)
+                draft.add_rows(itertools.chain([first], lines))
     finally:
         workbook.close()
     if grid.uncomputed:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpedge.documents import limits
+from kpedge.documents import limits, source
 from kpedge.errors import DocumentError
 from tests.documents.samples import archive, column, docx, epub, members_of, paragraph, pdf, xlsx
 from tests.support import ROOT
@@ -104,3 +104,10 @@ def test_no_readers_library_is_imported_before_it_is_needed():
         f"import sys, kpedge.documents.files, kpedge.documents.passages; sys.exit(len({heavy} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_progress_reaches_its_total(read, events, monkeypatch, name):
+    monkeypatch.setattr(source, "_WORTH_SHOWING", {"bytes": 0, "steps": 0})
+    read(name, GOOD[name])
+    assert name == "a.html" or events[-1].done == events[-1].total > 0

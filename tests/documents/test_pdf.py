@@ -82,6 +82,15 @@ def test_a_table_drawn_by_columns_keeps_its_rows(read):
     assert read("a.pdf", pdf(cells[0::3] + cells[1::3] + cells[2::3])).text == TABLE_TEXT
 
 
+def test_short_lines_drawn_a_column_at_a_time_are_no_table(read):
+    document = read("a.pdf", pdf(column(prose("ant", 18), width=15) + column(prose("bee", 18), 320, width=15)))
+    assert flat(document) == f"{prose('ant', 18)} {prose('bee', 18)}"
+
+
+def test_an_exponent_stays_one(read):
+    assert read("a.pdf", pdf([put("It is 10"), put("3", 98, 46, 7), put("metres.", 108)])).text == "It is 10³ metres."
+
+
 def test_cells_that_hold_sentences_are_not_taken_for_columns(read):
     page = table([("Fault", "Remedy")], (50, 320), 80)
     for n in range(4):

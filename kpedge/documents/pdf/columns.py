@@ -15,6 +15,8 @@ from kpedge.documents.pdf.geometry import Fragment
 
 # In ems: a line of a narrow newspaper column is wider than this, and most cells of tables are not.
 _PROSE_WIDTH = 8.5
+# A word or two.
+_CELL_WIDTH = 6
 _MAX_EDGES = 24
 _MAX_DEPTH = 12
 
@@ -148,9 +150,9 @@ def _is_prose(bands: list[_Band], x: float, em: float) -> bool:
         return False
     widths = [_typical_width(before, -1), _typical_width(after, 0)]
     if _in_file_order(left, right):
-        # Lists in columns have short lines. So has a table drawn by columns, but its rows line up.
+        # Lists in columns have very short lines. So has a table drawn by columns, but its rows line up.
         level = {round(line[0].baseline) for line in before} >= {round(line[0].baseline) for line in after}
-        return min(widths) > _PROSE_WIDTH or not level
+        return min(widths) > _CELL_WIDTH or not level
     return min(widths) > _PROSE_WIDTH and len(after) > 1 and not _is_wordy_table(bands, before, after, em)
 
 
