@@ -22,7 +22,19 @@ from kpedge.events import Event, Reporter
 from kpedge.library import chats, inventory, states, updates
 from kpedge.library.intake import PathLike
 from kpedge.results import (
-    Added, Answer, Benchmark, ChatInfo, Diagnosis, Exported, Hit, Imported, ModelInfo, Pack, PackContents, Synced, Verification,
+    Added,
+    Answer,
+    Benchmark,
+    ChatInfo,
+    Diagnosis,
+    Exported,
+    Hit,
+    Imported,
+    ModelInfo,
+    Pack,
+    PackContents,
+    Synced,
+    Verification,
 )
 
 __all__ = ["Chat", "Workspace"]

@@ -48,7 +48,9 @@ def answer(job: Job, question: Question, finder: Finder, thread: Thread | None =
         return (yield from _turn(job, question, Plan(), thread))
     if route := route or _only_document(job, finder, text):
         return (yield from _from_route(job, question, finder, route, thread))
-    return (yield from _decline(job, "No passage matches the question. Try other words, name a file, or use --no-packs."))
+    return (
+        yield from _decline(job, "No passage matches the question. Try other words, name a file, or use --no-packs.")
+    )
 
 
 def _from_route(job: Job, question: Question, finder: Finder, route: Route, thread: Thread | None) -> Stream:
@@ -101,8 +103,12 @@ def _to_summarise(finder: Finder, subject: Sequence[str], thread: Thread | None,
             return documents
 
 
-def _summarise(job: Job, question: Question, finder: Finder, documents: list[DocumentRow], thread: Thread | None) -> Stream:
-    rows = finder.store.read(lambda packs: [row for each in documents for row in packs.banks(each.pack, each.record.path)])
+def _summarise(
+    job: Job, question: Question, finder: Finder, documents: list[DocumentRow], thread: Thread | None
+) -> Stream:
+    rows = finder.store.read(
+        lambda packs: [row for each in documents for row in packs.banks(each.pack, each.record.path)]
+    )
     rows = list({row.digest: row for row in rows}.values())
     if len(rows) == 1:
         route, _ = finder.store.read(lambda packs: router.opening(packs, documents[0]))
@@ -118,8 +124,14 @@ def _summarise(job: Job, question: Question, finder: Finder, documents: list[Doc
 
 def _drop_stale_passages(finder: Finder, thread: Thread) -> None:
     if any(turn.further for turn in thread.history):
-        now = finder.store.read(lambda packs: [packs.document(each.pack, each.record.path) for each in thread.documents])
-        same = [new for new, old in zip(now, thread.documents, strict=True) if new and new.record.digest == old.record.digest]
+        now = finder.store.read(
+            lambda packs: [packs.document(each.pack, each.record.path) for each in thread.documents]
+        )
+        same = [
+            new
+            for new, old in zip(now, thread.documents, strict=True)
+            if new and new.record.digest == old.record.digest
+        ]
         if len(same) < len(now) or not finder.are_current(same):
             thread.drop_passages()
 

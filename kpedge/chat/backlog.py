@@ -20,7 +20,9 @@ class Backlog:
         self._job = job
         self._store = store
         self._model = model
-        missing = store.read(lambda packs: {name: vectors.missing(packs.connection, packs.id(name), model) for name in names})
+        missing = store.read(
+            lambda packs: {name: vectors.missing(packs.connection, packs.id(name), model) for name in names}
+        )
         self.passages = sum(map(len, missing.values()))
         self._batches = list(_batches(missing))
         self._characters = sum(size for _, _, size in self._batches)

@@ -40,7 +40,9 @@ def build(job: Job, wanted: Sequence[BankRow], title: str) -> int:
         return 0
     if cause := reader.states.mismatch(by_key.keys() - present.keys()):
         reader.announce_rebuild(title, cause)
-    total = sum(row.tokens - (reader.reusable(_prefix(job, row))[0] if reader.salvaged else 0) for row in missing.values())
+    total = sum(
+        row.tokens - (reader.reusable(_prefix(job, row))[0] if reader.salvaged else 0) for row in missing.values()
+    )
     advance = job.reporter.task(f"Reading {title}", total, "tokens")
     built = 0
     try:
@@ -52,7 +54,9 @@ def build(job: Job, wanted: Sequence[BankRow], title: str) -> int:
                 reader.save(key, prefix, keep=by_key)
                 built += 1
     except OverBudgetError as error:
-        job.reporter.notice(f"{len(missing) - built:,} bank(s) of {title} will be read when they are asked about. {error}")
+        job.reporter.notice(
+            f"{len(missing) - built:,} bank(s) of {title} will be read when they are asked about. {error}"
+        )
     except StorageError as error:
         raise StorageError(f"{error} The text and the finished states are stored: `add` will continue.") from error
     advance(total)

@@ -39,7 +39,10 @@ def from_files(job: Job, question: Question, paths: Sequence[PathLike]) -> Strea
         for problem in intake.skipped:
             job.reporter.notice(f"Skipped: {problem.path} {problem.reason}")
         finder = Finder(job, store, [loose.PACK], direct=True)
-        intake.remove(loose.PACK, [path for each in finder.documents() if (loose.PACK, path := each.record.path) not in intake.stored])
+        intake.remove(
+            loose.PACK,
+            [path for each in finder.documents() if (loose.PACK, path := each.record.path) not in intake.stored],
+        )
         return (yield from answering.answer(job, question, finder, chosen=True))
     finally:
         store.close(save=question.cache)

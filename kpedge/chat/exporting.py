@@ -47,7 +47,9 @@ def export(job: Job, name: str, target: Path, *, text_only: bool) -> Exported:
     return Exported(name, str(target), len(documents), len(banks), count, target.stat().st_size)
 
 
-def _gather(packs: Packs, name: str) -> tuple[list[PackedDocument], list[tuple[BankRow, Bank]], str | None, list[bytes], int]:
+def _gather(
+    packs: Packs, name: str
+) -> tuple[list[PackedDocument], list[tuple[BankRow, Bank]], str | None, list[bytes], int]:
     """The vectors are left out unless every passage has one."""
     records = [each.record for each in packs.documents(name) if not each.record.stale]
     documents, banks, passages = [], [], []

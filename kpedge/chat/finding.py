@@ -94,7 +94,9 @@ class Finder:
         if plainly:
             accepted = router.is_plain(matches)
         else:
-            accepted = self.direct or query.context_share == _LEANING_SHARE or router.is_answerable(packs, query.text, matches)
+            accepted = (
+                self.direct or query.context_share == _LEANING_SHARE or router.is_answerable(packs, query.text, matches)
+            )
         return router.route(packs, matches) if matches and accepted else None
 
     def _needs_vectors(self, query: Query) -> bool:

@@ -127,7 +127,9 @@ def _store(
     if meanings and contents.embedder:
         places = {id: (row.path, each.text) for row in packs.banks(name) for id, each in packs.passages(row.id).items()}
         vectors.adopt(packs.connection, pack, contents.embedder)
-        vectors.store(packs.connection, pack, {id: meanings[place] for id, place in places.items() if place in meanings})
+        vectors.store(
+            packs.connection, pack, {id: meanings[place] for id, place in places.items() if place in meanings}
+        )
 
 
 def _save_states(job: Job, states: _Sound) -> int:

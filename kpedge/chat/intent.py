@@ -21,7 +21,9 @@ _PLEASANTRY = r"""
     |안녕(?:하세요|하십니까)?|감사(?:합니다|해요)|고마워요?|고맙습니다|반가워요?|반갑습니다
     |你好吗?|您好|早上好|晚上好|谢谢你?|謝謝|再见|你是谁|こんにちは|こんばんは|おはよう(?:ございます)?|ありがとう(?:ございます)?
 """
-_POLITE = r"(?:(?:please|kindly|now|can\ you|could\ you|would\ you|help\ me|bitte|por\ favor|пожалуйста|请|帮我)[\s,]*)*"
+_POLITE = (
+    r"(?:(?:please|kindly|now|can\ you|could\ you|would\ you|help\ me|bitte|por\ favor|пожалуйста|请|帮我)[\s,]*)*"
+)
 _TASK = rf"""
     ^{_POLITE}(?:(?:write|compose|draft|create|generate|invent|make\ up|translate|rewrite|rephrase|shorten|proofread
         |correct|fix|calculate|compute|solve|convert|count\ (?:to|from)|spell|say|repeat|brainstorm|suggest|imagine|pretend

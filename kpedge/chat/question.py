@@ -25,7 +25,9 @@ class Question:
         cls, text: str, system: str | None, cache: bool, max_tokens: int | None, temperature: float, seed: int | None
     ) -> Self:
         """From a caller's arguments."""
-        return cls(files.normalize(files.printable(text)).strip(), system, cache, max_tokens, Sampling(temperature, seed))
+        return cls(
+            files.normalize(files.printable(text)).strip(), system, cache, max_tokens, Sampling(temperature, seed)
+        )
 
     def __post_init__(self) -> None:
         if not self.text:

@@ -26,7 +26,9 @@ def search(job: Job, text: str, packs: Sequence[str] | None, limit: int) -> list
         matches = ranking.rank(stored, Scope([stored.id(name) for name in names]), query, min(limit, 1 << 30))
         found = [(stored.excerpt(match.passage), match.score) for match in router.worth_showing(stored, text, matches)]
         hits = [Hit(**dataclasses.asdict(excerpt.source), score=score) for excerpt, score in found if excerpt]
-        owners = (stored.document(pack or "", path) for pack, path in dict.fromkeys((hit.pack, hit.path) for hit in hits))
+        owners = (
+            stored.document(pack or "", path) for pack, path in dict.fromkeys((hit.pack, hit.path) for hit in hits)
+        )
         return hits, [document for document in owners if document]
 
     hits, documents = job.library.search(find)

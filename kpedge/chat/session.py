@@ -24,7 +24,9 @@ class Chat:
         self.answers = saved.answers
         self._saved = saved
         self._working = working
-        turns = [(question, answer) for question, answer in zip(self.questions, self.answers, strict=True) if answer.found]
+        turns = [
+            (question, answer) for question, answer in zip(self.questions, self.answers, strict=True) if answer.found
+        ]
         subjects = [question for question, answer in turns if answer.sources and not intent.leans_on_context(question)]
         history = [Exchange(question, answer.text, plain=not answer.sources) for question, answer in turns]
         self._thread = Thread(history, "".join(subjects[-1:]))

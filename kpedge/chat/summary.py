@@ -32,7 +32,11 @@ def summarise(job: Job, store: Store, question: Question, rows: Sequence[BankRow
     spent: list[Answer] = []
 
     def note(on: Plan) -> str:
-        spent.append(drain(Turn(job.runtime, reader, quiet, Clock()).answer(dataclasses.replace(_NOTE, cache=question.cache), on)))
+        spent.append(
+            drain(
+                Turn(job.runtime, reader, quiet, Clock()).answer(dataclasses.replace(_NOTE, cache=question.cache), on)
+            )
+        )
         return _whole_sentences(spent[-1])
 
     advance = job.reporter.task(f"Summarising {title}", len(rows), "steps")

@@ -49,7 +49,9 @@ def sync(workspace: Workspace, screen: Screen, name: str | None) -> None:
     done = workspace.sync(name)
     counts = {"added": done.added, "changed": done.changed, "moved": done.moved, "removed": done.removed}
     changes = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) or "no file has changed"
-    screen.result(done, [f"Synced {count(len(done.packs), 'pack')}: {changes}; {count(done.banks_built, 'bank')} read."])
+    screen.result(
+        done, [f"Synced {count(len(done.packs), 'pack')}: {changes}; {count(done.banks_built, 'bank')} read."]
+    )
     _report_skipped(screen, done.skipped)
 
 
@@ -73,7 +75,13 @@ def list_packs(workspace: Workspace, screen: Screen) -> None:
     """List the packs, and how much of each the model has read."""
     packs = workspace.packs()
     rows = [
-        (p.name + " (pinned)" * p.pinned, f"{p.documents:,}", f"{p.tokens:,}", f"{p.banks_ready:,} of {p.banks:,}", format_size(p.state_bytes))
+        (
+            p.name + " (pinned)" * p.pinned,
+            f"{p.documents:,}",
+            f"{p.tokens:,}",
+            f"{p.banks_ready:,} of {p.banks:,}",
+            format_size(p.state_bytes),
+        )
         for p in packs
     ]
     screen.result(

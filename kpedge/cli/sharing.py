@@ -39,7 +39,9 @@ def import_pack(workspace: Workspace, screen: Screen, source: str, pack: str | N
     """
     done = workspace.import_pack(source, pack=pack)
     states = f"{count(done.states, 'state')} from the file, {done.banks_built:,} read now"
-    screen.result(done, [f"Imported {done.pack}: {count(done.documents, 'document')}, {count(done.banks, 'bank')}; {states}."])
+    screen.result(
+        done, [f"Imported {done.pack}: {count(done.documents, 'document')}, {count(done.banks, 'bank')}; {states}."]
+    )
 
 
 COMMANDS = (export, import_pack)

@@ -34,7 +34,9 @@ class Speed:
 def speed(context: Context) -> Speed:
     """Leaves nothing of use in the context."""
     depth = min(_DEPTH // 2, context.model.context_length // 4)
-    tokens = (context.model.vocabulary.encode("How fast does this machine read? ") * 128)[: min(context.batch_tokens, depth)]
+    tokens = (context.model.vocabulary.encode("How fast does this machine read? ") * 128)[
+        : min(context.batch_tokens, depth)
+    ]
     context.begin(depth + len(tokens) + _ANSWER_TOKENS)
     context.read(tokens[:4])
     bank = state.stretch(context.save(), depth)

@@ -33,7 +33,9 @@ def measure(runtime: Runtime, model: str, tokens: int, folder: Path, reporter: R
     """The state goes to a temporary folder in `folder`, to be on the user's own disk but outside the budget."""
     smallest = runtime.prompts.bank_tokens("") + 16
     if not smallest <= tokens <= runtime.prompts.largest_bank:
-        raise KpedgeError(f"This model's banks have {smallest} to {runtime.prompts.largest_bank:,} tokens. Choose within that.")
+        raise KpedgeError(
+            f"This model's banks have {smallest} to {runtime.prompts.largest_bank:,} tokens. Choose within that."
+        )
     bank = _invented_bank(runtime, tokens)
     plan = Plan(bank.text, bank.digest, "an invented document")
     with tempfile.TemporaryDirectory(dir=folder, prefix=".bench-") as scratch:

@@ -37,7 +37,10 @@ def append(home: Path, chat: SavedChat) -> None:
     storage.make_private_folder(folder)
     with storage.locked(folder):
         path = _path(home, chat.id)
-        turns = [{"question": question, **dataclasses.asdict(answer)} for question, answer in zip(chat.questions, chat.answers, strict=True)]
+        turns = [
+            {"question": question, **dataclasses.asdict(answer)}
+            for question, answer in zip(chat.questions, chat.answers, strict=True)
+        ]
         if path.exists():
             turns = [*_read(path)["turns"], turns[-1]]
         updated = datetime.datetime.now(datetime.UTC).isoformat()
@@ -62,7 +65,9 @@ def listing(home: Path) -> tuple[list[ChatInfo], list[KpedgeError]]:
     for path in (home / _FOLDER).glob("*.json"):
         try:
             content = _read(path)
-            found.append(ChatInfo(path.stem, content["turns"][0]["question"], len(content["turns"]), str(content["updated"])))
+            found.append(
+                ChatInfo(path.stem, content["turns"][0]["question"], len(content["turns"]), str(content["updated"]))
+            )
         except (KpedgeError, LookupError, TypeError) as error:
             errors.append(error if isinstance(error, KpedgeError) else _damaged(path))
     return sorted(found, key=lambda chat: chat.updated, reverse=True), errors

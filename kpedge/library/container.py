@@ -76,7 +76,9 @@ class Container:
         start = _aligned(self._position)
         if start + _aligned(end) != len(self._data):
             raise ValueError("it is not as long as it was written")
-        return {name: np.frombuffer(self._data, kind, length, start + at) for name, (kind, length, at) in places.items()}
+        return {
+            name: np.frombuffer(self._data, kind, length, start + at) for name, (kind, length, at) in places.items()
+        }
 
     def _take(self, size: int) -> bytes:
         if self._position + size > len(self._data):

@@ -45,7 +45,10 @@ class Contents:
 
 
 def write(
-    path: Path, contents: Contents, parts: Mapping[str, Callable[[], Part]], task: Callable[[int], Callable[[int], None]]
+    path: Path,
+    contents: Contents,
+    parts: Mapping[str, Callable[[], Part]],
+    task: Callable[[int], Callable[[int], None]],
 ) -> None:
     """Each part is fetched twice, for its checksum and to be written, so that only one is open at a time."""
     sizes: dict[str, tuple[type, int]] = {}

@@ -125,7 +125,9 @@ def _closeness(packs: Packs, scope: Scope, meaning: Meaning, also: Collection[in
         return {}
     # Not a matrix product: BLAS would wake threads that then spin beside llama.cpp's.
     cosines = np.einsum("ij,j->i", vectors.decode(list(blobs.values())), meaning.vector)
-    return dict(zip(blobs, ((cosines - meaning.unrelated) / (meaning.related - meaning.unrelated)).tolist(), strict=True))
+    return dict(
+        zip(blobs, ((cosines - meaning.unrelated) / (meaning.related - meaning.unrelated)).tolist(), strict=True)
+    )
 
 
 def _places(packs: Packs, scope: Scope, passages: Collection[int]) -> dict[int, tuple[int, int]]:

@@ -64,7 +64,8 @@ def worth_showing(packs: Packs, query: str, matches: Sequence[Match]) -> list[Ma
 def is_plain(matches: Sequence[Match]) -> bool:
     """Whether a request that could do without any document is about one. Many of its words describe the task."""
     return any(
-        len(match.found) > 2 and match.coverage + (match.coverage if match.closeness is None else match.closeness) >= _PLAIN
+        len(match.found) > 2
+        and match.coverage + (match.coverage if match.closeness is None else match.closeness) >= _PLAIN
         for match in matches[:STAND_INS]
     )
 

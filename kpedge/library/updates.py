@@ -35,7 +35,9 @@ def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank]) -> Retir
     known, removed = {}, []
     for row, _ in leaving:
         passages = packs.passages(row.id)
-        known |= {(passages[id].heading, passages[id].text): blob for id, blob in vectors.load(connection, passages).items()}
+        known |= {
+            (passages[id].heading, passages[id].text): blob for id, blob in vectors.load(connection, passages).items()
+        }
         removed += passages
         index.remove(connection, row.id)
         connection.execute("DELETE FROM banks WHERE id = ?", (row.id,))
@@ -78,7 +80,9 @@ def remove_documents(packs: Packs, pack: str, paths: Sequence[str]) -> Retired:
 
 
 def follow(packs: Packs, pack: str, folder: str, device: str, *, lazy: bool) -> None:
-    packs.connection.execute("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", (packs.id(pack), folder, device, lazy))
+    packs.connection.execute(
+        "INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", (packs.id(pack), folder, device, lazy)
+    )
 
 
 def unfollow(packs: Packs, pack: str, folder: str) -> None:

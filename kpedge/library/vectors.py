@@ -38,7 +38,9 @@ def adopt(connection: sqlite3.Connection, pack: int, embedder: str) -> None:
     """Vectors of two models cannot be compared, so those of any other go."""
     query = "UPDATE packs SET embedder = :name WHERE id = :pack AND embedder IS NOT :name"
     if connection.execute(query, {"name": embedder, "pack": pack}).rowcount:
-        connection.execute(f"DELETE FROM vectors WHERE passage IN (SELECT passages.id FROM passages {_OF_PACK})", (pack,))
+        connection.execute(
+            f"DELETE FROM vectors WHERE passage IN (SELECT passages.id FROM passages {_OF_PACK})", (pack,)
+        )
         connection.execute("DELETE FROM sketches WHERE pack = ?", (pack,))
 
 
@@ -93,7 +95,9 @@ def _sketch(connection: sqlite3.Connection, pack: int, block: int) -> None:
         vectors = decode(blobs)
         centre = vectors.mean(axis=0).astype("<f4")
         columns = centre, np.array(passages, "<i8"), _signs(vectors - centre)
-        connection.execute("INSERT INTO sketches VALUES (?, ?, ?, ?, ?)", (pack, block, *(c.tobytes() for c in columns)))
+        connection.execute(
+            "INSERT INTO sketches VALUES (?, ?, ?, ?, ?)", (pack, block, *(c.tobytes() for c in columns))
+        )
 
 
 def _signs(rows: Vectors) -> NDArray[np.uint64]:
