@@ -131,7 +131,6 @@ class Pack:
     banks_ready: int
     state_bytes: int
     method: str
-    pinned: bool
 
 
 @dataclass(frozen=True)
@@ -145,6 +144,7 @@ class PackFile:
 
 @dataclass(frozen=True)
 class PackContents(Pack):
+    pinned: bool
     files: list[PackFile]
 
 

@@ -100,6 +100,21 @@ def home(tmp_path, tmp_path_factory, tiny_models, monkeypatch):
 
 
 @pytest.fixture
+def embedder(embedder_file, monkeypatch, tmp_path_factory):
+    """Puts the real embedder on disk. Other tests search by keywords alone."""
+    folder = tmp_path_factory.getbasetemp() / "models-with-embedder"
+    if not folder.exists():
+        folder.mkdir()
+        (folder / embedder_file.name).symlink_to(embedder_file)
+    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+
+
+@pytest.fixture
+def data():
+    return Path(os.environ.get("KPEDGE_TEST_DATA") or pytest.skip("needs KPEDGE_TEST_DATA"))
+
+
+@pytest.fixture
 def events():
     return Events()
 

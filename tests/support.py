@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from kpedge import Notice
+from kpedge import Notice, Progress
 
 ROOT = Path(__file__).parents[1]
 HANDBOOK = ROOT / "examples" / "handbook.md"
@@ -39,6 +39,10 @@ class Events(list):
 
     def __bool__(self):
         return True
+
+    def total(self, task):
+        """The size of the last task whose name starts that way."""
+        return [event.total for event in self if isinstance(event, Progress) and event.task.startswith(task)][-1]
 
     @property
     def notices(self):

@@ -43,7 +43,7 @@ def answer(job: Job, question: Question, finder: Finder, thread: Thread | None =
             return (yield from _decline(job, "Say which document: by its name, with --pack, or as a PATH."))
 
     is_task = intent.is_task(text) and subject is None and not finder.direct
-    route = finder.route(text, thread.context if thread else "", plainly=is_task)
+    route = finder.route(text, thread.context(text) if thread else (), plainly=is_task)
     if not route and is_task:
         return (yield from _turn(job, question, Plan(), thread))
     if route := route or _only_document(job, finder, text):
@@ -66,7 +66,7 @@ def _from_route(job: Job, question: Question, finder: Finder, route: Route, thre
     chosen = stand_in or plan.with_bank(route, job.runtime, lambda: job.speed().reading)
     result = yield from _turn(job, question, chosen, thread)
     if thread:
-        thread.bank = chosen.key
+        thread.bank, thread.passage = chosen.key, result.sources[0].text
         thread.documents = list({each.id: each for each in (*route.documents, *thread.documents)}.values())
         thread.subject = thread.subject if thread.subject and intent.leans_on_context(question.text) else question.text
     return result
@@ -118,7 +118,7 @@ def _summarise(
     if thread:
         thread.drop_passages()
         thread.history.append(Exchange(question.text, result.text))
-        thread.documents, thread.subject = documents, question.text
+        thread.documents, thread.subject, thread.passage = documents, question.text, result.sources[0].text
     return result
 
 

@@ -1,5 +1,6 @@
 """The slow stages of `add`, `sync` and `import`, once the text is stored: embeddings, then states."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 
 from kpedge.chat.backlog import Backlog
@@ -78,7 +79,9 @@ def _fits(job: Job, name: str, choose: Choice) -> bool:
     sizes = {row.key: job.runtime.model.state_bytes(row.tokens) for row in chosen}
     sizes |= {row.key: present[row.key] for row in rows if row.key in present}
     size, room = sum(sizes.values()), states.room(sizes)
-    if size > room and not all(row.key in present for row in chosen):
+    if size > room and (first := next((row for row in chosen if row.key not in present), None)):
+        with contextlib.suppress(OverBudgetError):  # A full disk is an error, and not a matter of the budget.
+            states.require_room(first.key, sizes[first.key], ())
         job.reporter.notice(
             f"The states of {name} would take {format_size(size)}, and the disk budget has room for "
             f"{format_size(max(room, 0))}. So a bank is read when it is asked about. To read them all now, raise it with "

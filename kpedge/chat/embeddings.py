@@ -63,10 +63,9 @@ class Embeddings:
             assert self._loaded
             return self._loaded[1].embed(texts)
 
-    def meaning(self, question: str, context: str = "") -> Meaning | None:
+    def meaning(self, text: str) -> Meaning | None:
         """None if the model is not loaded."""
         half = _QUESTION_CHARACTERS // 2
-        text = f"{context} {question}".strip()
         with self._lock:
             if not self._loaded:
                 return None

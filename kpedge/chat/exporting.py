@@ -52,12 +52,12 @@ def _gather(
 ) -> tuple[list[PackedDocument], list[tuple[BankRow, Bank]], str | None, list[bytes], int]:
     """The vectors are left out unless every passage has one."""
     records = [each.record for each in packs.documents(name) if not each.record.stale]
-    documents, banks, passages = [], [], []
+    documents, banks = [], []
     for record, path in zip(records, _portable_paths(records), strict=True):
         own = [(row, packs.bank(row)) for row in packs.banks(name, record.path)]
         documents.append(PackedDocument(path, record.kind, [bank.passages for _, bank in own]))
         banks += own
-        passages += (id for row, _ in own for id in packs.passages(row.id))
+    passages = [id for row, _ in banks for id in packs.passages(row.id)]
     found = vectors.load(packs.connection, passages)
     blobs = [found[id] for id in passages] if len(found) == len(passages) else []
     return documents, banks, packs.embedder(packs.id(name)), blobs, packs.bank_tokens(name) or 0

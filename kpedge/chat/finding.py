@@ -39,14 +39,14 @@ class Finder:
     def rank(self, query: Query, limit: int) -> list[Match]:
         return self.store.search(lambda packs: ranking.rank(packs, self._scope(packs), query, limit))
 
-    def query(self, text: str, context: str = "") -> Query:
+    def query(self, text: str, context: Sequence[str] = ()) -> Query:
         leans = bool(context) and intent.leans_on_context(text)
         models = self.store.read(lambda packs: {packs.embedder(packs.id(name)) for name in self._names}) - {None}
         usable = models and self._job.embedder() in models
-        meaning = self._job.embeddings.meaning(text, context if leans else "") if usable else None
+        meaning = self._job.embeddings.meaning(" ".join([*reversed(dict.fromkeys(context[:2] if leans else ())), text])) if usable else None
         return Query(text, meaning, context, _LEANING_SHARE if leans else _STANDING_SHARE)
 
-    def route(self, text: str, context: str = "", *, plainly: bool = False) -> Route | None:
+    def route(self, text: str, context: Sequence[str] = (), *, plainly: bool = False) -> Route | None:
         """None if nothing matches; or, with `plainly`, if the match leaves any doubt."""
         query = self.query(text, context)
         if self.direct and not plainly and self._needs_vectors(query) and (model := self._job.embedder()):

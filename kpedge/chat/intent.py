@@ -31,7 +31,7 @@ _TASK = rf"""
         |how\ do\ you\ (?:say|spell)|schreibe?|übersetze?|erzähle?|berechne|escribe|traduce|cuéntame|calcula
         |écris|traduis|raconte|calcule|напиши(?:те)?|переведи(?:те)?|придумай|посчитай)\b|写|翻译|讲个|讲一个|计算)
     |(?:써|번역해|만들어|계산해)\ ?(?:줘|주세요)|(?:書いて|翻訳して|作って)
-    |^(?:what(?:'s|\ is)|how\ much\ is)?[\s(]*[\d.,]+
+    |^(?![\d\s-]+$)(?:what(?:'s|\ is)|how\ much\ is)?[\s(]*[\d.,]+
         (?:[\s()]*(?:[-+*/×÷^x]|plus|minus|times|divided\ by|(?:%|percent)\ of)[\s()]*[\d.,]+)+[\s)=?]*$
 """
 _SUMMARY = r"""
@@ -60,7 +60,7 @@ _LEANING = r"""
 
 def is_small_talk(text: str) -> bool:
     words = " ".join(re.findall(r"[^\W_]+", text.lower()))
-    return len(words) < 200 and not re.sub(rf"(?x)\b(?:{_PLEASANTRY})\b", "", words).strip()
+    return 0 < len(words) < 200 and not re.sub(rf"(?x)\b(?:{_PLEASANTRY})\b", "", words).strip()
 
 
 def is_task(text: str) -> bool:

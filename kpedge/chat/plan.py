@@ -40,7 +40,8 @@ def for_bank(row: BankRow, bank: Bank, routed: Excerpt | None = None, further: S
 
 
 def with_bank(route: Route, runtime: Runtime, reading_speed: Callable[[], float]) -> Plan:
-    further, used = [], 0
+    further: list[Excerpt] = []
+    used = 0
     for excerpt, need in route.further:
         tokens = used + runtime.prompts.text_tokens(excerpt.passage.text) + _FURTHER_OVERHEAD
         fits = route.bank.tokens + tokens <= runtime.prompts.largest_bank

@@ -28,8 +28,9 @@ class Chat:
             (question, answer) for question, answer in zip(self.questions, self.answers, strict=True) if answer.found
         ]
         subjects = [question for question, answer in turns if answer.sources and not intent.leans_on_context(question)]
+        cited = [answer.sources[0].text for _, answer in turns if answer.sources]
         history = [Exchange(question, answer.text, plain=not answer.sources) for question, answer in turns]
-        self._thread = Thread(history, "".join(subjects[-1:]))
+        self._thread = Thread(history, "".join(subjects[-1:]), "".join(cited[-1:]))
 
     def ask(
         self, question: str, *, max_tokens: int | None = None, temperature: float = 0.0, seed: int | None = None

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from kpedge.chat.prompt import Exchange
 from kpedge.kv.state import State
+from kpedge.library import terms
 from kpedge.library.packs import DocumentRow
 from kpedge.library.state_file import Origin
 
-_ANSWER_CHARACTERS = 300
+_PASSAGE_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -25,21 +26,26 @@ class Snapshot:
 class Thread:
     """`history` has the turns that the model still sees, and `subject` the last question that could stand alone.
 
-    `bank` is the key of the last turn's bank, and `documents` own it and the passages in the history. `snapshots` has
-    one for the last turn with a bank (True) and one for the last without, so that a "thanks" costs the first nothing.
+    `passage` was cited last. `bank` is the key of the last turn's bank, and `documents` own it and the passages in the
+    history. `snapshots` has one for the last turn with a bank (True) and one for the last without, so that a
+    "thanks" costs the first nothing.
     """
 
     history: list[Exchange] = field(default_factory=list)
     subject: str = ""
+    passage: str = ""
     bank: str | None = None
     documents: list[DocumentRow] = field(default_factory=list)
     snapshots: dict[bool, Snapshot] = field(default_factory=dict)
 
-    @property
-    def context(self) -> str:
-        """What a follow-up may refer to."""
+    def context(self, question: str) -> list[str]:
+        """What a follow-up may refer to, the likeliest first."""
         last = next((turn for turn in reversed(self.history) if not turn.plain), None)
-        return " ".join(dict.fromkeys([self.subject, last.question, last.answer[:_ANSWER_CHARACTERS]])) if last else ""
+        if not last:
+            return []
+        if self.passage and not terms.telling(question):  # "Why?" can only be about what was just used.
+            return [self.passage[:_PASSAGE_CHARACTERS], self.subject]
+        return [last.question, self.subject, last.answer[:_PASSAGE_CHARACTERS]]
 
     def drop_passages(self) -> None:
         self.history = [dataclasses.replace(turn, further="") for turn in self.history]

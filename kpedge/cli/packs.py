@@ -76,7 +76,7 @@ def list_packs(workspace: Workspace, screen: Screen) -> None:
     packs = workspace.packs()
     rows = [
         (
-            p.name + " (pinned)" * p.pinned,
+            p.name,
             f"{p.documents:,}",
             f"{p.tokens:,}",
             f"{p.banks_ready:,} of {p.banks:,}",
@@ -103,7 +103,8 @@ def show(workspace: Workspace, screen: Screen, name: str, text: bool) -> None:
         lines = [f"==> {one_line(file.path)} <==\n{file.text}\n" for file in pack.files]
     else:
         rows = [(file.path, f"{file.tokens:,}", f"{file.banks_ready:,} of {file.banks:,}") for file in pack.files]
-        heading = f"{pack.name}: {count(pack.documents, 'document')}, {format_size(pack.state_bytes)} of states\n"
+        states = f"{format_size(pack.state_bytes)} of states{', pinned' * pack.pinned}"
+        heading = f"{pack.name}: {count(pack.documents, 'document')}, {states}\n"
         lines = [heading, *table([("Document", "Tokens", "Banks ready"), *rows], (1, 2))]
     screen.result(pack, lines)
 

@@ -1,4 +1,4 @@
-"""Finds the files that a path means, and gives each to its reader."""
+"""Opens a file, and gives it to its reader."""
 
 import dataclasses
 import errno
@@ -7,7 +7,6 @@ import os
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +20,7 @@ from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
 from kpedge.storage import expand, format_size
 
-__all__ = ["STANDARD_INPUT", "Document", "attempt", "find", "name_of", "normalize", "printable", "read_all"]
+__all__ = ["STANDARD_INPUT", "Document", "attempt", "name_of", "normalize", "printable"]
 
 # Each has `read(source)`, and is imported with its libraries when a file needs it.
 _READERS = {
@@ -34,38 +33,6 @@ _READERS = {
     "csv": "delimited",
 }
 _PIPE_CHUNK = 1 << 20
-
-
-def find(
-    path: str | os.PathLike[str], reporter: Reporter, password: str | None = None
-) -> Iterator[Document | DocumentError]:
-    """The file, or the documents in the folder; in place of each that cannot be read, the reason."""
-    if path in ("", STANDARD_INPUT) or not os.path.isdir(expand(path)):  # noqa: PTH112 (it never raises)
-        yield attempt(path, reporter, password=password)
-        return
-    folder = expand(path).resolve()
-    listing = folders.listing(folder)
-    yield from (attempt(file, reporter, password=password) for file in listing.files)
-    yield from listing.errors
-    folders.announce(listing, folder, reporter)
-    if not listing.files and not listing.errors:
-        yield DocumentError(printable(folder), "holds no documents that kpedge reads. Name a file to read it as text.")
-
-
-def read_all(
-    paths: Sequence[str | os.PathLike[str]], reporter: Reporter, password: str | None = None
-) -> list[Document]:
-    """Raises for a path that gives no document. A bad file in a folder that has good ones gets a notice."""
-    documents: dict[str, Document] = {}
-    for path in paths:
-        found = list(find(path, reporter, password))
-        errors = [each for each in found if isinstance(each, DocumentError)]
-        if len(errors) == len(found):
-            raise errors[0]
-        for error in errors:
-            reporter.notice(f"Skipped: {error}")
-        documents |= {each.path: each for each in found if isinstance(each, Document)}
-    return list(documents.values())
 
 
 def attempt(

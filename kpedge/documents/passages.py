@@ -11,6 +11,8 @@ from kpedge.documents.document import TRAIL_SEPARATOR, Document, Section
 
 # In characters: short paragraphs are joined up to the first size, and long ones cut at the second.
 _PROSE = (200, 1200)
+# The parts of a paragraph explain each other, so one up to this size stays whole.
+_WHOLE_PARAGRAPH = 2000
 # Rows repeat their column names and code is indented, so they say less in a character.
 _ROWS = (500, 1200)
 _CODE = (300, 1200)
@@ -144,7 +146,7 @@ def _paragraphs(text: str, start: int, end: int) -> Iterator[_Span]:
     most = _PROSE[1]
     for match in _PARAGRAPH.finditer(text, start, end):
         first, last = match.start(), match.start() + len(match[0].rstrip())
-        if last - first <= most:
+        if last - first <= _WHOLE_PARAGRAPH:
             yield first, last
         else:
             yield from _spans(text, first, last, _PROSE if "\n" in match[0] else (most // 2, most))

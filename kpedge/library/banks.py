@@ -106,5 +106,6 @@ def _text(bank: Sequence[Passage]) -> str:
     first = bank[0]
     indentation = first.gap.rpartition("\n")[2][-80:] if "\n" in first.gap else ""
     # A bank that starts within a section would otherwise not say what it is about.
-    context = f"{first.heading}\n\n" if first.heading and first.line > 1 and not first.text.startswith("#") else ""
+    within = first.unit == "row" or (first.line > 1 and not first.text.startswith("#"))
+    context = f"{first.heading}\n\n" if first.heading and within else ""
     return context + indentation + first.text + passages.join(bank[1:])

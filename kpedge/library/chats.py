@@ -102,7 +102,8 @@ def _read(path: Path) -> dict[str, Any]:
 def _answer(turn: dict[str, Any]) -> Answer:
     fields = {field.name: turn[field.name] for field in dataclasses.fields(Answer)}
     fields["sources"] = [Source(**source) for source in turn["sources"]]
-    return Answer(**fields | {"usage": Usage(**turn["usage"]), "timings": Timings(**turn["timings"])})
+    fields["usage"], fields["timings"] = Usage(**turn["usage"]), Timings(**turn["timings"])
+    return Answer(**fields)
 
 
 def _damaged(path: Path) -> DamagedError:

@@ -7,6 +7,7 @@ import mmap
 import struct
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ MAX_PARTS = 1_000_000
 _MAX_KEYS, _MAX_STRING = 256, 4096
 _ALIGNMENT = 32
 _U32, _STRING = 4, 8  # gguf_type
-_TYPES = {24: np.dtype("i1"), 26: np.dtype("<i4")}  # ggml_type
+_TYPES: dict[int, np.dtype[Any]] = {24: np.dtype("i1"), 26: np.dtype("<i4")}  # ggml_type
 
 
 def write(path: Path, kind: str, values: Values, sizes: Mapping[str, tuple[type, int]], parts: Iterable[Part]) -> None:

@@ -42,7 +42,8 @@ def place(
 
 def load(packs: Packs, pack: str, path: str) -> tuple[DocumentRow | None, list[Bank], dict[str, bytes]]:
     """A document of facts, its banks, and the vectors by their fact."""
-    rows, meanings = packs.banks(pack, path), {}
+    rows = packs.banks(pack, path)
+    meanings: dict[str, bytes] = {}
     for row in rows:
         members = packs.passages(row.id)
         meanings |= {members[id].text: blob for id, blob in vectors.load(packs.connection, members).items()}

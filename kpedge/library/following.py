@@ -63,9 +63,9 @@ class Follower:
         # The old text of a file that has changed and cannot be read is kept, but no longer searched.
         for pack in self._store.read(lambda packs: packs.names()) if self._intake.skipped else ():
             for problem in self._intake.skipped:
-                document = self._current(pack, problem.path)
-                if document and self._status(document) is Status.CHANGED:
-                    self._intake.describe(document, dataclasses.replace(document.record, stale=True))
+                kept = self._current(pack, problem.path)
+                if kept and self._status(kept) is Status.CHANGED:
+                    self._intake.describe(kept, dataclasses.replace(kept.record, stale=True))
 
     def refresh(self, document: DocumentRow) -> Status:
         """Before a document is quoted. CHANGED: its text was renewed. GONE: it must not be used."""

@@ -69,7 +69,7 @@ class Intake:
             name = files.name_of(path)
             known = self.store.read(lambda packs: packs.document(placing.pack, name))
             # Before the reading: a change in between is then noticed the next time.
-            seen = stamps.look(storage.expand(path), known and known.record)
+            seen = stamps.look(storage.expand(path), known.record if known else None)
             known = known or self._moved_here(placing.pack, name, seen.checksum)
         same_kind = known and (known.record.kind == "facts") == (kind == "facts")
         if known and same_kind and seen.stamp and seen.checksum == known.record.checksum and self._is_sound(known):

@@ -161,7 +161,7 @@ def _document(fields: dict[str, Any]) -> PackedDocument:
 def _passage(fields: dict[str, Any]) -> Passage:
     page, unit = fields["page"], fields["unit"]
     gap, text, heading = (_text(fields[key]) for key in ("gap", "text", "heading"))
-    if gap.strip() or not text.strip() or unit not in ("line", "row", "none"):
+    if not text.strip() or unit not in ("line", "row", "none"):
         raise ValueError("a passage is wrong")
     return Passage(gap, text, heading, _count(fields["line"]), None if page is None else _count(page), unit)
 

@@ -16,6 +16,8 @@ _MAX_WORDS, _MAX_TERMS = 256, 64
 _RANK_OFFSET = 3
 # The keywords' vote grows with the share of the question that they found, so across languages the embeddings decide.
 _KEYWORD_VOTE = 3
+# What each part of the context counts for, beside the part before it.
+_FADING = 0.6
 # In a few passages, every word that occurs at all would seem common.
 _SMALLEST_LIBRARY = 100
 
@@ -32,11 +34,11 @@ class Meaning:
 
 @dataclass(frozen=True)
 class Query:
-    """`context` is what was said before. It weighs `context_share` as much as the text."""
+    """`context` is what was said before, the likeliest to matter first. It weighs `context_share` as much as the text."""
 
     text: str
     meaning: Meaning | None = None
-    context: str = ""
+    context: Sequence[str] = ()
     context_share: float = 0.0
 
 
@@ -78,9 +80,9 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
     connection, wide = packs.connection, max(limit, _CANDIDATES)
     total = index.size(connection)
     own = _frequencies(packs, terms.telling(query.text) or ([] if query.context else terms.words(query.text)), total)
-    earlier = _frequencies(packs, terms.telling(query.context), total)
+    earlier = _frequencies(packs, terms.telling(" ".join(query.context)), total)
     weights = _weights(own, total)
-    for term, weight in _weights(earlier, total).items():
+    for term, weight in _context_weights(query.context, earlier, total).items():
         weights[term] = weights.get(term, 0) + query.context_share * weight
 
     wanted = set(index.candidates(connection, own | earlier, scope.condition, wide))
@@ -114,6 +116,14 @@ def _frequencies(packs: Packs, words: Sequence[str], total: int) -> dict[str, in
 
 def _weights(frequencies: Mapping[str, int], total: int) -> dict[str, float]:
     return keywords.normalized({term: keywords.rarity(count, total) for term, count in frequencies.items()})
+
+
+def _context_weights(context: Sequence[str], frequencies: Mapping[str, int], total: int) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for place, text in enumerate(context):
+        for term in (term for word in terms.telling(text) for term in terms.forms(word) if frequencies.get(term)):
+            weights.setdefault(term, keywords.rarity(frequencies[term], total) * _FADING**place)
+    return keywords.normalized(weights)
 
 
 def _closeness(packs: Packs, scope: Scope, meaning: Meaning, also: Collection[int]) -> dict[int, float]:

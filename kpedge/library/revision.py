@@ -51,33 +51,38 @@ class _Text:
         opening, closing = self._passages[first], self._passages[last]
         line, last_line = self._line(first, start), self._line(last, end)
         text = self.whole[start:end]
+        if start < self._start(first) or end <= self._start(last):
+            return None
         if (opening.page, opening.heading, line + text.count("\n")) != (closing.page, closing.heading, last_line):
             return None
         return dataclasses.replace(opening, gap=self.whole[after:start], text=text, line=line)
 
     def between(self, after: int, until: int) -> list[Passage]:
-        found = []
-        while after < until:
-            end = min(self._ends[bisect.bisect_right(self._ends, after)], until)
-            piece = self.whole[after:end]
-            if not piece.strip():  # Space at the end of one passage goes before the next.
-                end = min(self._ends[bisect.bisect_right(self._ends, end)], until)
-                piece = self.whole[after:end]
-            start = end - len(piece.lstrip())
-            number = bisect.bisect_right(self._ends, start)
-            gap, text, line = self.whole[after:start], self.whole[start:end], self._line(number, start)
-            found.append(dataclasses.replace(self._passages[number], gap=gap, text=text, line=line))
-            after = end
+        found: list[Passage] = []
+        if after >= until:
+            return found
+        for number in range(bisect.bisect_right(self._ends, after), bisect.bisect_left(self._ends, until) + 1):
+            start, end = max(after, self._start(number)), min(self._ends[number], until)
+            if start == after != self._start(number):
+                start = end - len(self.whole[start:end].lstrip())
+            if start < end:
+                gap, text, line = self.whole[after:start], self.whole[start:end], self._line(number, start)
+                found.append(dataclasses.replace(self._passages[number], gap=gap, text=text, line=line))
+                after = end
         return found
 
-    def space_before(self, start: int, floor: int) -> int:
-        while start > floor and self.whole[start - 1].isspace():
-            start -= 1
-        return start
+    def end_before(self, start: int, floor: int) -> int:
+        """Where the text ends that comes before a passage at `start`."""
+        number = bisect.bisect_right(self._ends, start)
+        own = self._start(number)
+        before = self.whole[own:start].rstrip()
+        return max(floor, own + len(before) if before else own - len(self._passages[number].gap))
+
+    def _start(self, number: int) -> int:
+        return self._ends[number] - len(self._passages[number].text)
 
     def _line(self, number: int, position: int) -> int:
-        passage = self._passages[number]
-        return passage.line + self.whole.count("\n", self._ends[number] - len(passage.text), position)
+        return self._passages[number].line + self.whole.count("\n", self._start(number), position)
 
 
 def _survivors(text: _Text, earlier: Sequence[Bank]) -> Iterator[tuple[list[Passage], int, Bank]]:
@@ -94,7 +99,7 @@ def _survivors(text: _Text, earlier: Sequence[Bank]) -> Iterator[tuple[list[Pass
         opens = start == 0 or whole.endswith(gap_before if bank is not earlier[0] else "\n" + gap_before, 0, start)
         if start < 0 or not opens or not (end == len(whole) or whole.startswith(gap_after, end)):
             continue
-        members, after = [], text.space_before(start, cursor)
+        members, after = [], text.end_before(start, cursor)
         for number, passage in enumerate(bank.passages):
             start = after + len(passage.gap) if number else start
             if member := text.cut(after, start, after := start + len(passage.text)):

@@ -32,7 +32,8 @@ def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank]) -> Retir
     staying = [before[key].pop(0) if before.get(key := _content(bank)) else None for bank in banks]
     leaving = [pair for pairs in before.values() for pair in pairs]
 
-    known, removed = {}, []
+    known: dict[tuple[str, str], bytes] = {}
+    removed: list[int] = []
     for row, _ in leaving:
         passages = packs.passages(row.id)
         known |= {
@@ -44,7 +45,7 @@ def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank]) -> Retir
 
     document = _describe(connection, pack_id, record)
     connection.execute("UPDATE banks SET number = -number WHERE document = ?", (document,))
-    carried = {}
+    carried: dict[int, bytes] = {}
     for number, (bank, stays) in enumerate(zip(banks, staying, strict=True), 1):
         if stays:
             _renumber(connection, stays[0].id, number, bank, moved=bank != stays[1])

@@ -30,8 +30,8 @@ def decode(blobs: Sequence[bytes]) -> Vectors:
 
 
 def unit(rows: Vectors) -> Vectors:
-    lengths: Vectors = np.sqrt(np.einsum("...i,...i->...", rows, rows))
-    return rows / np.maximum(lengths, np.float32(1e-9))[..., None]
+    scaled: Vectors = rows / (np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + np.float32(1e-9))
+    return scaled
 
 
 def adopt(connection: sqlite3.Connection, pack: int, embedder: str) -> None:

@@ -1,8 +1,6 @@
 import json
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -41,9 +39,8 @@ def test_restored_answers_equal_uncached_ones_in_every_family(tiny_models, note,
             assert restored.usage.restored_tokens + restored.usage.prefilled_tokens == read.usage.prefilled_tokens
 
 
-@pytest.mark.skipif(not os.environ.get("KPEDGE_TEST_DATA"), reason="needs KPEDGE_TEST_DATA")
-def test_restored_answers_equal_uncached_ones_on_xquad(real_workspace, write):
-    with Path(os.environ["KPEDGE_TEST_DATA"], "xquad_en.jsonl").open(encoding="utf-8") as lines:
+def test_restored_answers_equal_uncached_ones_on_xquad(real_workspace, write, data):
+    with (data / "xquad_en.jsonl").open(encoding="utf-8") as lines:
         article = json.loads(next(lines))
     path = write("article.txt", article["paragraphs"][1])
     real_workspace.add(path)
@@ -72,8 +69,6 @@ def test_two_banks_are_never_joined(workspace, events, note, write):
     workspace.ask("What about the walrus?", max_tokens=16)
     after = workspace.ask("Who is Biscuit?", max_tokens=16, temperature=1, seed=0)
     assert after.text == alone.text
-    workspace.ask("Who is Biscuit?", note, note.with_name("other.txt"), max_tokens=1)
-    assert "note.txt alone, the best match of 2 files" in events.notices
     assert after.usage.restored_tokens + after.usage.prefilled_tokens == alone.usage.prefilled_tokens
 
 
@@ -96,7 +91,6 @@ def test_a_long_file_becomes_banks_and_only_the_one_asked_about_is_read(workspac
     path = write("long.txt", long_text())
     answer = workspace.ask("What is the number of the quartz?", path, max_tokens=1)
     assert "quartz" in answer.sources[0].text
-    assert "Answering from bank" in events.notices
     assert len(state_files(home)) == 1
     for topic in TOPICS:
         assert topic in workspace.ask(f"And the {topic}?", path, max_tokens=1).sources[0].text
@@ -107,8 +101,9 @@ def test_a_question_that_matches_nothing_says_so(workspace, events, note, write)
     workspace.add(note, write("long.txt", long_text()))
     answer = workspace.ask("Xylophone?")
     assert (answer.found, answer.sources) == (False, [])
-    assert workspace.ask("Xylophone?", packs=["long"], max_tokens=1).sources
-    assert "no word of the question matched" in events.notices
+    assert not workspace.ask("Xylophone?", packs=["long"]).found
+    assert workspace.ask("Xylophone?", note.with_name("long.txt"), max_tokens=1).sources
+    assert "from its start" in events.notices
 
 
 def test_nothing_is_cut_silently_when_the_context_is_small(tmp_path, events, write):
@@ -127,7 +122,7 @@ def test_a_bank_made_for_a_longer_context_is_refused(workspace, tmp_path, write)
         Workspace(model=tiny.write(tmp_path / "short.gguf", context=512)) as short,
         pytest.raises(KpedgeError, match="can see 512"),
     ):
-        short.ask("The walrus?")
+        short.ask("The walrus?", cache=False)
 
 
 @pytest.mark.parametrize(

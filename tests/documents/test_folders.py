@@ -82,10 +82,3 @@ def test_a_file_that_is_only_in_the_cloud_is_never_opened(write, tmp_path, monke
 
 def test_a_folder_that_cannot_be_listed_is_named(tmp_path):
     assert [error.path for error in folders.listing(tmp_path / "gone").errors] == [str(tmp_path / "gone")]
-
-
-def test_a_bad_file_leaves_the_rest_of_the_folder(write, tmp_path, events):
-    write("bad.pdf", "%PDF-1.4")
-    good = write("good.txt", "Text.")
-    assert [each.path for each in files.read_all([tmp_path], Reporter(events))] == [files.name_of(good)]
-    assert "bad.pdf is damaged" in events.notices

@@ -35,7 +35,7 @@ def test_a_paragraph_that_fits_is_whole_and_a_title_goes_with_it():
 def test_a_text_without_paragraphs_is_cut_to_size(piece):
     text = piece * (120_000 // len(piece))
     found = passages.split(Document("file", text, "text"))
-    assert passages.join(found) == text.rstrip() and max(len(each.text) for each in found) <= 1200
+    assert passages.join(found) == text.rstrip() and max(len(each.text) for each in found) <= 2000
 
 
 @pytest.mark.parametrize("name", ["boats.py", "Makefile"])

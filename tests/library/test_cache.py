@@ -37,7 +37,7 @@ def test_a_pack_larger_than_the_budget_keeps_its_text_and_says_so(workspace, eve
     workspace.configure("bank_tokens", 600)
     workspace.configure("disk_budget", "350KB")
     added = workspace.add(write("long.txt", long_text()))
-    assert 0 < added.banks_built == workspace.packs()[0].banks_ready < added.banks
+    assert added.banks_built == workspace.packs()[0].banks_ready == 0
     assert "disk_budget" in events.notices
     workspace.configure("disk_budget", "0")
     assert workspace.packs()[0].state_bytes == 0

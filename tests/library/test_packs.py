@@ -48,6 +48,15 @@ def test_a_folder_is_added_but_for_its_bad_files(workspace, events, write, tmp_p
     assert ".png" in events.notices
 
 
+def test_a_locked_pdf_opens_with_its_password(workspace, data, home):
+    locked = data / "documents/password_protected.pdf"
+    assert "--password" in workspace.add(locked).skipped[0].reason
+    assert workspace.add(locked, password="openpassword", lazy=True).documents == 1
+    assert workspace.search("lorem")[0].page == 1
+    assert workspace.sync().skipped == []
+    assert not any(b"openpassword" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
 def test_an_edit_rebuilds_only_the_banks_that_changed(workspace, write, home):
     workspace.configure("bank_tokens", 600)
     banks = workspace.add(write("long.txt", long_text())).banks
@@ -139,7 +148,7 @@ def test_a_newer_format_is_refused(workspace, note, home):
 def test_a_damaged_index_is_reported_and_rebuilt(workspace, note, home):
     workspace.add(note, lazy=True)
     for use in (lambda: workspace.search("lamp"), lambda: workspace.remove("note")):
-        execute(home, "UPDATE keywords1_data SET block = x'ffffffffffff' WHERE id > 10")
+        execute(home, "UPDATE keywords2_data SET block = x'ffffffffffff' WHERE id > 10")
         assert len(workspace.verify().damaged) == 1
         use()
         assert workspace.verify().damaged == []
@@ -155,7 +164,7 @@ def test_short_and_special_words_are_found(workspace, write, note, query, text):
 
 def test_the_index_can_be_deleted(workspace, note, home):
     workspace.add(note, lazy=True)
-    execute(home, "DROP TABLE keywords1")
+    execute(home, "DROP TABLE keywords2")
     assert workspace.search("lamps")[0].text == NOTE
 
 
