@@ -43,7 +43,11 @@ class Finder:
         leans = bool(context) and intent.leans_on_context(text)
         models = self.store.read(lambda packs: {packs.embedder(packs.id(name)) for name in self._names}) - {None}
         usable = models and self._job.embedder() in models
-        meaning = self._job.embeddings.meaning(" ".join([*reversed(dict.fromkeys(context[:2] if leans else ())), text])) if usable else None
+        meaning = (
+            self._job.embeddings.meaning(" ".join([*reversed(dict.fromkeys(context[:2] if leans else ())), text]))
+            if usable
+            else None
+        )
         return Query(text, meaning, context, _LEANING_SHARE if leans else _STANDING_SHARE)
 
     def route(self, text: str, context: Sequence[str] = (), *, plainly: bool = False) -> Route | None:

@@ -32,7 +32,9 @@ def contents(packs: Packs, name: str, state_sizes: Mapping[str, int], *, text: b
         rows = list(group)
         tokens, ready = sum(row.tokens for row in rows), sum(row.key in state_sizes for row in rows)
         files.append(PackFile(path, tokens, len(rows), ready, packs.text(name, path) if text else None))
-    return PackContents(**dataclasses.asdict(summary(packs, name, state_sizes)), pinned=packs.is_pinned(name), files=files)
+    return PackContents(
+        **dataclasses.asdict(summary(packs, name, state_sizes)), pinned=packs.is_pinned(name), files=files
+    )
 
 
 def verify(home: Path, cache: Cache, name: str | None) -> Verification:

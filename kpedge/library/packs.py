@@ -1,5 +1,6 @@
 """Packs, documents, banks and passages, as rows of one open database."""
 
+import itertools
 import sqlite3
 import unicodedata
 from collections.abc import Sequence
@@ -156,6 +157,16 @@ class Packs:
         query = f"SELECT name, path, {_PASSAGE} FROM passages JOIN banks ON banks.id = bank {_OWNERS}"
         row = self.connection.execute(f"{query} WHERE passages.id = ?", (passage,)).fetchone()
         return row and Excerpt(row[0], row[1], Passage(*row[2:]))
+
+    def rest_of_paragraph(self, passage: int) -> list[int]:
+        """The passages next to this one that belong to its paragraph, as far as they were stored together."""
+        rows = self.connection.execute(
+            """SELECT passages.id, document, gap FROM passages JOIN banks ON banks.id = bank
+               WHERE passages.id BETWEEN ? AND ? ORDER BY passages.id""",
+            (passage - 1, passage + 1),
+        )
+        pairs = [(one, two) for one, two in itertools.pairwise(rows) if one[1] == two[1] and "\n" not in two[2]]
+        return [one[0] if two[0] == passage else two[0] for one, two in pairs]
 
     def text(self, pack: str, path: str) -> str:
         document = self.document(pack, path)

@@ -16,6 +16,8 @@ _MAX_WORDS, _MAX_TERMS = 256, 64
 _RANK_OFFSET = 3
 # The keywords' vote grows with the share of the question that they found, so across languages the embeddings decide.
 _KEYWORD_VOTE = 3
+# For this many of the best passages, the other parts of their paragraph are raised by a share of the difference.
+_WITH_HALVES, _HALF_SHARE = 3, 0.4
 # What each part of the context counts for, beside the part before it.
 _FADING = 0.6
 # In a few passages, every word that occurs at all would seem common.
@@ -85,7 +87,9 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
     for term, weight in _context_weights(query.context, earlier, total).items():
         weights[term] = weights.get(term, 0) + query.context_share * weight
 
-    wanted = set(index.candidates(connection, own | earlier, scope.condition, wide))
+    leading = index.candidates(connection, own | earlier, scope.condition, wide)
+    halves = [(id, other) for id in leading[:_WITH_HALVES] for other in packs.rest_of_paragraph(id)]
+    wanted = {*leading, *(other for _, other in halves)}
     if earlier:
         wanted.update(index.candidates(connection, own, scope.condition, wide))
     closeness = _closeness(packs, scope, query.meaning, wanted) if query.meaning else {}
@@ -97,14 +101,21 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
     by_words = _ranks({id: overlap.score for id, overlap in overlaps.items()})
     by_meaning = _ranks({id: closeness[id] for id in overlaps if id in closeness})
     shares = _weights(own, max(total, _SMALLEST_LIBRARY))
-    matches = []
+    fused = {}
     for id, overlap in overlaps.items():
         vote = _KEYWORD_VOTE * overlap.coverage / (sum(weights.values()) or 1) if closeness else 1
         # A passage that is not embedded yet keeps its place.
-        score = vote / (_RANK_OFFSET + by_words[id]) + 1 / (_RANK_OFFSET + by_meaning.get(id, by_words[id]))
-        found = {term: share for term, share in shares.items() if term in overlap.found}
-        matches.append(Match(id, *places[id], score, overlap.score, found, closeness.get(id)))
-    return sorted(matches, key=lambda match: (-match.score, match.passage))[:limit]
+        fused[id] = vote / (_RANK_OFFSET + by_words[id]) + 1 / (_RANK_OFFSET + by_meaning.get(id, by_words[id]))
+    # A question can name its subject in one part of a paragraph, and have its answer in the next.
+    scores = fused.copy()
+    for id, other in halves:
+        scores[other] = max(scores[other], fused[other] + _HALF_SHARE * (fused[id] - fused[other]))
+
+    def match(id: int) -> Match:
+        found = {term: share for term, share in shares.items() if term in overlaps[id].found}
+        return Match(id, *places[id], scores[id], overlaps[id].score, found, closeness.get(id))
+
+    return [match(id) for id in list(_ranks(scores))[:limit]]
 
 
 def _frequencies(packs: Packs, words: Sequence[str], total: int) -> dict[str, int]:
