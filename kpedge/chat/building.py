@@ -13,6 +13,9 @@ from kpedge.storage import format_size, format_time
 # The banks of a pack that are to be read ahead of any question.
 Choice = Callable[[Packs, str], Iterable[BankRow]]
 
+# Beside reading this many tokens, measuring the speed again costs little.
+_WORTH_MEASURING = 2000
+
 
 def complete(job: Job, names: Sequence[str], choose: Choice) -> int:
     """Says what it will cost, then does it. Returns how many states it made."""
@@ -99,7 +102,8 @@ def _unread(job: Job, names: Sequence[str], choose: Choice) -> list[BankRow]:
 def _announce(job: Job, passages: int, embedding_seconds: float, unread: Sequence[BankRow]) -> None:
     steps = [f"embed {passages:,} passage(s) (about {format_time(embedding_seconds)})"] if embedding_seconds else []
     if tokens := sum(row.tokens for row in unread):
-        cost = f"about {format_time(tokens / job.speed().reading)}, and {format_size(job.runtime.model.state_bytes(tokens))}"
+        speed = job.runtime.speed(again_if_disturbed=tokens > _WORTH_MEASURING)
+        cost = f"about {format_time(tokens / speed.reading)}, and {format_size(job.runtime.model.state_bytes(tokens))}"
         steps.append(f"read {len(unread):,} bank(s) ({cost} of disk)")
     if steps:
         job.reporter.notice(

@@ -51,9 +51,13 @@ class Job:
             return Reader(runtime.context, States(self.cache, runtime.origin), self.reporter)
 
     def speed(self) -> Speed:
+        return self._speed
+
+    @functools.cached_property
+    def _speed(self) -> Speed:
         runtime = self.runtime
         with self.clock.measuring("load"):
-            return runtime.speed
+            return runtime.speed()
 
     def embedder(self, *, download: bool = False) -> str | None:
         with self.clock.measuring("load"):

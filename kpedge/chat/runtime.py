@@ -53,12 +53,12 @@ class Runtime:
     def context(self) -> Context:
         return Context(self.model, self._tuning(), self._reporter.cancelled)
 
-    @functools.cached_property
-    def speed(self) -> tuning.Speed:
+    def speed(self, *, again_if_disturbed: bool = False) -> tuning.Speed:
         """Measured once and kept, so that a question never gets another prompt because the machine is busy."""
         match self._tunings.get(self._speed_key()):
-            case {"reading": float(reading), "writing": float(writing)} if reading > 0 and writing > 0:
-                return tuning.Speed(reading, writing)
+            case {"reading": float(reading), "writing": float(writing), "disturbed": bool(disturbed)}:
+                if min(reading, writing) > 0 and not (disturbed and again_if_disturbed):
+                    return tuning.Speed(reading, writing, disturbed)
         return self._measure_speed()
 
     def measure(self) -> Tuning:
@@ -66,7 +66,7 @@ class Runtime:
         self._close_context()
         measured = tuning.measure(self.model, self._reporter)
         self._tunings.put(self._tuning_key(), dataclasses.asdict(measured))
-        self.speed = self._measure_speed()
+        self._measure_speed()
         return measured
 
     def close(self) -> None:

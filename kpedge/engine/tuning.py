@@ -21,14 +21,17 @@ _ANSWER_TOKENS = 3
 _ROUNDS = 2
 # A choice has to win clearly, or noise would decide.
 _MARGIN = 0.95
+# The share of the processor, used by other programs, that spoils a measurement.
+_BUSY = 0.2
 
 
 @dataclass(frozen=True)
 class Speed:
-    """Tokens a second, behind a bank."""
+    """Tokens a second, behind a bank. `disturbed` says that other programs were busy while it was measured."""
 
     reading: float
     writing: float
+    disturbed: bool = False
 
 
 def speed(context: Context) -> Speed:
@@ -40,6 +43,7 @@ def speed(context: Context) -> Speed:
     context.begin(depth + len(tokens) + _ANSWER_TOKENS)
     context.read(tokens[:4])
     bank = state.stretch(context.save(), depth)
+    other_load = _load_meter()
     # A GPU takes long over the first batch of each size.
     for _ in range(2 if backend.has_gpu() else 1):
         context.restore(bank)
@@ -50,7 +54,7 @@ def speed(context: Context) -> Speed:
         for token in tokens[:_ANSWER_TOKENS]:
             context.read([token])
             context.logits()
-    return Speed(len(tokens) / (middle - start), _ANSWER_TOKENS / (time.perf_counter() - middle))
+    return Speed(len(tokens) / (middle - start), _ANSWER_TOKENS / (time.perf_counter() - middle), other_load() > _BUSY)
 
 
 def measure(model: Model, reporter: Reporter) -> Tuning:
@@ -70,7 +74,7 @@ def measure(model: Model, reporter: Reporter) -> Tuning:
     best = faster(Tuning(cores, backend.has_gpu()), Tuning(cores, not backend.has_gpu()))
     with_threads = faster(best, *(dataclasses.replace(best, threads=count) for count in thread_counts))
     # Beside another busy program fewer threads win, but that program will end and this choice is kept.
-    return best if other_load() > 0.2 else with_threads
+    return best if other_load() > _BUSY else with_threads
 
 
 def _turn_seconds(model: Model, tuning: Tuning, reporter: Reporter) -> float:

@@ -21,6 +21,8 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3"
 _WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
 # A Han character can be a word by itself, and so can the first syllable of a Korean word, before its particle.
 _SINGLE = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]|^[\uac00-\ud7a3]")
+# A Korean noun has another particle in a question than in its answer.
+_PARTICLE = re.compile("(?<=[가-힣]{2})(?:[은는이가을를의에로와과]|에서|에게|으로|인가)(?![가-힣])")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _PLAIN_LETTERS = {
     code: unicodedata.normalize("NFD", chr(code))[0] for code in (*range(0xC0, 0x250), *range(0x1E00, 0x1F00))
@@ -53,7 +55,8 @@ def searchable(text: str) -> str:
 def telling(question: str) -> list[str]:
     """The words of a question that say what it is about."""
     abbreviations = set() if question.isupper() else {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", question)}
-    return [word for word in dict.fromkeys(words(question)) if word not in _ASKING_WORDS or word in abbreviations]
+    found = dict.fromkeys(words(_PARTICLE.sub("", question)))
+    return [word for word in found if word not in _ASKING_WORDS or word in abbreviations]
 
 
 def words(text: str) -> list[str]:
