@@ -20,16 +20,17 @@ import numpy as np
 import sets
 
 import kpedge
+from kpedge.chat import plan
 from kpedge.library import terms, vectors
 from kpedge.library.packs import Packs
 from kpedge.library.store import HomeStore
 
 _PER_DOCUMENT = 100
-_QUESTIONS, _ANSWERED = 200, 12
+_QUESTIONS, _ANSWERED = 200, 10
 
 
 def add(folder: Path, model: str) -> None:
-    """In a process of its own, for its peak memory."""
+    """In a process of its own, for its peak memory. That starts from its parent's, so this comes before any question."""
     with kpedge.Workspace(folder / "home", model) as workspace:
         workspace.configure("embedding_model", "off")
         start = time.perf_counter()
@@ -57,6 +58,8 @@ def route(folder: Path, model: str, questions: list[str]) -> None:
             start = time.perf_counter()
             workspace.search(question)
             searches.append((time.perf_counter() - start) * 1000)
+        # Sentences repeat here, so most questions would read further passages, and make routing look cheap.
+        plan._FURTHER_SECONDS = 0
         # The second time builds the bank, and the third restores it.
         answers = [[workspace.ask(question, max_tokens=1) for _ in range(3)][-1] for question in questions[:_ANSWERED]]
     timings = [answer.timings for answer in answers if answer.usage.restored_tokens]
@@ -94,7 +97,9 @@ def main() -> None:
                 process = multiprocessing.get_context("spawn").Process(target=add, args=(folder, arguments.model))
                 process.start()
                 process.join()
-            route(folder, arguments.model, questions)
+        for count in arguments.passages:
+            print(f"{count:,} passages", flush=True)
+            route((arguments.keep or Path(scratch)) / str(count), arguments.model, questions)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from kpedge.library import terms
 _TABLE = "keywords2"
 # FTS5 scores every row that matches. So rare words choose the rows, up to the first number of them, and common words
 # help to order those, up to the second. A search then costs about the same in a library of any size.
-_CHOOSING_ROWS = 1000
-_ORDERING_ROWS = 10_000
+_CHOOSING_ROWS = 600
+_ORDERING_ROWS = 6000
 
 
 def exists(connection: sqlite3.Connection) -> bool:
@@ -90,7 +90,14 @@ def frequency(connection: sqlite3.Connection, term: str, total: int) -> int:
 
 def candidates(connection: sqlite3.Connection, frequencies: Mapping[str, int], within: str, limit: int) -> list[int]:
     """The passages that BM25 ranks highest. `within` is an SQL condition on their documents."""
-    present = sorted((term for term in frequencies if frequencies[term]), key=frequencies.__getitem__)
+    # A word's stem and its start often stand in the very same rows, and then the stem will do.
+    stems = {(count, term[:5]) for term, count in frequencies.items() if not term.endswith(terms.START)}
+    repeats = {
+        term for term, count in frequencies.items() if term.endswith(terms.START) and (count, term[:-1]) in stems
+    }
+    present = sorted(
+        (term for term in frequencies if frequencies[term] and term not in repeats), key=frequencies.__getitem__
+    )
     if not present:
         return []
     choosing, ordering = (_rarest(present, frequencies, rows) for rows in (_CHOOSING_ROWS, _ORDERING_ROWS))

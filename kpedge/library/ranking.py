@@ -9,7 +9,7 @@ import numpy as np
 from kpedge.library import index, keywords, terms, vectors
 from kpedge.library.packs import Packs
 
-_CANDIDATES = 24
+_CANDIDATES = 20
 # Of a longer question, the rarest terms are used.
 _MAX_WORDS, _MAX_TERMS = 256, 64
 # Reciprocal rank fusion. Its usual constant of 60 lets a middling place in both lists beat a clear win in one.
@@ -93,8 +93,9 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
     if earlier:
         wanted.update(index.candidates(connection, own, scope.condition, wide))
     closeness = _closeness(packs, scope, query.meaning, wanted) if query.meaning else {}
-    places = _places(packs, scope, wanted.union(closeness))
-    wanted.update(sorted(places.keys() & closeness.keys(), key=lambda id: (-closeness[id], id))[:wide])
+    nearest = list(_ranks(closeness))[: 2 * wide]
+    places = _places(packs, scope, wanted.union(nearest))
+    wanted.update([id for id in nearest if id in places][:wide])
 
     entries = index.entries(connection, wanted)
     overlaps = dict(zip(entries, keywords.overlaps(weights, list(entries.values())), strict=True))
