@@ -30,7 +30,7 @@ _QUESTIONS, _ANSWERED = 200, 10
 
 
 def add(folder: Path, model: str) -> None:
-    """In a process of its own, for its peak memory. That starts from its parent's, so this comes before any question."""
+    """In a process of its own, for its peak memory. That starts at its parent's, so no question comes first."""
     with kpedge.Workspace(folder / "home", model) as workspace:
         workspace.configure("embedding_model", "off")
         start = time.perf_counter()

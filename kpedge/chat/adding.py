@@ -54,9 +54,11 @@ def sync(job: Job, name: str | None) -> Synced:
         follower.sync(pack)
     follower.finish()
 
+    present = job.state_sizes()
+
     def eager(packs: Packs, pack: str) -> list[BankRow]:
         paths = {each.record.path for each in packs.documents(pack) if not (each.record.lazy or each.record.stale)}
-        return [row for row in packs.banks(pack) if row.path in paths]
+        return [row for row in packs.banks(pack) if row.path in paths and row.key not in present]
 
     job.cache.evict = False
     built = building.complete(job, names, eager) if names else 0

@@ -78,7 +78,7 @@ def _turn(job: Job, question: Question, chosen: Plan, thread: Thread | None) -> 
 
 def _only_document(job: Job, finder: Finder, text: str) -> Route | None:
     """A question with no match may still be about the one document that there is."""
-    while len(documents := finder.documents(limit=2)) == 1 and not finder.are_current(documents):
+    while len(documents := finder.documents()) == 1 and not finder.are_current(documents):
         pass
     if len(documents) != 1:
         return None

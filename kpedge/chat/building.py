@@ -87,8 +87,8 @@ def _fits(job: Job, name: str, choose: Choice) -> bool:
             states.require_room(first.key, sizes[first.key], ())
         job.reporter.notice(
             f"The states of {name} would take {format_size(size)}, and the disk budget has room for "
-            f"{format_size(max(room, 0))}. So a bank is read when it is asked about. To read them all now, raise it with "
-            "`kpedge config disk_budget SIZE`."
+            f"{format_size(max(room, 0))}. So a bank is read when it is asked about. To read them all now, raise "
+            "it with `kpedge config disk_budget SIZE`."
         )
     return size <= room
 

@@ -61,8 +61,8 @@ class Finder:
             if not found or self.are_current(found.documents):
                 return found
 
-    def documents(self, limit: int = -1) -> list[DocumentRow]:
-        found = self.store.read(lambda packs: [each for name in self._names for each in packs.documents(name, limit)])
+    def documents(self) -> list[DocumentRow]:
+        found = self.store.read(lambda packs: [each for name in self._names for each in packs.documents(name)])
         return [each for each in found if each.id not in self._left_out and not each.record.stale]
 
     def named(self, words: Sequence[str]) -> list[DocumentRow]:

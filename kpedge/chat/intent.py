@@ -8,7 +8,8 @@ import re
 from kpedge.library import terms
 
 _PLEASANTRY = r"""
-    (?:nice|pleased)\ to\ meet\ you|hi|hello|hey|hiya|howdy|yo|greetings|good\ (?:morning|afternoon|evening|night|day|job)|(?:good)?bye|see\ you(?:\ later)?
+    (?:nice|pleased)\ to\ meet\ you|hi|hello|hey|hiya|howdy|yo|greetings
+    |good\ (?:morning|afternoon|evening|night|day|job)|(?:good)?bye|see\ you(?:\ later)?
     |(?:many\ )?thanks?(?:\ you)?(?:\ (?:a\ lot|(?:so|very)\ much|for\ (?:that|this|your\ help|the\ help)))?|thx|cheers
     |ok(?:ay)?|great|nice|cool|perfect|awesome|got\ it|i\ see|sorry|there|again|everyone|friend|kpedge|assistant|today
     |that(?:\ s|\ is|\ was)\ (?:all|great|(?:very\ )?helpful)|that\ helps|what\ s\ up
@@ -26,7 +27,8 @@ _POLITE = (
 )
 _TASK = rf"""
     ^{_POLITE}(?:(?:write|compose|draft|create|generate|invent|make\ up|translate|rewrite|rephrase|shorten|proofread
-        |correct|fix|calculate|compute|solve|convert|count\ (?:to|from)|spell|say|repeat|brainstorm|suggest|imagine|pretend
+        |correct|fix|calculate|compute|solve|convert
+        |count\ (?:to|from)|spell|say|repeat|brainstorm|suggest|imagine|pretend
         |(?:tell|give)\ (?:me|us)\ (?:an?|another|some)\ (?:\w+\ )?(?:joke|story|riddle|poem|idea|synonym|fun\ fact)s?
         |how\ do\ you\ (?:say|spell)|schreibe?|übersetze?|erzähle?|berechne|escribe|traduce|cuéntame|calcula
         |écris|traduis|raconte|calcule|напиши(?:те)?|переведи(?:те)?|придумай|посчитай)\b|写|翻译|讲个|讲一个|计算)
@@ -42,11 +44,11 @@ _SUMMARY = r"""
 """
 # What a request for a summary can say without naming a subject.
 _WHOLE = r"""
-    \b(?:all|whole|entire|full|everything|give|write|make|provide|need|want|just|short|shortly|brief|briefly|quick|quickly
+    \b(?:all|whole|entire|full|everything|give|write|make|provide|need|want|just|short|shortly|brief|briefly|quick(?:ly)?
         |documents?|docs?|files?|texts?|pdf|book|article|paper|report|page|pack|notes|contents?|attached|thing|simple
         |simply|plain|terms|few|one|two|three|four|five|\d{1,2}|sentences?|words|lines|bullets?|points|paragraphs?|up
-        |english|bitte|dies\w*|dokument|zusammen|kurz|est[aeo]|documento|texto|favor|ce|cet|cette|ceci|texte|этот|документ\w*
-        |текст\w*|이|이거|이것을?|문서\w*|글을?|내용\w*|줘|주세요)\b
+        |english|bitte|dies\w*|dokument|zusammen|kurz|est[aeo]|documento|texto|favor|ce|cet|cette|ceci|texte|этот
+        |документ\w*|текст\w*|이|이거|이것을?|문서\w*|글을?|내용\w*|줘|주세요)\b
     |请|帮我|这[个篇份本]?|文[档件章本]|内容|この|これ|文書|を
 """
 _LEANING = r"""

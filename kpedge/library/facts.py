@@ -73,7 +73,7 @@ def group(placed: Sequence[Bank], meanings: Mapping[str, bytes], measure: Measur
 def _join(fact: Passage, likeness: Vectors, settled: list[Bank], measure: Measure, limit: int) -> bool:
     """Puts the fact at the end of a near bank that has room, so that the start of that bank's state stays valid."""
     with_room = [number for number, bank in enumerate(settled) if len(bank.passages) < _FULL]
-    for number in sorted(reversed(with_room), key=lambda number: -likeness[number])[:_NEAREST_BANKS]:
+    for number in sorted(with_room, key=lambda number: (-likeness[number], -number))[:_NEAREST_BANKS]:
         if (grown := banks.make([*settled[number].passages, fact], measure)).tokens <= limit:
             settled[number] = grown
             return True

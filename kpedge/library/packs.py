@@ -50,7 +50,7 @@ class DocumentRow:
 
 @dataclass(frozen=True)
 class BankRow:
-    """`key` names the bank's states. It is the digest, except in an imported pack, which shares its states with none."""
+    """`key` names the bank's states. It is the digest, but for an imported pack, whose states are its own."""
 
     id: int
     document: int
@@ -122,8 +122,8 @@ class Packs:
         query = "SELECT path, device, lazy FROM folders JOIN packs ON packs.id = pack WHERE name = ? ORDER BY path"
         return [(path, device, bool(lazy)) for path, device, lazy in self.connection.execute(query, (pack,))]
 
-    def documents(self, pack: str, limit: int = -1) -> list[DocumentRow]:
-        return self._documents("name = ? ORDER BY path LIMIT ?", pack, limit)
+    def documents(self, pack: str) -> list[DocumentRow]:
+        return self._documents("name = ? ORDER BY path", pack)
 
     def document(self, pack: str, path: str) -> DocumentRow | None:
         return next(iter(self._documents("name = ? AND path = ?", pack, path)), None)

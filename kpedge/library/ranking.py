@@ -36,7 +36,7 @@ class Meaning:
 
 @dataclass(frozen=True)
 class Query:
-    """`context` is what was said before, the likeliest to matter first. It weighs `context_share` as much as the text."""
+    """`context` is what was said before, the likeliest to matter first. It weighs `context_share` of the text."""
 
     text: str
     meaning: Meaning | None = None

@@ -71,6 +71,20 @@ def test_the_life_of_a_pack(note, home, tmp_path):
     assert as_json("list") == []
 
 
+def test_a_pack_is_synced_pinned_and_shared(note, write, tmp_path):
+    assert kpedge("add", note).returncode == 0
+    write("note.txt", f"{NOTE} It is red.")
+    assert as_json("sync") == {
+        "packs": ["note"], "added": 0, "changed": 1, "moved": 0, "removed": 0, "banks_built": 1, "skipped": []
+    }  # fmt: skip
+    assert as_json("pin", "note")["pinned"] and "pinned" in kpedge("show", "note").stdout
+    assert as_json("export", "note", "-o", tmp_path / "n.kpack")["states"] == 1
+    assert as_json("import", tmp_path / "n.kpack", "--pack", "copy")["states"] == 1
+    assert as_json("verify", "copy", "--deep")["states_recomputed"] == 1
+    refused = kpedge("import", note)
+    assert refused.returncode == 1 and "use `kpedge add`" in refused.stderr
+
+
 def test_config_doctor_and_model_list(home):
     assert as_json("config", "disk_budget", "500MB") == as_json("config")["disk_budget"] == "500MB"
     doctor = as_json("doctor")

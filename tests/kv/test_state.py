@@ -78,3 +78,22 @@ def test_a_changed_blob_is_refused_or_keeps_its_shape(saved, family, offset, byt
         return
     assert parsed.cells == CELLS
     assert state.convert(parsed, Layout.TRANSPOSED).blob.size == blob.size
+
+
+@given(factor=st.floats(0.5, 2))
+def test_the_distance_is_the_relative_difference_of_the_worst_cell_and_of_all(saved, factor):
+    original = saved["qwen3"]
+    changed = original.blob.copy()
+    # The last row of values: one cell, in one of two layers.
+    row = changed[-2 * 32 :].view(np.float16)
+    row *= factor
+    worst, mean = state.distance(state.parse(changed), original)
+    assert worst == pytest.approx(abs(factor - 1) / 2**0.5, abs=2e-3) and mean == pytest.approx(worst / CELLS)
+    turned = (state.convert(each, Layout.TRANSPOSED) for each in (state.parse(changed), original))
+    assert state.distance(*turned) == pytest.approx((worst, mean))
+
+
+def test_states_of_different_shapes_have_no_distance(saved):
+    for other in (saved["gemma3"], saved["lfm2"], state.stretch(saved["qwen3"], CELLS + 1)):
+        with pytest.raises(StateError):
+            state.distance(saved["qwen3"], other)
