@@ -21,6 +21,7 @@ from kpedge.evaluation import speed
 from kpedge.events import Event, Reporter
 from kpedge.library import chats, inventory, states, updates
 from kpedge.library.intake import PathLike
+from kpedge.library.packs import valid_name
 from kpedge.results import (
     Added,
     Answer,
@@ -147,6 +148,7 @@ class Workspace:
 
     def rename(self, old: str, new: str) -> None:
         self._job().library.write(lambda stored: updates.rename(stored, old, new))
+        chats.rename_pack(self.home, valid_name(old), valid_name(new))
 
     def pin(self, name: str, *, on: bool = True) -> None:
         """Keeps the pack's states when others have to go for the disk budget."""

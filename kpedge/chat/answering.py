@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kpedge.chat import intent, plan, summary
 from kpedge.chat.finding import Finder
+from kpedge.chat.intent import Lean, Need
 from kpedge.chat.job import Job
 from kpedge.chat.plan import Plan
 from kpedge.chat.prompt import Exchange
@@ -11,7 +12,8 @@ from kpedge.chat.question import Question
 from kpedge.chat.thread import Thread
 from kpedge.chat.turn import Stream, Turn
 from kpedge.library import router, terms
-from kpedge.library.packs import DocumentRow
+from kpedge.library.banks import Bank
+from kpedge.library.packs import BankRow, DocumentRow, Packs
 from kpedge.library.router import Route
 from kpedge.results import Answer, Usage
 
@@ -32,25 +34,25 @@ def answer(job: Job, question: Question, finder: Finder, thread: Thread | None =
     text = question.text
     if thread:
         _drop_stale_passages(finder, thread)
-    if intent.is_small_talk(text) and not finder.direct:
+    need, wanted = (Need.ALWAYS, text) if finder.direct else intent.need(text)
+    if need is Need.NONE:
         return (yield from _turn(job, question, Plan(), thread))
-    subject = intent.summary_subject(text)
-    if subject is not None:
-        documents = _to_summarise(finder, subject, thread, chosen=chosen)
-        if documents:
+    if (subject := intent.summary_subject(text)) is not None:
+        whole = not subject or intent.points_at_whole(text)
+        if documents := _to_summarise(finder, subject, thread, whole=whole, chosen=chosen):
             return (yield from _summarise(job, question, finder, documents, thread))
-        if not subject:
+        if whole:
             return (yield from _decline(job, "Say which document: by its name, with --pack, or as a PATH."))
+        need, wanted = Need.ALWAYS, intent.without_summary_words(text)
 
-    is_task = intent.is_task(text) and subject is None and not finder.direct
-    route = finder.route(text, thread.context(text) if thread else (), plainly=is_task)
-    if not route and is_task:
+    route = finder.route(wanted, thread.context(wanted) if thread else (), plainly=need is Need.IF_PLAIN)
+    if not route and need is not Need.ALWAYS:
+        job.reporter.notice("This needs no document, it seems, so the model answers alone.")
         return (yield from _turn(job, question, Plan(), thread))
     if route := route or _only_document(job, finder, text):
         return (yield from _from_route(job, question, finder, route, thread))
-    return (
-        yield from _decline(job, "No passage matches the question. Try other words, name a file, or use --no-packs.")
-    )
+    advice = "No passage matches the question. Try other words, name a file, or use --no-packs."
+    return (yield from _decline(job, advice))
 
 
 def _from_route(job: Job, question: Question, finder: Finder, route: Route, thread: Thread | None) -> Stream:
@@ -66,9 +68,11 @@ def _from_route(job: Job, question: Question, finder: Finder, route: Route, thre
     chosen = stand_in or plan.with_bank(route, job.runtime, lambda: job.speed().reading)
     result = yield from _turn(job, question, chosen, thread)
     if thread:
-        thread.bank, thread.passage = chosen.key, result.sources[0].text
+        thread.bank, thread.cited = chosen.key, result.sources[0]
         thread.documents = list({each.id: each for each in (*route.documents, *thread.documents)}.values())
-        thread.subject = thread.subject if thread.subject and intent.leans_on_context(question.text) else question.text
+        thread.subject = (
+            thread.subject if thread.subject and intent.lean(question.text) is not Lean.NOT else question.text
+        )
     return result
 
 
@@ -91,13 +95,15 @@ def _only_document(job: Job, finder: Finder, text: str) -> Route | None:
     return route
 
 
-def _to_summarise(finder: Finder, subject: Sequence[str], thread: Thread | None, *, chosen: bool) -> list[DocumentRow]:
+def _to_summarise(
+    finder: Finder, subject: Sequence[str], thread: Thread | None, *, whole: bool, chosen: bool
+) -> list[DocumentRow]:
+    cited = thread and thread.cited and (thread.cited.pack, thread.cited.path)
     while True:
-        if subject:
-            documents = finder.named(subject)
-        else:
+        documents = finder.named(subject) if subject else []
+        if whole and not documents:
             documents = finder.documents()
-            last = [each for each in documents if thread and thread.documents and each.id == thread.documents[0].id]
+            last = [each for each in documents if (each.pack, each.record.path) == cited]
             documents = last or (documents if chosen or len(documents) == 1 else [])
         if finder.are_current(documents):
             return documents
@@ -106,19 +112,18 @@ def _to_summarise(finder: Finder, subject: Sequence[str], thread: Thread | None,
 def _summarise(
     job: Job, question: Question, finder: Finder, documents: list[DocumentRow], thread: Thread | None
 ) -> Stream:
-    rows = finder.store.read(
-        lambda packs: [row for each in documents for row in packs.banks(each.pack, each.record.path)]
-    )
-    rows = list({row.digest: row for row in rows}.values())
-    if len(rows) == 1:
-        route, _ = finder.store.read(lambda packs: router.opening(packs, documents[0]))
-        return (yield from _from_route(job, question, finder, route, thread))
+    def gather(packs: Packs) -> list[tuple[BankRow, Bank]]:
+        rows = {row.digest: row for each in documents for row in packs.banks(each.pack, each.record.path)}
+        return [(row, packs.bank(row)) for row in rows.values()]
+
+    if len(banks := finder.store.read(gather)) == 1:
+        return (yield from _from_route(job, question, finder, Route(*banks[0], documents=documents), thread))
     job.clock.mark("route")
-    result = yield from summary.summarise(job, finder.store, question, rows)
+    result = yield from summary.summarise(job, question, banks)
     if thread:
         thread.drop_passages()
         thread.history.append(Exchange(question.text, result.text))
-        thread.documents, thread.subject, thread.passage = documents, question.text, result.sources[0].text
+        thread.subject, thread.cited = question.text, result.sources[0]
     return result
 
 

@@ -63,14 +63,15 @@ class Embeddings:
             assert self._loaded
             return self._loaded[1].embed(texts)
 
-    def meaning(self, text: str) -> Meaning | None:
-        """None if the model is not loaded."""
+    def meaning(self, text: str, context: str = "", share: float = 0.0) -> Meaning | None:
+        """Of the text, drawn towards the context by that share. None if the model is not loaded."""
         half = _QUESTION_CHARACTERS // 2
+        texts = [part if len(part) <= 2 * half else f"{part[:half]} {part[-half:]}" for part in (text, context)]
         with self._lock:
             if not self._loaded:
                 return None
-            [vector] = self.embed([text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"])
-            entry = self._loaded[0].entry
+            rows, entry = self.embed(texts if context else texts[:1]), self._loaded[0].entry
+        [vector] = vectors.unit(rows[:1] + share * rows[1:]) if context else rows
         return Meaning(entry.name, vector, entry.unrelated, entry.related)
 
     def unload(self) -> None:

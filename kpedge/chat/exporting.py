@@ -8,7 +8,7 @@ import numpy as np
 
 from kpedge.chat.job import Job
 from kpedge.errors import FileError, KpedgeError, StateError
-from kpedge.library import kpack, vectors
+from kpedge.library import kpack, stamps, vectors
 from kpedge.library.banks import Bank
 from kpedge.library.container import Part
 from kpedge.library.kpack import Contents, PackedDocument
@@ -24,6 +24,7 @@ def export(job: Job, name: str, target: Path, *, text_only: bool) -> Exported:
     documents, banks, embedder, blobs, bank_tokens = job.library.read(functools.partial(_gather, name=name))
     if not documents:
         raise KpedgeError(f"{name} has no documents. Add some to it first.")
+    _warn_if_behind(job, name)
     parts: dict[str, Callable[[], Part]] = {}
     origin = None if text_only else job.runtime.origin
     if origin:
@@ -45,6 +46,17 @@ def export(job: Job, name: str, target: Path, *, text_only: bool) -> Exported:
             "include them, `kpedge add` their files without --lazy, and export again."
         )
     return Exported(name, str(target), len(documents), len(banks), count, target.stat().st_size)
+
+
+def _warn_if_behind(job: Job, name: str) -> None:
+    records = [each.record for each in job.library.read(lambda packs: packs.documents(name))]
+    for record in records:
+        if record.stale:
+            job.reporter.notice(f"Left out: {record.path} has changed, and cannot be read.")
+    if behind := sum(not record.stale and stamps.is_behind(record) for record in records):
+        job.reporter.notice(
+            f"{behind:,} file(s) have changed since they were stored. For their new text, `kpedge sync` first."
+        )
 
 
 def _gather(

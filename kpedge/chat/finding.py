@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from kpedge.chat import intent
 from kpedge.chat.backlog import Backlog
+from kpedge.chat.intent import Lean
 from kpedge.chat.job import Job
 from kpedge.library import ranking, router, terms
 from kpedge.library.following import Follower
@@ -15,8 +16,8 @@ from kpedge.library.router import Route
 from kpedge.library.stamps import Status
 from kpedge.library.store import Store
 
-# How much the earlier turns weigh, against 1 for a question that leans on them and for one that does not.
-_LEANING_SHARE, _STANDING_SHARE = 0.9, 0.3
+# How much the earlier turns weigh, against 1 for the question.
+_CONTEXT_SHARES = {Lean.NOT: 0.3, Lean.PARTLY: 0.5, Lean.CHANGES: 0.5, Lean.WHOLLY: 0.9}
 # Embedding a book takes longer than reading a bank. So files that are asked directly are embedded only when the
 # keywords find less than this share of a question.
 _WEAK_COVERAGE = 0.35
@@ -40,15 +41,13 @@ class Finder:
         return self.store.search(lambda packs: ranking.rank(packs, self._scope(packs), query, limit))
 
     def query(self, text: str, context: Sequence[str] = ()) -> Query:
-        leans = bool(context) and intent.leans_on_context(text)
+        lean = intent.lean(text) if context else Lean.NOT
         models = self.store.read(lambda packs: {packs.embedder(packs.id(name)) for name in self._names}) - {None}
-        usable = models and self._job.embedder() in models
-        meaning = (
-            self._job.embeddings.meaning(" ".join([*reversed(dict.fromkeys(context[:2] if leans else ())), text]))
-            if usable
-            else None
-        )
-        return Query(text, meaning, context, _LEANING_SHARE if leans else _STANDING_SHARE)
+        meaning = None
+        if models and self._job.embedder() in models:
+            earlier = " ".join(dict.fromkeys(context[:2])) if lean in (Lean.CHANGES, Lean.WHOLLY) else ""
+            meaning = self._job.embeddings.meaning(text, earlier, _CONTEXT_SHARES[lean])
+        return Query(text, meaning, context, _CONTEXT_SHARES[lean])
 
     def route(self, text: str, context: Sequence[str] = (), *, plainly: bool = False) -> Route | None:
         """None if nothing matches; or, with `plainly`, if the match leaves any doubt."""
@@ -98,9 +97,8 @@ class Finder:
         if plainly:
             accepted = router.is_plain(matches)
         else:
-            accepted = (
-                self.direct or query.context_share == _LEANING_SHARE or router.is_answerable(packs, query.text, matches)
-            )
+            follows = query.context_share == _CONTEXT_SHARES[Lean.WHOLLY]
+            accepted = self.direct or follows or router.is_answerable(packs, query.text, matches)
         return router.route(packs, matches) if matches and accepted else None
 
     def _needs_vectors(self, query: Query) -> bool:

@@ -10,7 +10,6 @@ from kpedge.errors import KpedgeError
 from kpedge.library import ranking, router, stamps
 from kpedge.library.packs import DocumentRow, Packs
 from kpedge.library.ranking import Scope
-from kpedge.library.stamps import Status
 from kpedge.results import Hit
 
 
@@ -33,6 +32,6 @@ def search(job: Job, text: str, packs: Sequence[str] | None, limit: int) -> list
 
     hits, documents = job.library.search(find)
     for document in documents:
-        if stamps.check(document.record, None)[0] in (Status.CHANGED, Status.GONE):
+        if stamps.is_behind(document.record):
             job.reporter.notice(f"{document.record.path} has changed since it was stored. `kpedge sync` catches up.")
     return hits

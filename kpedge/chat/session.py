@@ -27,10 +27,12 @@ class Chat:
         turns = [
             (question, answer) for question, answer in zip(self.questions, self.answers, strict=True) if answer.found
         ]
-        subjects = [question for question, answer in turns if answer.sources and not intent.leans_on_context(question)]
-        cited = [answer.sources[0].text for _, answer in turns if answer.sources]
+        subjects = [
+            question for question, answer in turns if answer.sources and intent.lean(question) is intent.Lean.NOT
+        ]
+        cited = next((answer.sources[0] for _, answer in reversed(turns) if answer.sources), None)
         history = [Exchange(question, answer.text, plain=not answer.sources) for question, answer in turns]
-        self._thread = Thread(history, "".join(subjects[-1:]), "".join(cited[-1:]))
+        self._thread = Thread(history, "".join(subjects[-1:]), cited)
 
     def ask(
         self, question: str, *, max_tokens: int | None = None, temperature: float = 0.0, seed: int | None = None

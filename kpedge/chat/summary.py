@@ -11,8 +11,8 @@ from kpedge.chat.plan import Plan
 from kpedge.chat.question import Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.turn import Stream, Turn, drain
+from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow
-from kpedge.library.store import Store
 from kpedge.results import Answer, Usage
 from kpedge.storage import format_time
 
@@ -22,9 +22,10 @@ _NOTE_TOKENS = 80
 _MERGED = 12
 
 
-def summarise(job: Job, store: Store, question: Question, rows: Sequence[BankRow]) -> Stream:
+def summarise(job: Job, question: Question, banks: Sequence[tuple[BankRow, Bank]]) -> Stream:
     """Saves the states that the budget has room for, and evicts none: most of them will not be asked for again."""
     job.cache.evict = False
+    rows = [row for row, _ in banks]
     quiet = job.reporter.silent()
     reader = Reader(job.reader.context, job.reader.states, quiet)
     title = PurePath(rows[0].path).name if len({row.path for row in rows}) == 1 else "the documents"
@@ -41,8 +42,8 @@ def summarise(job: Job, store: Store, question: Question, rows: Sequence[BankRow
 
     advance = job.reporter.task(f"Summarising {title}", len(rows), "steps")
     notes = []
-    for row in rows:
-        notes.append(note(plan.for_bank(row, store.read(lambda packs: packs.bank(row)))))  # noqa: B023
+    for row, bank in banks:
+        notes.append(note(plan.for_bank(row, bank)))
         advance(1)
     sources = [answer.sources[0] for answer in spent]
     group = max(min(_MERGED, job.runtime.prompts.largest_bank // (2 * _NOTE_TOKENS)), 2)

@@ -9,6 +9,7 @@ from kpedge.kv.state import State
 from kpedge.library import terms
 from kpedge.library.packs import DocumentRow
 from kpedge.library.state_file import Origin
+from kpedge.results import Source
 
 _PASSAGE_CHARACTERS = 300
 
@@ -26,14 +27,14 @@ class Snapshot:
 class Thread:
     """`history` has the turns that the model still sees, and `subject` the last question that could stand alone.
 
-    `passage` was cited last. `bank` is the key of the last turn's bank, and `documents` own it and the passages in the
-    history. `snapshots` has one for the last turn with a bank (True) and one for the last without, so that a
+    `cited` is the last source. `bank` is the key of the last turn's bank, and `documents` own it and the passages in
+    the history. `snapshots` has one for the last turn with a bank (True) and one for the last without, so that a
     "thanks" costs the first nothing.
     """
 
     history: list[Exchange] = field(default_factory=list)
     subject: str = ""
-    passage: str = ""
+    cited: Source | None = None
     bank: str | None = None
     documents: list[DocumentRow] = field(default_factory=list)
     snapshots: dict[bool, Snapshot] = field(default_factory=dict)
@@ -43,8 +44,8 @@ class Thread:
         last = next((turn for turn in reversed(self.history) if not turn.plain), None)
         if not last:
             return []
-        if self.passage and not terms.telling(question):  # "Why?" can only be about what was just used.
-            return [self.passage[:_PASSAGE_CHARACTERS], self.subject]
+        if self.cited and not terms.telling(question):  # "Why?" can only be about what was just used.
+            return [self.cited.text[:_PASSAGE_CHARACTERS], self.subject]
         return [last.question, self.subject, last.answer[:_PASSAGE_CHARACTERS]]
 
     def drop_passages(self) -> None:

@@ -1,5 +1,6 @@
 """Saved chats: one JSON file for each. docs/storage.md gives the format."""
 
+import contextlib
 import dataclasses
 import datetime
 import json
@@ -71,6 +72,15 @@ def listing(home: Path) -> tuple[list[ChatInfo], list[KpedgeError]]:
         except (KpedgeError, LookupError, TypeError) as error:
             errors.append(error if isinstance(error, KpedgeError) else _damaged(path))
     return sorted(found, key=lambda chat: chat.updated, reverse=True), errors
+
+
+def rename_pack(home: Path, old: str, new: str) -> None:
+    for path in (home / _FOLDER).glob("*.json"):
+        with storage.locked(path.parent), contextlib.suppress(DamagedError):
+            content = _read(path)
+            if old in (content.get("packs") or ()):
+                content["packs"] = [new if name == old else name for name in content["packs"]]
+                storage.write_file(path, json.dumps(content, indent=1).encode())
 
 
 def remove(home: Path, id: str) -> None:

@@ -8,11 +8,14 @@ from pathlib import Path
 from kpedge import storage
 from kpedge.documents import files, folders
 from kpedge.errors import StorageError
-from kpedge.library import stamps, updates
+from kpedge.library import relocation, stamps, updates
 from kpedge.library.intake import Intake, PathLike, Placing
-from kpedge.library.packs import DocumentRow
+from kpedge.library.packs import DocumentRow, Record
 from kpedge.library.stamps import Status
 from kpedge.results import Problem
+
+# One question names at most this many files that it has left out.
+_NAMED = 3
 
 
 class Follower:
@@ -21,6 +24,8 @@ class Follower:
         self._store = intake.store
         self._reporter = intake.reporter
         self._unlisted: list[DocumentRow] = []
+        self._by_size: dict[Path, dict[int, list[Path]]] = {}
+        self._left_out = 0
 
     def add(self, path: PathLike, placing: Placing) -> None:
         """A file, or all that a folder holds."""
@@ -28,6 +33,7 @@ class Follower:
             self._intake.add_file(path, placing)
             return
         folder = storage.expand(path).resolve()
+        relocation.adopt_moved(self._store, placing.pack, folder)
         listing = self._follow(folder, dataclasses.replace(placing, folder=files.printable(folder)))
         folders.announce(listing, folder, self._reporter)
         if not listing.files and not listing.errors:
@@ -35,6 +41,7 @@ class Follower:
             self._intake.skipped.append(Problem(files.printable(folder), reason))
 
     def sync(self, pack: str) -> None:
+        relocation.fold_deleted(self._store, pack)
         for path, device, lazy in self._store.read(lambda packs: packs.folders(pack)):
             if stamps.is_away(folder := stamps.path_of(path), device):
                 self._leave(pack, path)
@@ -83,7 +90,11 @@ class Follower:
                 return Status.CHANGED
         except StorageError as error:
             cause = f"has changed. {error}"
-        self._reporter.notice(f"Left out: {path} {cause}")
+        self._left_out += 1
+        if self._left_out <= _NAMED:
+            self._reporter.notice(f"Left out: {path} {cause}")
+        elif self._left_out == _NAMED + 1:
+            self._reporter.notice("More files were left out. `kpedge sync` brings the packs up to date.")
         return Status.GONE
 
     def _follow(self, folder: Path, placing: Placing) -> folders.Listing:
@@ -128,19 +139,31 @@ class Follower:
     def _find_moved(self, document: DocumentRow) -> bool:
         """Looks for the same bytes in the folder that was added, or else beside the file's old place."""
         record, old = document.record, stamps.path_of(document.record.path)
-        near = folders.listing(stamps.path_of(record.folder)).files if record.folder else sorted(old.parent.glob("*"))
-        for file in near:
-            alike = file.suffix.lower() == old.suffix.lower() and stamps.has_size_of(file, record)
-            new = alike and not folders.is_placeholder(file) and not self._current(document.pack, files.name_of(file))
+        for file in self._files_by_size(record).get(stamps.size_of(record) or 0, []):
+            alike = file.suffix.lower() == old.suffix.lower() and not folders.is_placeholder(file)
+            new = alike and not self._current(document.pack, files.name_of(file))
             if new and stamps.look(file).checksum == record.checksum:
                 return self._read_again(document, file)
         return False
+
+    def _files_by_size(self, record: Record) -> dict[int, list[Path]]:
+        place = stamps.path_of(record.folder) if record.folder else stamps.path_of(record.path).parent
+        if place not in self._by_size:
+            found = self._by_size[place] = {}
+            for file in folders.listing(place).files if record.folder else sorted(place.glob("*")):
+                with contextlib.suppress(OSError):
+                    found.setdefault(file.stat().st_size, []).append(file)
+        return self._by_size[place]
 
     def _read_again(self, document: DocumentRow, file: Path) -> bool:
         record, skipped = document.record, len(self._intake.skipped)
         placing = Placing(document.pack, record.lazy, record.folder)
         self._intake.add_file(file, placing, "facts" if record.kind == "facts" else None)
-        return len(self._intake.skipped) == skipped
+        read = len(self._intake.skipped) == skipped
+        # A folder above the file has become a link, so the file now has another name.
+        if read and files.name_of(file) != record.path and self._current(document.pack, record.path):
+            self._intake.remove(document.pack, [record.path])
+        return read
 
     def _current(self, pack: str, path: str) -> DocumentRow | None:
         return self._store.read(lambda packs: packs.document(pack, path))

@@ -70,7 +70,8 @@ class Intake:
             known = self.store.read(lambda packs: packs.document(placing.pack, name))
             # Before the reading: a change in between is then noticed the next time.
             seen = stamps.look(storage.expand(path), known.record if known else None)
-            known = known or self._moved_here(placing.pack, name, seen.checksum)
+            if not known and (known := self._moved_here(placing.pack, name, seen.checksum)):
+                kind = "facts" if known.record.kind == "facts" else kind
         same_kind = known and (known.record.kind == "facts") == (kind == "facts")
         if known and same_kind and seen.stamp and seen.checksum == known.record.checksum and self._is_sound(known):
             record = _record(name, known.record.kind, known.record.digest, seen, placing)
@@ -134,7 +135,9 @@ class Intake:
     def _moved_here(self, pack: str, name: str, checksum: str) -> DocumentRow | None:
         for copy in self.store.read(lambda packs: packs.copies(pack, checksum)) if checksum else ():
             old = stamps.path_of(copy.record.path)
-            if old.suffix.lower() == Path(name).suffix.lower() and not os.path.lexists(old):
+            # What lies on an unplugged drive has not moved, even if there is a copy of it here.
+            away = copy.record.folder and stamps.is_away(stamps.path_of(copy.record.folder), None)
+            if old.suffix.lower() == Path(name).suffix.lower() and not os.path.lexists(old) and not away:
                 return copy
         return None
 

@@ -16,7 +16,7 @@ MAX_NAME = 255
 
 _OWNERS = "JOIN documents ON documents.id = document JOIN packs ON packs.id = pack"
 _KEY = "banks.digest || scope"
-_BANKS = f"""SELECT banks.id, document, name, path, banks.number, banks.digest, {_KEY}, tokens, grouped
+_BANKS = f"""SELECT banks.id, name, path, banks.number, banks.digest, {_KEY}, tokens, grouped
     FROM banks {_OWNERS}"""
 _DOCUMENTS = """SELECT documents.id, name, path, kind, digest, stamp, checksum, folder, lazy, stale
     FROM documents JOIN packs ON packs.id = pack"""
@@ -53,7 +53,6 @@ class BankRow:
     """`key` names the bank's states. It is the digest, but for an imported pack, whose states are its own."""
 
     id: int
-    document: int
     pack: str
     path: str
     number: int

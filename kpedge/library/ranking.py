@@ -67,7 +67,6 @@ class Match:
 
     passage: int
     bank: int
-    document: int
     score: float
     keywords: float
     found: Mapping[str, float]
@@ -94,8 +93,8 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
         wanted.update(index.candidates(connection, own, scope.condition, wide))
     closeness = _closeness(packs, scope, query.meaning, wanted) if query.meaning else {}
     nearest = list(_ranks(closeness))[: 2 * wide]
-    places = _places(packs, scope, wanted.union(nearest))
-    wanted.update([id for id in nearest if id in places][:wide])
+    banks = _banks(packs, scope, wanted.union(nearest))
+    wanted.update([id for id in nearest if id in banks][:wide])
 
     entries = index.entries(connection, wanted)
     overlaps = dict(zip(entries, keywords.overlaps(weights, list(entries.values())), strict=True))
@@ -114,7 +113,7 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
 
     def match(id: int) -> Match:
         found = {term: share for term, share in shares.items() if term in overlaps[id].found}
-        return Match(id, *places[id], scores[id], overlaps[id].score, found, closeness.get(id))
+        return Match(id, banks[id], scores[id], overlaps[id].score, found, closeness.get(id))
 
     return [match(id) for id in list(_ranks(scores))[:limit]]
 
@@ -141,7 +140,7 @@ def _context_weights(context: Sequence[str], frequencies: Mapping[str, int], tot
 def _closeness(packs: Packs, scope: Scope, meaning: Meaning, also: Collection[int]) -> dict[int, float]:
     embedded = [pack for pack in scope.packs if packs.embedder(pack) == meaning.model]
     if len(embedded) < len(scope.packs):
-        also = _places(packs, Scope(embedded), also).keys()
+        also = _banks(packs, Scope(embedded), also).keys()
     blobs = vectors.load(packs.connection, {*also, *vectors.near(packs.connection, embedded, meaning.vector)})
     if not blobs:
         return {}
@@ -152,15 +151,15 @@ def _closeness(packs: Packs, scope: Scope, meaning: Meaning, also: Collection[in
     )
 
 
-def _places(packs: Packs, scope: Scope, passages: Collection[int]) -> dict[int, tuple[int, int]]:
-    """The bank and the document of those passages that are in the scope."""
+def _banks(packs: Packs, scope: Scope, passages: Collection[int]) -> dict[int, int]:
+    """The bank of each of those passages that are in the scope."""
     rows = packs.connection.execute(
-        f"""SELECT passages.id, bank, document FROM json_each(?) AS wanted CROSS JOIN passages ON passages.id = value
+        f"""SELECT passages.id, bank FROM json_each(?) AS wanted CROSS JOIN passages ON passages.id = value
             CROSS JOIN banks ON banks.id = bank CROSS JOIN documents ON documents.id = document
             WHERE {scope.condition}""",
         (json.dumps(list(passages)),),
     )
-    return {passage: (bank, document) for passage, bank, document in rows}
+    return dict(rows.fetchall())
 
 
 def _ranks(scores: Mapping[int, float]) -> dict[int, int]:

@@ -1,7 +1,6 @@
 """Whether a document's file is still what was read."""
 
 import enum
-import os
 import re
 import stat
 import time
@@ -27,7 +26,10 @@ class Status(enum.Enum):
 
 @dataclass(frozen=True)
 class Sighting:
-    """The `stamp` starts with the size. It is None for what is not an ordinary file, or cannot be read."""
+    """The `stamp` starts with the size, and the device of the file's folder.
+
+    It is None for what is not an ordinary file, or cannot be read.
+    """
 
     stamp: str | None
     checksum: str
@@ -40,7 +42,8 @@ def look(path: Path, known: Record | None = None) -> Sighting:
         if not stat.S_ISREG(found.st_mode):
             return Sighting(None, "")
         # A program can put the modification time back, but not the change time.
-        stamp = f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+        place = f"{found.st_size} {device_of(path.parent)}"
+        stamp = f"{place} {found.st_mtime_ns} {found.st_ctime_ns}"
         if known and known.stamp == stamp:
             return Sighting(stamp, known.checksum)
         settled = abs(time.time_ns() - found.st_ctime_ns) > _SETTLING_NS
@@ -50,7 +53,7 @@ def look(path: Path, known: Record | None = None) -> Sighting:
                 digest.update(chunk)
     except (OSError, ValueError):
         return Sighting(None, "")
-    return Sighting(stamp if settled else str(found.st_size), digest.hexdigest())
+    return Sighting(stamp if settled else place, digest.hexdigest())
 
 
 def check(record: Record, device: str | None) -> tuple[Status, str | None]:
@@ -60,13 +63,23 @@ def check(record: Record, device: str | None) -> tuple[Status, str | None]:
     path = path_of(record.path)
     if folders.is_placeholder(path):
         return Status.AWAY, None
-    if not os.path.exists(path):  # noqa: PTH110 (it never raises)
-        folder = path_of(record.folder) if record.folder else None
-        inside = folder and path.is_relative_to(folder)  # A link in the folder can lead to another drive.
-        away = is_away(folder, device) if folder and inside else not os.path.isdir(path.parent)  # noqa: PTH112
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        # A link in the folder can lead to another drive.
+        if record.folder and path.is_relative_to(folder := path_of(record.folder)):
+            away = is_away(folder, device)
+        else:
+            away = is_away(path.parent, "".join(record.stamp.split()[1:2]))
         return Status.AWAY if away else Status.GONE, None
+    except OSError:
+        return Status.AWAY, None
     seen = look(path, record)
     return Status.SAME if seen.stamp and seen.checksum == record.checksum else Status.CHANGED, seen.stamp
+
+
+def is_behind(record: Record) -> bool:
+    return check(record, None)[0] in (Status.CHANGED, Status.GONE)
 
 
 def is_away(folder: Path, device: str | None) -> bool:
@@ -81,11 +94,8 @@ def device_of(folder: Path) -> str:
     return str(folder.stat().st_dev)
 
 
-def has_size_of(path: Path, record: Record) -> bool:
-    try:
-        return str(path.stat().st_size) == (record.stamp or "").partition(" ")[0]
-    except OSError:
-        return False
+def size_of(record: Record) -> int | None:
+    return int(record.stamp.partition(" ")[0]) if record.stamp else None
 
 
 def path_of(name: str) -> Path:

@@ -1,6 +1,7 @@
 import pytest
 
 from kpedge.chat import intent
+from kpedge.chat.intent import Lean, Need
 from kpedge.chat.job import Job
 from kpedge.engine.tuning import Speed
 from tests.support import NOTE, TOPICS, long_text, state_files
@@ -53,7 +54,7 @@ def test_a_summary_visits_every_bank_and_evicts_nothing(workspace, events, note,
     workspace.configure("bank_tokens", 500)
     workspace.add(write("things.txt", long_text([f"{topic}{n}" for topic in TOPICS for n in "ab"])), lazy=True)
     events.clear()
-    answer = workspace.ask("Summarise this", packs=["things"], max_tokens=4)
+    answer = workspace.ask("Summarise this inventory", packs=["things"], max_tokens=4)
     assert events[0].text.startswith("Summarising things.txt visits all 16 banks, and takes about")
     assert len({source.location for source in answer.sources}) == 16
     assert kept.exists() and events.total("Merging") == 16
@@ -82,46 +83,57 @@ def test_a_task_about_a_document_uses_it(workspace, note, write):
     )
 
 
+def test_a_calculation_about_a_document_uses_it(workspace, note, write):
+    workspace.add(note, write("lease.txt", "The rent is 900 euros a month."))
+    assert workspace.ask("Calculate the rent for a year", max_tokens=1).sources[0].pack == "lease"
+
+
 @pytest.mark.parametrize(
-    ("rule", "yes", "no"),
+    ("need", "messages"),
     [
+        (Need.NONE, ["hi there", "Good morning, how are you?", "OK, thank you!", "Danke schön", "你好", "Привет!"]),
+        (Need.NONE, ["Hi, how is your day?", "What can you help me with?", "2+2", "Summarise your last answer"]),
         (
-            intent.is_small_talk,
-            [
-                "hi there",
-                "Good morning, how are you?",
-                "OK, thank you!",
-                "Nice to meet you",
-                "Danke schön",
-                "你好",
-                "Привет!",
-            ],
-            ["Hi, when is the review?", "Who is Nice?", "Great Britain", "Thanksgiving", "?"],
+            Need.IF_PLAIN,
+            ["Please translate 'dog' into French", "Tell me a joke", "시를 써 줘", "Thanks, that was useful"],
         ),
+        (Need.IF_MATCHED, ["Convert 5 miles to km", "Could you calculate the rent?"]),
+        (Need.ALWAYS, ["Hi, when is the review?", "Who is Nice?", "Great Britain", "Thanksgiving", "?", "2019-2020"]),
         (
-            intent.is_task,
-            ["Please translate 'dog' into French", "Tell me a joke", "2+2", "What is 15% of 80?", "시를 써 줘"],
-            ["Who wrote it?", "What is 1999?", "Tell me about Warsaw", "Writers of the north", "2019-2020"],
-        ),
-        (
-            lambda text: intent.summary_subject(text) == [],
-            [
-                "Summarize this document.",
-                "tl;dr",
-                "What is this about?",
-                "Give me a short summary in 3 bullet points",
-                "이 문서를 요약해 줘",
-                "总结一下这篇文章",
-                "Fasse das Dokument zusammen",
-            ],
-            ["Who wrote the Summary for Policymakers?", "Summarise the leave policy", "What is the row about?"],
-        ),
-        (
-            intent.leans_on_context,
-            ["and in 2019?", "Why?", "When did he die?", "How long is it?", "What about adoption?", "那2019年呢？"],
-            ["What is photosynthesis?", "Who founded Warsaw?", "Name the river that crosses Paris."],
+            Need.ALWAYS,
+            ["Who wrote it?", "Tell me about Warsaw", "Writers of the north", "Correct voltage for the pump?"],
         ),
     ],
 )
-def test_messages_are_told_apart(rule, yes, no):
-    assert [text for text in yes if not rule(text)] == [] and [text for text in no if rule(text)] == []
+def test_a_message_needs_the_documents_more_or_less(need, messages):
+    assert {text: intent.need(text)[0] for text in messages} == dict.fromkeys(messages, need)
+
+
+@pytest.mark.parametrize(
+    ("subject", "messages"),
+    [
+        ([], ["Summarize this document.", "tl;dr", "What’s this about?", "Give me a short summary in 3 bullet points"]),
+        ([], ["Summarise this in 100 words", "Can you summarise it in German?", "What are the main points?"]),
+        ([], ["이 문서를 요약해 줘", "总结一下这篇文章", "Fasse das Dokument zusammen", "Resume este documento"]),
+        (["page", "12"], ["Summarise page 12", "What are the key points on page 12?"]),
+        (
+            None,
+            ["Who wrote the Summary for Policymakers?", "When was the ferry resumed?", "Who has to write a summary?"],
+        ),
+    ],
+)
+def test_a_request_for_a_summary_is_told_from_a_question(subject, messages):
+    assert {text: intent.summary_subject(text) for text in messages} == dict.fromkeys(messages, subject)
+
+
+@pytest.mark.parametrize(
+    ("lean", "messages"),
+    [
+        (Lean.WHOLLY, ["Why?", "When did he die?", "How long is it?", "Tell me more"]),
+        (Lean.CHANGES, ["and in 2019?", "What about adoption?", "那2019年呢？"]),
+        (Lean.PARTLY, ["How long does it take to boil an egg?", "And who won the World Cup?"]),
+        (Lean.NOT, ["What is photosynthesis?", "Who founded Warsaw?", "Name the river that crosses Paris."]),
+    ],
+)
+def test_a_follow_up_is_told_from_a_new_question(lean, messages):
+    assert {text: intent.lean(text) for text in messages} == dict.fromkeys(messages, lean)

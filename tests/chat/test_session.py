@@ -36,7 +36,10 @@ def test_a_resumed_chat_goes_on_as_the_live_one_does(tiny_models, note, family):
         assert [(chat.title, chat.turns) for chat in workspace.chats()] == [("Who is Biscuit?", 3)]
 
 
-def test_a_follow_up_is_routed_with_its_context(workspace, write):
+@pytest.mark.parametrize("embedding_model", ["off", "auto"])
+def test_a_follow_up_is_routed_with_its_context(embedder, workspace, write, embedding_model):
+    workspace.configure("embedding_model", embedding_model)
+    workspace.add(write("lease.txt", "The rent is 900 euros a month."), pack="all")
     for name, subject in {
         "a": "Rainfall in Bergen",
         "b": "Revenue of the bakery",
@@ -50,9 +53,20 @@ def test_a_follow_up_is_routed_with_its_context(workspace, write):
         "and in 2019?": "Revenue of the bakery was high in 2019.",
         "Why?": "Revenue of the bakery was high in 2019.",
         "What was the rainfall in 2018?": "Rainfall in Bergen was high in 2018.",
+        "And the rent?": "The rent is 900 euros a month.",
     }
     assert [chat.ask(question, max_tokens=1).sources[0].text for question in turns] == list(turns.values())
-    assert not chat.ask("Who composed Turandot?").found
+    for question in ("Who composed Turandot?", "How long does it take to boil an egg?", "And who won the World Cup?"):
+        assert not chat.ask(question, max_tokens=1).found
+    assert workspace.chat(resume=chat.id).ask("Summarise this", max_tokens=1).sources[0].path.endswith("lease.txt")
+
+
+def test_a_saved_chat_follows_its_pack_when_that_is_renamed(workspace, note):
+    workspace.add(note)
+    chat = workspace.chat(packs=["note"])
+    chat.ask("Who is Biscuit?", max_tokens=1)
+    workspace.rename("note", "cats")
+    assert workspace.chat(resume=chat.id).ask("And the lamp?", max_tokens=1).sources[0].pack == "cats"
 
 
 def test_the_oldest_turns_go_when_the_context_fills(tmp_path, events, note):

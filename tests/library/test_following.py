@@ -59,6 +59,47 @@ def test_a_missing_folder_deletes_nothing_and_still_answers(workspace, folder, e
     assert workspace.add(moved, pack="docs").banks_built == 0 and workspace.packs() == before
 
 
+def test_a_folder_that_moved_takes_its_edits_and_deletions_along(workspace, folder, write):
+    workspace.add(write("docs/old.txt", "Old.").parent)
+    moved = folder.rename(folder.with_name("elsewhere"))
+    (moved / "in/note.txt").write_text(NOTE.replace("1987", "1992"))
+    (moved / "old.txt").unlink()
+    assert workspace.add(moved, pack="docs").banks_built == 1
+    assert [file.path for file in workspace.show("docs").files] == [str(moved / "in/note.txt"), str(moved / "long.txt")]
+
+
+def test_a_copy_does_not_take_the_place_of_an_unplugged_drive(workspace, folder, write):
+    workspace.add(write("desk/other.txt", "Other.").parent, pack="docs")
+    write("desk/note.txt", NOTE)
+    away = folder.rename(folder.with_name("away"))
+    assert counts(workspace.sync()) == (1, 0, 0, 0, 0)
+    away.rename(folder)
+    write("docs/new.txt", "New.")
+    assert workspace.sync().added == 1
+
+
+def test_a_deleted_folder_inside_an_added_one_is_gone(workspace, folder):
+    workspace.add(folder / "in", pack="docs")
+    shutil.rmtree(folder / "in")
+    assert workspace.sync().removed == 1
+
+
+def test_a_file_is_followed_when_its_folder_becomes_a_link(workspace, write, tmp_path):
+    workspace.add(write("docs/gate.txt", "The gate code is 1111."))
+    (tmp_path / "docs").rename(tmp_path / "cloud")
+    (tmp_path / "docs").symlink_to(tmp_path / "cloud")
+    write("docs/gate.txt", "The gate code is 2222.")
+    assert [source.text for source in workspace.ask("The gate code?", max_tokens=1).sources] == [
+        "The gate code is 2222."
+    ]
+
+
+def test_a_file_of_facts_stays_one_when_it_is_renamed(workspace, folder, write):
+    workspace.add(facts=write("docs/f.txt", "The dog is Rex.\nThe van is blue."), pack="docs")
+    (folder / "f.txt").rename(folder / "g.txt")
+    assert workspace.sync().moved == 1 and workspace.search("van")[0].text == "The van is blue."
+
+
 def test_an_empty_mount_point_deletes_nothing_but_an_emptied_folder_does(workspace, folder, monkeypatch):
     shutil.rmtree(folder)
     folder.mkdir()
