@@ -46,9 +46,10 @@ _ALONE = r"""
 """
 _SUMMARY = rf"""
     ^\W*{_POLITE}(?:briefly\ |quickly\ )?(?:summari[sz]e|sum\ (?:\w+\ )?up|tl;?dr|recap|fasse?\b(?=.*\bzusammen)
-        |zusammenfassung|resume(?:me)?(?=\ (?:est|el|la)\w*\b)|resúme\w+|resumen|résum(?:ez?|é)|резюмируй\w*|перескажи\w*
-        |краткое\ содержание
-        |(?:(?:give|write|make|provide|show|get|have|(?:can\ )?i(?:\ need|\ want|\ get|\ have|'d\ like))\ (?:me\ |us\ )?)?
+        |zusammenfassung|resume(?:me)?(?=\ (?:est|el|la)\w*\b)|resúme\w+|resumen|résum(?:ez?|é)
+        |резюмируй\w*|перескажи\w*|краткое\ содержание
+        |(?:(?:give|write|make|provide|show|get|have|(?:can\ )?i(?:\ need|\ want|\ get|\ have|'d\ like))
+                \ (?:me\ |us\ )?)?
             (?:an?\ |the\ )?(?:(?:short|brief|quick)\ )?(?:summary|overview|synopsis|gist)
         |(?:what(?:'s|\ is|\ are)|list|give\ me)\ the\ (?:gist|(?:main|key)\ (?:points|ideas|takeaways))
         |what(?:'s|\ is)(?=\ (?:this|the|it)\b.*\ about\W*$))\b
