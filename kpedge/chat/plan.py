@@ -12,8 +12,9 @@ from kpedge.library.packs import BankRow, Excerpt
 from kpedge.library.router import Route
 from kpedge.library.states import States
 
-# The wait that passages from outside the bank are worth, when they are surely needed.
-_FURTHER_SECONDS = 4.0
+# The wait that passages from outside the bank are worth, when they are surely needed. It falls with the square of
+# the need, since a passage that is only half needed seldom holds the answer.
+_FURTHER_SECONDS = 3.5
 _MAX_FURTHER = 4
 # What a passage costs besides its text: its label, and the question said again.
 _FURTHER_OVERHEAD = 24
@@ -45,7 +46,7 @@ def with_bank(route: Route, runtime: Runtime, reading_speed: Callable[[], float]
     for excerpt, need in route.further:
         tokens = used + runtime.prompts.text_tokens(excerpt.passage.text) + _FURTHER_OVERHEAD
         fits = route.bank.tokens + tokens <= runtime.prompts.largest_bank
-        if fits and len(further) < _MAX_FURTHER and tokens <= need * _FURTHER_SECONDS * reading_speed():
+        if fits and len(further) < _MAX_FURTHER and tokens <= need**2 * _FURTHER_SECONDS * reading_speed():
             further.append(excerpt)
             used = tokens
     return for_bank(route.row, route.bank, next(iter(route.best), None), further)

@@ -15,7 +15,7 @@ STAND_INS = 4
 # What embeddings count for beside keywords, when two matches are compared.
 _MEANING_WEIGHT = 1.2
 # A passage this far behind the best is not worth reading after the bank, or in place of it.
-_RIVAL_MARGIN, _STAND_IN_MARGIN = 0.6, 1.2
+_RIVAL_MARGIN, _STAND_IN_MARGIN = 0.45, 1.2
 # A passage that has this share of the question, in words that the bank's matches lack, is needed in full.
 _NEW_SHARE = 0.35
 # The least that counts as a match: of the keywords alone, without and with embeddings; of both together; and of the
