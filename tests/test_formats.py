@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.support import ROOT
 
 
@@ -15,3 +17,27 @@ def test_a_home_of_format_1_opens_whole(workspace, home):
     checked = workspace.verify()
     assert (checked.banks_checked, checked.states_checked, checked.damaged) == (2, 1, [])
     assert workspace.ask("What is the gate code?", max_tokens=1).sources[0].text == "The gate code is 4412."
+
+
+def test_a_home_of_format_2_opens_whole(workspace, home):
+    shutil.copytree(ROOT / "tests/fixtures/home-2", home)
+    assert [(pack.name, pack.documents) for pack in workspace.packs()] == [("facts", 1), ("island", 2)]
+    assert workspace.show("island").pinned and workspace.verify().damaged == []
+    assert workspace.search("Aden")[0].location == "row 2"
+    [saved] = workspace.chats()
+    chat = workspace.chat(resume=saved.id)
+    assert (chat.questions, chat.answers[0].sources[0].text) == (["What is the gate code?"], "The gate code is 4412.")
+
+
+def test_its_vectors_are_still_used(embedder, embedder_file, workspace, home):
+    if not embedder_file.name.startswith("granite"):
+        pytest.skip("the hub refused the embedder that made them")
+    shutil.copytree(ROOT / "tests/fixtures/home-2", home)
+    assert workspace.search("大门的密码是多少？")[0].text == "The gate code is 4412."
+
+
+def test_a_kpack_of_format_1_opens_whole(workspace):
+    assert workspace.import_pack(ROOT / "tests/fixtures/island-1.kpack").banks == 2
+    texts = {file.path: file.text for file in workspace.show("island", text=True).files}
+    assert texts == {"lamp.md": "# Lamp\n\nIt was replaced in 1987.", "ports.csv": "port: Aden; depth: 4"}
+    assert workspace.ask("When was the lamp replaced?", max_tokens=1).usage.restored_tokens

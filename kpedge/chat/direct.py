@@ -24,8 +24,10 @@ def from_files(job: Job, question: Question, paths: Sequence[PathLike]) -> Strea
         raise error
     documents = [each for each in piped if isinstance(each, files.Document)]
     names = [*map(files.name_of, on_disk), *((each.path, each.digest) for each in documents)]
-    # Another model counts tokens differently.
-    store = loose.LooseStore(job.cache, [job.runtime.origin.digest, job.settings.bank_tokens, *names])
+    # Another model counts tokens differently. This one is not downloaded before the files are known to be readable.
+    with job.clock.measuring("load"):
+        origin = job.loader.origin_if_on_disk()
+    store = loose.LooseStore(job.cache, [origin and origin.digest, job.settings.bank_tokens, *names])
     try:
         intake = job.intake(store)
         follower = Follower(intake)
@@ -45,7 +47,7 @@ def from_files(job: Job, question: Question, paths: Sequence[PathLike]) -> Strea
         )
         return (yield from answering.answer(job, question, finder, chosen=True))
     finally:
-        store.close(save=question.cache)
+        store.close(save=question.cache and origin is not None)
 
 
 def _is_on_disk(path: PathLike) -> bool:

@@ -1,6 +1,7 @@
 """Finds what a question is about, among documents whose files are checked before they are used."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -8,7 +9,7 @@ from kpedge.chat import intent
 from kpedge.chat.backlog import Backlog
 from kpedge.chat.intent import Lean
 from kpedge.chat.job import Job
-from kpedge.library import ranking, router, terms
+from kpedge.library import ranking, router, stamps, terms
 from kpedge.library.following import Follower
 from kpedge.library.packs import DocumentRow, Packs
 from kpedge.library.ranking import Match, Query, Scope
@@ -21,8 +22,9 @@ _CONTEXT_SHARES = {Lean.NOT: 0.3, Lean.PARTLY: 0.5, Lean.CHANGES: 0.5, Lean.WHOL
 # Embedding a book takes longer than reading a bank. So files that are asked directly are embedded only when the
 # keywords find less than this share of a question.
 _WEAK_COVERAGE = 0.35
-# A question waits for the vectors of at most this many changed passages. More are left to `sync`.
-_QUICK_PASSAGES = 8
+# A question waits for at most this many changed files that it did not match, and for the vectors of this many
+# passages. More are left to `sync`.
+_QUICK_FILES, _QUICK_PASSAGES = 8, 8
 
 
 class Finder:
@@ -52,12 +54,13 @@ class Finder:
     def route(self, text: str, context: Sequence[str] = (), *, plainly: bool = False) -> Route | None:
         """None if nothing matches; or, with `plainly`, if the match leaves any doubt."""
         query = self.query(text, context)
-        if self.direct and not plainly and self._needs_vectors(query) and (model := self._job.embedder()):
+        if self.direct and self._needs_vectors(query) and (model := self._job.embedder()):
             Backlog(self._job, self.store, self._names, model).clear()
             query = self.query(text, context)
         while True:
             found = self.store.search(functools.partial(self._route, query=query, plainly=plainly))
-            if not found or self.are_current(found.documents):
+            # What did not match may be in an edit that has not been taken in.
+            if self.are_current(found.documents if found else self._edited()):
                 return found
 
     def documents(self) -> list[DocumentRow]:
@@ -88,6 +91,14 @@ class Finder:
                     backlog.clear()
             current = current and status in (Status.SAME, Status.AWAY)
         return current
+
+    def _edited(self) -> list[DocumentRow]:
+        unchecked = [] if self.direct else [each for each in self.documents() if each.id not in self._checked]
+        edited = (each for each in unchecked if stamps.check(each.record, None)[0] is Status.CHANGED)
+        if len(found := list(itertools.islice(edited, _QUICK_FILES + 1))) <= _QUICK_FILES:
+            return found
+        self._job.reporter.notice("Many files have changed since they were stored. `kpedge sync` catches up.")
+        return []
 
     def _scope(self, packs: Packs) -> Scope:
         return Scope([packs.id(name) for name in self._names], self._left_out)

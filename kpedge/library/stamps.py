@@ -44,7 +44,7 @@ def look(path: Path, known: Record | None = None) -> Sighting:
         # A program can put the modification time back, but not the change time.
         place = f"{found.st_size} {device_of(path.parent)}"
         stamp = f"{place} {found.st_mtime_ns} {found.st_ctime_ns}"
-        if known and known.stamp == stamp:
+        if known and known.stamp and _without_device(known.stamp) == _without_device(stamp):
             return Sighting(stamp, known.checksum)
         settled = abs(time.time_ns() - found.st_ctime_ns) > _SETTLING_NS
         digest = xxhash.xxh3_128()
@@ -101,3 +101,9 @@ def size_of(record: Record) -> int | None:
 def path_of(name: str) -> Path:
     """Undoes `files.printable`, for a name that is not UTF-8."""
     return Path(re.sub(r"\\udc([89a-f][0-9a-f])", lambda match: chr(0xDC00 + int(match[1], 16)), name))
+
+
+def _without_device(stamp: str) -> list[str]:
+    """A drive can get another number each time that it is plugged in."""
+    size, _, *times = stamp.split()
+    return [size, *times]

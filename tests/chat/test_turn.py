@@ -139,6 +139,11 @@ def test_a_bad_request_fails_before_a_model_is_needed(question, options, message
         workspace.ask(question, **options)
 
 
+def test_a_bad_file_fails_before_a_model_is_needed(write):
+    with Workspace(model="smollm2-1.7b") as workspace, pytest.raises(KpedgeError, match=r"bad\.pdf is damaged"):
+        workspace.ask("Who?", write("bad.pdf", "%PDF-1.4"))
+
+
 @pytest.mark.parametrize("moment", [Progress, Piece])
 def test_cancel_then_retry_gives_the_usual_answer(workspace, note, moment):
     expected = workspace.ask("Who?", note, max_tokens=16, temperature=1, seed=0, cache=False)

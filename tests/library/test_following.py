@@ -123,6 +123,8 @@ def test_a_question_never_quotes_a_stale_file(workspace, folder, events):
     workspace.search("lamp")
     assert "has changed since" in events.notices
     assert "1992" in workspace.ask("When was the lamp replaced?", max_tokens=1).sources[0].text
+    path.write_text(f"{NOTE} The wifi password is puffin.")
+    assert "puffin" in workspace.ask("What is the wifi password?", max_tokens=1).sources[0].text
     moved = path.rename(folder / "moved.txt")
     assert workspace.ask("When was the lamp replaced?", max_tokens=1).sources[0].path == str(moved)
     moved.unlink()
