@@ -1,6 +1,7 @@
 """`add` and `sync`: the text first, so that it can be searched at once, and then the slow stages."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from kpedge.chat import building
 from kpedge.chat.job import Job
@@ -10,6 +11,8 @@ from kpedge.library.following import Follower
 from kpedge.library.intake import FACTS, PathLike, Placing, name_after
 from kpedge.library.packs import BankRow, Packs, valid_name
 from kpedge.results import Added, Synced
+
+_NAMED = 10
 
 
 def add(
@@ -35,6 +38,9 @@ def add(
         with job.changing_facts():
             intake.add_fact(text, Placing(pack or FACTS, lazy))
     follower.finish()
+    if intake.skipped and intake.stored and not lazy:  # The reasons come with the result, which may be hours away.
+        names, more = [Path(problem.path).name for problem in intake.skipped[:_NAMED]], len(intake.skipped) - _NAMED
+        job.reporter.notice(f"Cannot read {', '.join(names)}{f' and {more:,} more' if more > 0 else ''}; going on.")
 
     def given(packs: Packs, name: str) -> list[BankRow]:
         return [row for row in packs.banks(name) if (name, row.path) in intake.stored]

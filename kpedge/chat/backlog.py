@@ -10,7 +10,7 @@ from kpedge.library.packs import Excerpt, Packs
 from kpedge.library.store import Store
 
 # The first batch is small, because the estimate waits for it.
-_FIRST_CHARACTERS, _BATCH_CHARACTERS = 3000, 40_000
+_FIRST_CHARACTERS, _BATCH_CHARACTERS = 3000, 20_000
 
 
 class Backlog:

@@ -6,7 +6,7 @@ A small model cannot be trusted to tell, and asking it would cost as much as the
 import enum
 import re
 
-from kpedge.library import terms
+from kpedge.library import languages, terms
 
 _PLEASANTRY = r"""
     (?:nice|pleased)\ to\ meet\ you|hi|hello|hey|hiya|howdy|yo|greetings
@@ -135,7 +135,7 @@ def lean(text: str) -> Lean:
     if not words or re.search(_REFERENCE, folded, re.VERBOSE):
         return Lean.WHOLLY if words <= _FEW_WORDS else Lean.PARTLY
     if re.search(_OPENER, folded, re.VERBOSE):
-        return Lean.CHANGES if words <= _FEW_WORDS or terms.script(text) in ("CJK", "HANGUL") else Lean.PARTLY
+        return Lean.CHANGES if words <= _FEW_WORDS or languages.script(text) in ("CJK", "HANGUL") else Lean.PARTLY
     return Lean.NOT
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpedge.library import terms
+from kpedge.library import index, languages, terms
 from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow, DocumentRow, Excerpt, Packs
 from kpedge.library.ranking import Match
@@ -19,10 +19,12 @@ _RIVAL_MARGIN, _STAND_IN_MARGIN = 0.45, 1.2
 # A passage that has this share of the question, in words that the bank's matches lack, is needed in full.
 _NEW_SHARE = 0.35
 # The least that counts as a match: of the keywords alone, without and with embeddings; of both together; and of the
-# embeddings alone, where the question is in another script and no keyword could match.
-_KEYWORDS_ONLY, _KEYWORDS, _TOGETHER, _ACROSS_SCRIPTS = 0.2, 0.5, 0.75, 0.4
-_PLAIN = 1.0
-_SHOWN = 0.2
+# embeddings alone, where the question is in another language and no keyword could match.
+_KEYWORDS_ONLY, _KEYWORDS, _TOGETHER, _ACROSS_LANGUAGES = 0.2, 0.5, 0.75, 0.4
+# Those bars are raised by this factor for a question about something that no document names.
+_UNKNOWN_NAME, _MAX_NAMES = 1.5, 8
+# The least for a task that could do without documents, and for a search to show a passage that has no keyword.
+_PLAIN, _SHOWN = 1.0, 0.2
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,17 @@ class Route:
 
 
 def is_answerable(packs: Packs, question: str, matches: Sequence[Match]) -> bool:
+    # A table of capitals is near to "What is the capital of Mongolia?", but no use if no document has that name.
+    bar = _UNKNOWN_NAME if _has_unknown_name(packs, question, matches) else 1
     for match in matches[:STAND_INS]:
         if match.closeness is None:
-            if match.coverage >= _KEYWORDS_ONLY:
+            if match.coverage >= bar**2 * _KEYWORDS_ONLY:
                 return True
-        elif match.coverage >= _KEYWORDS or match.coverage + match.closeness >= _TOGETHER:
+        elif match.coverage >= bar * _KEYWORDS or match.coverage + match.closeness >= bar * _TOGETHER:
             return True
-        elif match.closeness >= _ACROSS_SCRIPTS:
+        elif match.closeness >= _ACROSS_LANGUAGES:
             excerpt = packs.excerpt(match.passage)
-            if excerpt and terms.script(question) != terms.script(excerpt.passage.text):
+            if excerpt and languages.differ(question, excerpt.passage.text):
                 return True
     return False
 
@@ -102,6 +106,15 @@ def opening(packs: Packs, document: DocumentRow) -> tuple[Route, int]:
     """The first bank, for a question that points at no part of the document; and how many banks there are."""
     rows = packs.banks(document.pack, document.record.path)
     return Route(rows[0], packs.bank(rows[0]), documents=[document]), len(rows)
+
+
+def _has_unknown_name(packs: Packs, question: str, matches: Sequence[Match]) -> bool:
+    """Whether the question has names, and no passage has any. Where no word matched, it may be in another language."""
+    wanted = [term for name in terms.names(question)[:_MAX_NAMES] for term in terms.forms(name)]
+    found = {term for match in matches for term in match.found}
+    return bool(wanted and found) and not any(
+        term in found or index.frequency(packs.connection, term, 1) for term in wanted
+    )
 
 
 def _lead(leader: Match, other: Match) -> float:

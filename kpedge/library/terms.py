@@ -1,6 +1,5 @@
 """Text as search terms, for any language: stems and word starts, or pairs of characters where there are no spaces."""
 
-import collections
 import functools
 import re
 import threading
@@ -72,12 +71,9 @@ def words(text: str) -> list[str]:
     return found
 
 
-def script(text: str) -> str:
-    """The writing system of most of the text's first letters. Japanese counts as Chinese."""
-    names = (unicodedata.name(letter, "").partition(" ")[0] for letter in text[:200] if letter.isalpha())
-    scripts = collections.Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
-    scripts["LATIN"] //= 3  # Names and units stand in Latin letters in every language.
-    return scripts.most_common(1)[0][0]
+def names(question: str) -> list[str]:
+    """The words that have a capital in the middle of a sentence."""
+    return telling(" ".join(word for word in re.findall(r"(?<=\w )\w{3,}", question) if word.istitle()))
 
 
 @functools.lru_cache(maxsize=1 << 16)

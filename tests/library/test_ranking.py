@@ -36,6 +36,8 @@ def count(home, table):
         ("锅炉什么时候维修？", "b"),
         ("自転車はどこに置きますか？", "c"),
         ("Где хранятся велосипеды?", "c"),
+        ("Wann wird der Heizkessel gewartet?", "b"),
+        ("¿Dónde se guardan las bicicletas?", "c"),
         ("How often does the cat eat?", "d"),
     ],
 )
@@ -47,6 +49,12 @@ def test_a_passage_is_found_by_its_meaning_in_any_language(library, question, ex
 def test_an_unrelated_question_finds_nothing(library):
     answer = library.ask("Who composed the opera Turandot?")
     assert (answer.found, answer.sources, library.search("Turandot")) == (False, [], [])
+
+
+def test_a_near_passage_is_no_match_if_no_document_has_the_name(library, write):
+    library.add(write("capitals.csv", "Country,Capital\nAustria,Vienna\nBelgium,Brussels"), pack="all", lazy=True)
+    assert library.ask("What is the capital of Belgium?", max_tokens=1).found
+    assert not library.ask("What is the capital of Mongolia?", max_tokens=1).found
 
 
 def test_keywords_work_when_embeddings_are_switched_off(library):
