@@ -13,6 +13,7 @@ _TABLE = "keywords2"
 # help to order those, up to the second. A search then costs about the same in a library of any size.
 _CHOOSING_ROWS = 600
 _ORDERING_ROWS = 6000
+_COUNTED_ROWS = 2000
 
 
 def exists(connection: sqlite3.Connection) -> bool:
@@ -77,15 +78,16 @@ def size(connection: sqlite3.Connection) -> int:
 
 
 def frequency(connection: sqlite3.Connection, term: str, total: int) -> int:
-    """How many of the `total` passages have the term. For a common term, an estimate from the first of them."""
+    """How many of the `total` passages have the term. For a very common term, an estimate from the first of them."""
     count, last = connection.execute(
         f"SELECT count(*), max(rowid) FROM (SELECT rowid FROM {_TABLE} WHERE {_TABLE} MATCH ? LIMIT ?)",
-        (_any([term]), _CHOOSING_ROWS),
+        (_any([term]), _COUNTED_ROWS),
     ).fetchone()
-    if count < _CHOOSING_ROWS:
+    if count < _COUNTED_ROWS:
         return int(count)
     (highest,) = connection.execute("SELECT max(id) FROM passages").fetchone()
-    return int(min(count * highest // last, total))
+    # One document can have them all, so the estimate must not make the term worthless.
+    return int(max(count, min(count * highest // last, total // 4)))
 
 
 def candidates(connection: sqlite3.Connection, frequencies: Mapping[str, int], within: str, limit: int) -> list[int]:

@@ -1,5 +1,6 @@
 """How well a passage matches the words of a question: BM25, plus the share that one of its sentences covers."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 from kpedge.library import terms
 
 _K1, _B = 1.2, 0.75
+# What two words gain by standing together as they do in the question, as a share of the lighter one.
+_TOGETHER = 0.5
+_PHRASE_WORDS = 64
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,15 @@ def overlaps(weights: Mapping[str, float], entries: Sequence[tuple[str, str]]) -
     usual = sum(body.count(" ") for _, body in entries) / max(len(entries), 1)
     needles = {term: f" {term} " for term in weights}
     return [_overlap(weights, needles, title, body, usual) for title, body in entries]
+
+
+def phrases(question: str, weights: Mapping[str, float]) -> dict[str, float]:
+    """What each pair of the question's neighbouring words adds to the score of a text that has it."""
+    found = {}
+    for pair in itertools.pairwise(map(terms.forms, terms.words(question)[:_PHRASE_WORDS])):
+        if lighter := min(sum(weights.get(term, 0) for term in forms) for forms in pair):
+            found[f" {' '.join(pair[0])} {pair[1][0]} "] = _TOGETHER * lighter
+    return found
 
 
 def entries(texts: Sequence[str]) -> list[tuple[str, str]]:

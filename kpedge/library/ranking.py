@@ -1,5 +1,6 @@
 """Ranks passages for a question: keywords and embeddings, fused by rank."""
 
+import bisect
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ _KEYWORD_VOTE = 3
 _WITH_HALVES, _HALF_SHARE = 3, 0.4
 # What each part of the context counts for, beside the part before it.
 _FADING = 0.6
+# Keyword scores within this factor share a place. Without embeddings, their difference still breaks the tie.
+_CLOSE, _TIE_BREAK = 1.02, 1e-6
 # In a few passages, every word that occurs at all would seem common.
 _SMALLEST_LIBRARY = 100
 
@@ -98,7 +101,10 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
 
     entries = index.entries(connection, wanted)
     overlaps = dict(zip(entries, keywords.overlaps(weights, list(entries.values())), strict=True))
-    by_words = _ranks({id: overlap.score for id, overlap in overlaps.items()})
+    phrases = keywords.phrases(query.text, weights).items()
+    by_words = _close_ranks(
+        {id: overlaps[id].score + sum(gain for phrase, gain in phrases if phrase in entries[id][1]) for id in overlaps}
+    )
     by_meaning = _ranks({id: closeness[id] for id in overlaps if id in closeness})
     shares = _weights(own, max(total, _SMALLEST_LIBRARY))
     fused = {}
@@ -106,6 +112,7 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
         vote = _KEYWORD_VOTE * overlap.coverage / (sum(weights.values()) or 1) if closeness else 1
         # A passage that is not embedded yet keeps its place.
         fused[id] = vote / (_RANK_OFFSET + by_words[id]) + 1 / (_RANK_OFFSET + by_meaning.get(id, by_words[id]))
+        fused[id] += _TIE_BREAK * overlap.score
     # A question can name its subject in one part of a paragraph, and have its answer in the next.
     scores = fused.copy()
     for id, other in halves:
@@ -160,6 +167,12 @@ def _banks(packs: Packs, scope: Scope, passages: Collection[int]) -> dict[int, i
         (json.dumps(list(passages)),),
     )
     return dict(rows.fetchall())
+
+
+def _close_ranks(scores: Mapping[int, float]) -> dict[int, int]:
+    """Scores that are all but equal share a place, and leave the decision to the other ranking."""
+    ordered = sorted(scores.values())
+    return {id: 1 + len(ordered) - bisect.bisect_right(ordered, score * _CLOSE) for id, score in scores.items()}
 
 
 def _ranks(scores: Mapping[int, float]) -> dict[int, int]:
