@@ -5,7 +5,7 @@ BIN := $(CURDIR)/.venv/bin
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 NATIVE := $(wildcard native/include/* native/src/*)
 
-.PHONY: demo test lint format setup constraints compiler
+.PHONY: demo test test-arm fuzz lint format setup constraints compiler
 
 demo: setup
 	@$(BIN)/python examples/demo.py
@@ -15,6 +15,24 @@ test: setup
 	$(BIN)/cmake --build build/native --parallel 2
 	$(BIN)/ctest --test-dir build/native --output-on-failure
 	$(BIN)/python -m pytest
+
+# The NEON kernels, from an x86 machine. Needs Debian's g++-aarch64-linux-gnu and qemu-user.
+test-arm: setup
+	$(BIN)/cmake -S native -B build/arm --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+		-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
+		-DCMAKE_EXE_LINKER_FLAGS=-static -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64
+	$(BIN)/cmake --build build/arm --parallel 2
+	$(BIN)/ctest --test-dir build/arm --output-on-failure
+
+# Needs Clang with libFuzzer. What it has found stays in build/fuzz/corpus for the next run.
+FUZZ_SECONDS ?= 60
+fuzz: setup
+	$(BIN)/cmake -S native -B build/fuzz --log-level=WARNING -DKPEDGE_FUZZ=ON -DKPEDGE_BUILD_TESTS=OFF \
+		-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+	$(BIN)/cmake --build build/fuzz --parallel 2
+	mkdir -p build/fuzz/corpus
+	cd build/fuzz/corpus && ../fuzz_seeds
+	cd build/fuzz && ./fuzz_blob corpus -max_total_time=$(FUZZ_SECONDS)
 
 lint: setup
 	$(BIN)/ruff check

@@ -5,13 +5,13 @@ import dataclasses
 from kpedge.chat.job import Job
 from kpedge.errors import StateError
 from kpedge.kv import state
-from kpedge.kv.state import Layout, State
+from kpedge.kv.state import State
 from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow, Packs
 from kpedge.results import Problem, Verification
 from kpedge.storage import format_time
 
-# The relative difference that rounding may make, in the worst cell and on average. docs/kpack.md has what it does make.
+# The relative difference that rounding may make, in the worst cell and on average.
 _WORST, _MEAN = 0.5, 0.1
 
 
@@ -49,7 +49,6 @@ def recompute(job: Job, name: str | None, found: Verification) -> Verification:
 
 
 def _require_same(saved: State, fresh: State) -> None:
-    saved = saved if saved.layout in (Layout.NONE, fresh.layout) else state.convert(saved, fresh.layout)
-    worst, mean = state.distance(saved, fresh)
+    worst, mean = state.distance(state.convert(saved, fresh.layout), fresh)
     if worst > _WORST or mean > _MEAN:
         raise StateError(f"it differs by {mean:.0%} on average, and by {worst:.0%} at one token")

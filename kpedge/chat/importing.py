@@ -16,7 +16,7 @@ from kpedge.documents import passages
 from kpedge.errors import KpedgeError, StateError, StorageError
 from kpedge.hub import packs as hub
 from kpedge.kv import state
-from kpedge.kv.state import Layout, State
+from kpedge.kv.state import State
 from kpedge.library import banks, kpack, updates, vectors
 from kpedge.library.banks import Bank
 from kpedge.library.container import Part
@@ -95,7 +95,7 @@ def _sound_state(job: Job, tokens: list[int], parts: Mapping[str, Part], number:
         raise StateError("it was made from other text")
     state.check_finite(saved)
     context = job.reader.context
-    context.restore(saved if saved.layout in (Layout.NONE, context.layout) else state.convert(saved, context.layout))
+    context.restore(state.convert(saved, context.layout))
     return saved
 
 

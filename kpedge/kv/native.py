@@ -2,11 +2,11 @@
 
 import ctypes
 import functools
-from ctypes import POINTER, c_char_p, c_int32, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, c_char_p, c_float, c_int32, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 
 import kpedge.kv
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, StateError
 
 
 class RawStateInfo(ctypes.Structure):
@@ -20,17 +20,37 @@ class RawStateInfo(ctypes.Structure):
     )
 
 
+class RawRange(ctypes.Structure):
+    _fields_ = (("begin", c_uint32), ("end", c_uint32))
+
+
+class RawValueLayer(ctypes.Structure):
+    _fields_ = (("width", c_uint32), ("cache", c_uint32))
+
+
+class RawDelta(ctypes.Structure):
+    _fields_ = (("vector", c_void_p), ("weight", c_float), ("layers", RawRange))
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
     native = ctypes.CDLL(str(_find()))
     native.kpedge_state_inspect.argtypes = [c_void_p, c_size_t, POINTER(RawStateInfo)]
     native.kpedge_state_check_finite.argtypes = [c_void_p, c_size_t]
     native.kpedge_state_convert.argtypes = [c_void_p, c_size_t, c_int32]
+    native.kpedge_state_value_layers.argtypes = [c_void_p, c_size_t, c_void_p, c_size_t, POINTER(c_size_t)]
+    native.kpedge_state_pool.argtypes = [c_void_p, c_size_t, RawRange, c_void_p, c_size_t]
+    native.kpedge_state_steer.argtypes = [c_void_p, c_size_t, RawRange, POINTER(RawDelta), c_size_t, c_size_t]
     native.kpedge_internal_stretch.argtypes = [c_void_p, c_size_t, c_uint32, c_void_p, POINTER(c_size_t)]
     native.kpedge_internal_distance.argtypes = [c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_void_p]
     native.kpedge_status_message.argtypes = [c_int32]
     native.kpedge_status_message.restype = c_char_p
     return native
+
+
+def require(status: int) -> None:
+    if status:
+        raise StateError(library().kpedge_status_message(status).decode())
 
 
 def flag_reader() -> c_void_p:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kpedge.errors import StateError
 from kpedge.kv import native
 
 Blob = NDArray[np.uint8]
@@ -30,18 +29,20 @@ class State:
 
 def parse(blob: Blob) -> State:
     info = native.RawStateInfo()
-    _require(native.library().kpedge_state_inspect(blob.ctypes.data, blob.size, ctypes.byref(info)))
+    native.require(native.library().kpedge_state_inspect(blob.ctypes.data, blob.size, ctypes.byref(info)))
     return State(blob, info.cells, info.next_position, info.shortest_cut, Layout(info.layout))
 
 
 def check_finite(state: State) -> None:
-    _require(native.library().kpedge_state_check_finite(state.blob.ctypes.data, state.blob.size))
+    native.require(native.library().kpedge_state_check_finite(state.blob.ctypes.data, state.blob.size))
 
 
 def convert(state: State, layout: Layout) -> State:
-    """A copy of the state, with its values in another layout."""
+    """The state itself if it fits that layout, and otherwise a copy that does."""
+    if state.layout in (Layout.NONE, layout):
+        return state
     blob = state.blob.copy()
-    _require(native.library().kpedge_state_convert(blob.ctypes.data, blob.size, layout))
+    native.require(native.library().kpedge_state_convert(blob.ctypes.data, blob.size, layout))
     return parse(blob)
 
 
@@ -49,9 +50,9 @@ def stretch(state: State, cells: int) -> State:
     """A meaningless state of that many cells, for measuring what attention costs at that depth."""
     function = native.library().kpedge_internal_stretch
     size = ctypes.c_size_t()
-    _require(function(state.blob.ctypes.data, state.blob.size, cells, None, ctypes.byref(size)))
+    native.require(function(state.blob.ctypes.data, state.blob.size, cells, None, ctypes.byref(size)))
     blob = np.empty(size.value, np.uint8)
-    _require(function(state.blob.ctypes.data, state.blob.size, cells, blob.ctypes.data, ctypes.byref(size)))
+    native.require(function(state.blob.ctypes.data, state.blob.size, cells, blob.ctypes.data, ctypes.byref(size)))
     return parse(blob)
 
 
@@ -59,10 +60,5 @@ def distance(state: State, other: State) -> tuple[float, float]:
     """How far the numbers lie from those of `other`, as a share of them: at the worst cell, and on average."""
     worst, mean = ctypes.c_double(), ctypes.c_double()
     blobs = state.blob.ctypes.data, state.blob.size, other.blob.ctypes.data, other.blob.size
-    _require(native.library().kpedge_internal_distance(*blobs, ctypes.byref(worst), ctypes.byref(mean)))
+    native.require(native.library().kpedge_internal_distance(*blobs, ctypes.byref(worst), ctypes.byref(mean)))
     return worst.value, mean.value
-
-
-def _require(status: int) -> None:
-    if status:
-        raise StateError(native.library().kpedge_status_message(status).decode())

@@ -32,7 +32,8 @@ enum {
     KPEDGE_BAD_POSITIONS = 7,
     KPEDGE_BAD_TENSOR = 8,
     KPEDGE_NOT_FINITE = 9,
-    KPEDGE_UNSUPPORTED = 10
+    KPEDGE_UNSUPPORTED = 10,
+    KPEDGE_NO_VALUES = 11
 };
 
 typedef int32_t kpedge_layout;
@@ -60,6 +61,43 @@ KPEDGE_API kpedge_status kpedge_state_check_finite(const void* blob, size_t size
 /* Rewrites the values in place, in the given layout; the size does not change. Quantized values have only
  * KPEDGE_LAYOUT_ROWS. After a failure the blob is as it was. */
 KPEDGE_API kpedge_status kpedge_state_convert(void* blob, size_t size, kpedge_layout layout);
+
+/* Steering: a style is a delta that is added to the values. Keys are rotated by position, and are never touched.
+ *
+ * These three take values in F16 (either layout), Q8_0 and Q4_0, and give KPEDGE_NO_VALUES for the state of a purely
+ * recurrent model or of one with latent attention. A vector holds the layers one after another, in the order of
+ * kpedge_state_value_layers, so its `width` is the sum of theirs. It is the same for every type and layout: the
+ * Hadamard rotation of a quantized cache is done and undone here. */
+
+/* From `begin` up to, but without, `end`. The end may lie past the last one. */
+typedef struct kpedge_range {
+    uint32_t begin;
+    uint32_t end;
+} kpedge_range;
+
+typedef struct kpedge_value_layer {
+    uint32_t width;
+    uint32_t cache; /* A sliding-window model lists its full layers (0) before the others (1), each from the input. */
+} kpedge_value_layer;
+
+typedef struct kpedge_delta {
+    const float* vector;
+    float weight;
+    kpedge_range layers;
+} kpedge_delta;
+
+/* Sets *count to the number of layers that have values, and describes as many as `capacity` has room for. */
+KPEDGE_API kpedge_status kpedge_state_value_layers(const void* blob, size_t size, kpedge_value_layer* layers,
+                                                   size_t capacity, size_t* count);
+
+/* Writes the mean of the values at those positions. Every layer must hold at least one of them. */
+KPEDGE_API kpedge_status kpedge_state_pool(const void* blob, size_t size, kpedge_range positions, float* vector,
+                                           size_t width);
+
+/* Adds the weighted sum of the deltas, each in its own layers, to the values at those positions, in place. A layer
+ * whose sum is zero is not written to. Values saturate at F16's limit. After a failure the blob is as it was. */
+KPEDGE_API kpedge_status kpedge_state_steer(void* blob, size_t size, kpedge_range positions, const kpedge_delta* deltas,
+                                            size_t count, size_t width);
 
 /* A static English phrase for a status, such as "it ends too early". */
 KPEDGE_API const char* kpedge_status_message(kpedge_status status);

@@ -1,4 +1,5 @@
 // The C ABI. No exception leaves this file.
+#include <algorithm>
 #include <exception>
 
 #include "blob.h"
@@ -40,6 +41,31 @@ kpedge_status kpedge_state_convert(void* blob, size_t size, kpedge_layout layout
     });
 }
 
+kpedge_status kpedge_state_value_layers(const void* blob, size_t size, kpedge_value_layer* layers, size_t capacity,
+                                        size_t* count) {
+    if (!count || (capacity && !layers)) return KPEDGE_BAD_ARGUMENT;
+    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t*) {
+        const auto found = kpedge::value_layers(map);
+        std::copy_n(found.begin(), std::min(capacity, found.size()), layers);
+        *count = found.size();
+    });
+}
+
+kpedge_status kpedge_state_pool(const void* blob, size_t size, kpedge_range positions, float* vector, size_t width) {
+    if (!vector) return KPEDGE_BAD_ARGUMENT;
+    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t* data) {
+        kpedge::pool(map, data, positions, vector, width);
+    });
+}
+
+kpedge_status kpedge_state_steer(void* blob, size_t size, kpedge_range positions, const kpedge_delta* deltas,
+                                 size_t count, size_t width) {
+    if (count && !deltas) return KPEDGE_BAD_ARGUMENT;
+    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t*) {
+        kpedge::steer(map, static_cast<uint8_t*>(blob), positions, {deltas, deltas + count}, width);
+    });
+}
+
 const char* kpedge_status_message(kpedge_status status) {
     switch (status) {
         case KPEDGE_OK:
@@ -64,6 +90,8 @@ const char* kpedge_status_message(kpedge_status status) {
             return "it holds a NaN or an infinity";
         case KPEDGE_UNSUPPORTED:
             return "it has a form that kpedge does not handle";
+        case KPEDGE_NO_VALUES:
+            return "it has no attention values";
         default:
             return "the status is unknown";
     }

@@ -15,16 +15,9 @@ constexpr size_t kPlainLabelBytes = 12;
 constexpr size_t kExtendedLabelBytes = 24;
 
 constexpr NumberType kNumberTypes[] = {
-    {0, 4, false, 0x7f800000},  // F32
-    {1, 2, false, 0x7c00},      // F16
-    {2, 18, true, 0x7c00},      // Q4_0
-    {8, 34, true, 0x7c00},      // Q8_0
-    {30, 2, false, 0x7f80},     // BF16
+    {kF32, 4, false, 0x7f800000}, {kF16, 2, false, 0x7c00},  {kQ4_0, 18, true, 0x7c00},
+    {kQ8_0, 34, true, 0x7c00},    {kBF16, 2, false, 0x7f80},
 };
-
-void require(bool condition, kpedge_status otherwise) {
-    if (!condition) throw Failure{otherwise};
-}
 
 class Cursor {
   public:
@@ -110,7 +103,8 @@ AttentionCache read_attention(Cursor& in, size_t label_bytes) {
     const auto transposed = in.read<uint32_t>(), layers = in.read<uint32_t>();
     require(transposed <= 1 && layers >= 1 && layers <= kMaxLayers, KPEDGE_BAD_TENSOR);
     cache.transposed = transposed == 1;
-    in.skip(2, sizeof(uint32_t));  // llama.cpp compares the rotation sizes with its own.
+    in.skip(1, sizeof(uint32_t));  // llama.cpp compares both rotation sizes with its own.
+    cache.value_rotation = in.read<uint32_t>();
     for (uint32_t layer = 0; layer < layers; ++layer) cache.keys.push_back(read_tensor(in, cache.cells, false));
     if (in.left() == 0) return cache;
     for (uint32_t layer = 0; layer < layers; ++layer) {

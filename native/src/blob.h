@@ -16,8 +16,15 @@ struct Failure {
     kpedge_status status;
 };
 
+inline void require(bool condition, kpedge_status otherwise) {
+    if (!condition) throw Failure{otherwise};
+}
+
+// As in ggml_type.
+constexpr int32_t kF32 = 0, kF16 = 1, kQ4_0 = 2, kQ8_0 = 8, kBF16 = 30;
+
 struct NumberType {
-    int32_t id;            // ggml_type
+    int32_t id;
     uint32_t block_bytes;  // A quantized block starts with its F16 scale.
     bool quantized;
     uint32_t exponent;  // The bits that are all set in a NaN or an infinity.
@@ -44,6 +51,7 @@ struct AttentionCache {
     size_t label_bytes;
     size_t header_offset;
     bool transposed;
+    uint32_t value_rotation;  // The size of the Hadamard blocks that the values are stored in, or 0.
     std::vector<Tensor> keys;
     std::vector<Tensor> values;  // Empty with latent attention, which stores keys alone.
 };
@@ -76,6 +84,12 @@ Blob parse(const uint8_t* data, size_t size);
 kpedge_state_info describe(const Blob& blob);
 void check_finite(const Blob& blob, const uint8_t* data);
 void convert(const Blob& blob, uint8_t* data, bool transposed);
+
+// Throws unless the blob has values, all of a type that can be steered.
+std::vector<kpedge_value_layer> value_layers(const Blob& blob);
+void pool(const Blob& blob, const uint8_t* data, kpedge_range positions, float* means, size_t width);
+void steer(const Blob& blob, uint8_t* data, kpedge_range positions, const std::vector<kpedge_delta>& deltas,
+           size_t width);
 
 // Relative differences: at the cell that differs most, and on average over the cells.
 struct Distance {

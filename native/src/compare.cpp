@@ -3,18 +3,15 @@
 #include <cmath>
 
 #include "blob.h"
+#include "half.h"
 
 namespace kpedge {
 namespace {
 
-bool is_float(const NumberType& type) { return type.id == 0 || type.id == 1; }  // F32 or F16
+bool is_float(const NumberType& type) { return type.id == kF32 || type.id == kF16; }
 
 double number(const NumberType& type, const uint8_t* at) {
-    if (type.block_bytes == 4) return load<float>(at);
-    const uint16_t half = load<uint16_t>(at);
-    // Moved to where a float keeps them, the bits give the value times 2^-112.
-    const uint32_t bits = (uint32_t{half} & 0x8000u) << 16 | (uint32_t{half} & 0x7fffu) << 13;
-    return double{load<float>(reinterpret_cast<const uint8_t*>(&bits))} * 0x1p112;
+    return type.block_bytes == 4 ? load<float>(at) : widen(load<uint16_t>(at));
 }
 
 // Adds each cell's squared difference, as a share of its squared length.

@@ -1,89 +1,12 @@
 // Tests the C ABI on blobs written by hand. The Python tests run it on blobs that llama.cpp writes.
 #include <algorithm>
-#include <cstdio>
-#include <cstring>
 #include <random>
-#include <vector>
 
+#include "blobs.h"
+#include "check.h"
 #include "kpedge.h"
 
 namespace {
-
-using Bytes = std::vector<uint8_t>;
-
-int failures = 0;
-
-#define CHECK(condition)                                                \
-    do {                                                                \
-        if (!(condition)) {                                             \
-            std::printf("%s:%d: %s\n", __FILE__, __LINE__, #condition); \
-            ++failures;                                                 \
-        }                                                               \
-    } while (false)
-
-constexpr uint32_t kLayers = 2;
-constexpr uint32_t kWidth = 40;
-constexpr int32_t kF32 = 0, kF16 = 1, kQ8 = 8;
-
-template <typename... Values>
-void put(Bytes& blob, Values... values) {
-    const auto one = [&](auto value) {
-        blob.resize(blob.size() + sizeof value);
-        std::memcpy(blob.data() + blob.size() - sizeof value, &value, sizeof value);
-    };
-    (one(values), ...);
-}
-
-template <typename T>
-Bytes with(Bytes blob, size_t offset, T value) {
-    std::memcpy(blob.data() + offset, &value, sizeof value);
-    return blob;
-}
-
-Bytes opening() {
-    Bytes blob;
-    put(blob, 0xaf143cd8u, 0);
-    return blob;
-}
-
-void put_labels(Bytes& blob, uint32_t first, uint32_t cells, bool extended) {
-    put(blob, 1u, cells);
-    for (uint32_t cell = 0; cell < cells; ++cell) {
-        put(blob, first + cell, 1u);
-        if (extended) put(blob, first + cell, first + cell, 77);
-        put(blob, 0);
-    }
-}
-
-Bytes attention(Bytes blob, uint32_t first, uint32_t cells, bool transposed, bool extended = false) {
-    put_labels(blob, first, cells, extended);
-    put(blob, uint32_t{transposed}, kLayers, 0u, 0u);
-    for (uint32_t tensor = 0; tensor < 2 * kLayers; ++tensor) {
-        const bool by_value = transposed && tensor >= kLayers;
-        by_value ? put(blob, kF16, 2u, kWidth) : put(blob, kF16, uint64_t{2 * kWidth});
-        for (uint32_t i = 0; i < cells * kWidth; ++i) {
-            const uint32_t cell = by_value ? i % cells : i / kWidth, column = by_value ? i / cells : i % kWidth;
-            put(blob, static_cast<uint16_t>(tensor * 5000 + cell * kWidth + column));
-        }
-    }
-    return blob;
-}
-
-Bytes recurrent(Bytes blob, uint32_t last_position) {
-    put(blob, 1u, last_position, 0u, 0u, kLayers, kF32, uint64_t{8}, 0.5f, 1.5f);
-    return blob;
-}
-
-Bytes quantized(uint16_t scale) {
-    Bytes blob = opening();
-    put_labels(blob, 0, 1, false);
-    put(blob, 0u, 1u, 0u, 0u);
-    for (int tensor = 0; tensor < 2; ++tensor) {
-        put(blob, kQ8, uint64_t{34}, scale);
-        blob.resize(blob.size() + 32, 0xff);
-    }
-    return blob;
-}
 
 kpedge_state_info info;
 
