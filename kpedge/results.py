@@ -172,6 +172,22 @@ class ModelInfo:
 
 
 @dataclass(frozen=True)
+class StyleInfo:
+    """The last three are None until the style is `calibrated` for the workspace's model.
+
+    Strength 1 adds the style's delta to `layers` times `alpha`, and strength -1 takes it away times `negative_alpha`.
+    """
+
+    name: str
+    built_in: bool
+    pairs: int
+    calibrated: bool
+    layers: list[int] | None
+    alpha: float | None
+    negative_alpha: float | None
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """`model_path`, `threads` and `flash_attention` are None until the model is on disk, and so is
     `embedding_model`.

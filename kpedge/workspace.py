@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self
 
 from kpedge import settings, storage
@@ -19,9 +19,11 @@ from kpedge.engine import backend, machine
 from kpedge.errors import KpedgeError
 from kpedge.evaluation import speed
 from kpedge.events import Event, Reporter
+from kpedge.fitting import styling
 from kpedge.library import chats, inventory, states, updates
 from kpedge.library.intake import PathLike
 from kpedge.library.packs import valid_name
+from kpedge.library.styles import Styles
 from kpedge.results import (
     Added,
     Answer,
@@ -34,6 +36,7 @@ from kpedge.results import (
     ModelInfo,
     Pack,
     PackContents,
+    StyleInfo,
     Synced,
     Verification,
 )
@@ -84,6 +87,7 @@ class Workspace:
         question: str,
         *paths: PathLike,
         packs: Sequence[str] | None = None,
+        styles: Mapping[str, float] | None = None,
         system: str | None = None,
         cache: bool = True,
         max_tokens: int | None = None,
@@ -95,14 +99,28 @@ class Workspace:
         if paths and packs:
             raise KpedgeError("Files are asked alone. Give either files or packs, or add the files to a pack.")
         with self._working() as job:
+            asked = styling.styled(job, asked, styles)
             return drain(direct.from_files(job, asked, paths) if paths else answering.from_packs(job, asked, packs))
 
-    def chat(self, *, packs: Sequence[str] | None = None, system: str | None = None, resume: str | None = None) -> Chat:
-        """A new chat, or the saved one whose id is `resume`. That keeps its packs and instructions unless given."""
+    def chat(
+        self,
+        *,
+        packs: Sequence[str] | None = None,
+        styles: Mapping[str, float] | None = None,
+        system: str | None = None,
+        resume: str | None = None,
+    ) -> Chat:
+        """A new chat, or the saved one whose id is `resume`. That keeps whatever is not given anew."""
         saved = chats.SavedChat(chats.new_id(), None, None, [], []) if resume is None else chats.load(self.home, resume)
         if packs is not None:
             saved = dataclasses.replace(saved, packs=self._job().library.read(lambda stored: stored.select(packs)))
-        return Chat(saved if system is None else dataclasses.replace(saved, system=system), self._working)
+        if system is not None:
+            saved = dataclasses.replace(saved, system=system)
+        return Chat(
+            dataclasses.replace(saved, styles=styling.for_chat(self._job(), styles, saved.styles)),
+            self._working,
+            styling.styled,
+        )
 
     def chats(self) -> list[ChatInfo]:
         """The saved chats, newest first."""
@@ -180,6 +198,22 @@ class Workspace:
         """`source` is a .kpack file, or hf:OWNER/REPO/FILE."""
         with self._working() as job:
             return importing.import_pack(job, os.fspath(source), pack)
+
+    def styles(self) -> list[StyleInfo]:
+        return styling.listing(self._job())
+
+    def make_style(self, name: str, pairs: PathLike) -> StyleInfo:
+        """From a file of JSON Lines or CSV, with the columns `positive` and `negative`."""
+        with self._working() as job:
+            return styling.make(job, name, pairs)
+
+    def calibrate_style(self, name: str) -> StyleInfo:
+        """Fits a style to the model now, even if it has been before."""
+        with self._working() as job:
+            return styling.refit(job, name)
+
+    def remove_style(self, name: str) -> None:
+        Styles(self.home).remove(name)
 
     def models(self) -> list[ModelInfo]:
         return self._loader.models.listing(self._loader.source_if_any())

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from kpedge.library.pairs import Pair
+from kpedge.library.styles import Styles
 from tests.support import ROOT
 
 
@@ -29,7 +31,17 @@ def test_a_home_of_format_2_opens_whole(workspace, home):
     assert (chat.questions, chat.answers[0].sources[0].text) == (["What is the gate code?"], "The gate code is 4412.")
 
 
-def test_its_vectors_are_still_used(embedder, embedder_file, workspace, home):
+def test_styles_of_format_1_open_whole(workspace, home):
+    shutil.copytree(ROOT / "tests/fixtures/styles-1", home)
+    style = Styles(home).load("loud")
+    assert style.pairs == [Pair("YES!", "yes.", "Is it?"), Pair("NO WAY!", "no way.")]
+    [path] = (home / "styles").glob("fit-*")
+    fit = Styles(home).fit(style, path.stem.rpartition("-")[2])
+    assert fit.vector.shape == (64,) and fit.alpha > 0
+    assert workspace.chat(resume=workspace.chats()[0].id).styles == {"Loud": 0.5}
+
+
+def test_the_vectors_of_format_2_are_still_used(embedder, embedder_file, workspace, home):
     if not embedder_file.name.startswith("granite"):
         pytest.skip("the hub refused the embedder that made them")
     shutil.copytree(ROOT / "tests/fixtures/home-2", home)

@@ -39,6 +39,9 @@ def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE):
         writer.add_uint32("gemma3.attention.sliding_window_pattern", 2)
     if family == "lfm2":
         writer.add_uint32("lfm2.shortconv.l_cache", 3)
+    if family == "mamba":
+        for key, size in {"conv_kernel": 4, "inner_size": 2 * E, "state_size": 16, "time_step_rank": 4}.items():
+            writer.add_uint32(f"mamba.ssm.{key}", size)
     if family == "qwen35":
         writer.add_array("qwen35.rope.dimension_sections", [6, 5, 5, 0])
         writer.add_uint32("qwen35.full_attention_interval", 2)
@@ -62,7 +65,7 @@ def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE):
         values = np.ones(shape) if "norm" in name else random.normal(0, 0.2, shape)
         if name == "token_embd":
             values[-1] = 0  # So that the model does not end its turn.
-        suffix = "" if name.endswith(("ssm_a", ".bias")) else ".weight"
+        suffix = "" if name.endswith(("ssm_a", "ssm_d", ".bias")) else ".weight"
         writer.add_tensor(name + suffix, (-abs(values) if name.endswith("ssm_a") else values).astype(np.float32))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -72,6 +75,21 @@ def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE):
 
 
 def _shapes(family):
+    if family == "mamba":  # Purely recurrent, so not among the FAMILIES.
+        block = {
+            "attn_norm": E,
+            "ssm_in": (4 * E, E),
+            "ssm_conv1d": (2 * E, 4),
+            "ssm_conv1d.bias": 2 * E,
+            "ssm_x": (36, 2 * E),
+            "ssm_dt": (2 * E, 4),
+            "ssm_dt.bias": 2 * E,
+            "ssm_a": (2 * E, 16),
+            "ssm_d": 2 * E,
+            "ssm_out": (E, 2 * E),
+        }
+        blocks = {f"blk.{number}.{name}": shape for number in (0, 1) for name, shape in block.items()}
+        return {"token_embd": (len(TOKENS), E), "output_norm": E, **blocks}
     attention = {
         "attn_q": ((4 if family == "qwen35" else 2) * D, E),
         "attn_k": (D, E),

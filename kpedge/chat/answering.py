@@ -65,7 +65,7 @@ def _from_route(job: Job, question: Question, finder: Finder, route: Route, thre
         thread.drop_passages()
     if stand_in:
         states.want(key)
-    chosen = stand_in or plan.with_bank(route, job.runtime, lambda: job.speed().reading)
+    chosen = stand_in or plan.with_bank(route, job.runtime, lambda: job.speed.reading)
     result = yield from _turn(job, question, chosen, thread)
     if thread:
         thread.bank, thread.cited = chosen.key, result.sources[0]

@@ -29,7 +29,7 @@ def recompute(job: Job, name: str | None, found: Verification) -> Verification:
     if not banks:
         return found
     total = sum(row.tokens for row, _ in banks)
-    job.reporter.notice(f"Reading {len(banks):,} bank(s) again takes about {format_time(total / job.speed().reading)}.")
+    job.reporter.notice(f"Reading {len(banks):,} bank(s) again takes about {format_time(total / job.speed.reading)}.")
     advance = job.reporter.task("Comparing states with their text", total, "tokens")
     damaged, reported, compared = [], {problem.path for problem in found.damaged}, 0
     for row, bank in banks:

@@ -50,11 +50,8 @@ class Job:
         with self.clock.measuring("load"):
             return Reader(runtime.context, States(self.cache, runtime.origin), self.reporter)
 
-    def speed(self) -> Speed:
-        return self._speed
-
     @functools.cached_property
-    def _speed(self) -> Speed:
+    def speed(self) -> Speed:
         runtime = self.runtime
         with self.clock.measuring("load"):
             return runtime.speed()

@@ -1,9 +1,11 @@
 """A question, with the caller's choices for its answer."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+from kpedge.chat.steering import Steering
 from kpedge.documents import files
 from kpedge.engine.generation import Sampling
 from kpedge.errors import KpedgeError
@@ -19,6 +21,7 @@ class Question:
     cache: bool = True
     max_tokens: int | None = None
     sampling: Sampling = Sampling()  # noqa: RUF009 (frozen)
+    steering: Callable[[], Steering] = Steering
 
     @classmethod
     def of(

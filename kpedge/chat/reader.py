@@ -5,11 +5,12 @@ import dataclasses
 from collections.abc import Callable, Collection, Sequence
 
 from kpedge.chat.prompt import common_length
+from kpedge.chat.steering import Steering
 from kpedge.engine.context import Context
 from kpedge.errors import KpedgeError, StateError, StorageError
 from kpedge.events import Reporter
 from kpedge.kv import state
-from kpedge.kv.state import Layout, State
+from kpedge.kv.state import State
 from kpedge.library.states import States
 
 _SALVAGED = 2
@@ -44,21 +45,27 @@ class Reader:
             self.announce_rebuild(title, error)
             return None
 
-    def restore(self, bank: str, prefix: Sequence[int], title: str) -> bool:
+    def restore(self, bank: str, prefix: Sequence[int], title: str, steering: Steering = Steering()) -> bool:  # noqa: B008 (frozen)
         """False if the bank has to be read."""
         if not (saved := self.load(bank, prefix, title)):
             return False
-        fits = saved.layout in (Layout.NONE, self.context.layout)
         try:
-            saved = saved if fits else state.convert(saved, self.context.layout)
-            self.context.restore(saved)
+            if (fitting := state.convert(saved, self.context.layout)) is not saved:
+                with contextlib.suppress(StorageError):  # Then it is converted again next time.
+                    self.states.save(bank, prefix, fitting)
+            steering.apply(fitting, len(prefix))
+            self.context.restore(fitting)
         except StateError as error:
             self.announce_rebuild(title, error)
             return False
-        if not fits:
-            with contextlib.suppress(StorageError):  # Then it is converted again next time.
-                self.states.save(bank, prefix, saved)
         return True
+
+    def steer(self, steering: Steering) -> None:
+        """Steers what the context has read, with all of it as the prefix."""
+        if steering:
+            saved = self.take_state()
+            steering.apply(saved, saved.next_position)
+            self.context.restore(saved)
 
     def announce_rebuild(self, title: str, cause: StateError) -> None:
         self._reporter.notice(f"Rebuilding the saved state of {title} from its text: {cause}.")

@@ -1,6 +1,7 @@
 """A chat: questions that follow one another, saved as they are answered."""
 
-from collections.abc import Callable, Iterator
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 
 from kpedge.chat import answering, intent
@@ -16,13 +17,23 @@ from kpedge.results import Answer
 
 
 class Chat:
-    """Made by `Workspace.chat`. `questions` and `answers` hold every finished turn; a stopped one leaves no trace."""
+    """Made by `Workspace.chat`. `questions` and `answers` hold every finished turn; a stopped one leaves no trace.
 
-    def __init__(self, saved: SavedChat, working: Callable[[], AbstractContextManager[Job]]) -> None:
+    `styles` maps names to strengths, and may be changed between two turns.
+    """
+
+    def __init__(
+        self,
+        saved: SavedChat,
+        working: Callable[[], AbstractContextManager[Job]],
+        styled: Callable[[Job, Question, Mapping[str, float]], Question],
+    ) -> None:
         self.id = saved.id
         self.questions = saved.questions
         self.answers = saved.answers
+        self.styles = dict(saved.styles)
         self._saved = saved
+        self._styled = styled
         self._working = working
         turns = [
             (question, answer) for question, answer in zip(self.questions, self.answers, strict=True) if answer.found
@@ -47,11 +58,12 @@ class Chat:
 
     def _turn(self, question: Question) -> Stream:
         with self._working() as job:
-            answer = yield from answering.from_packs(job, question, self._saved.packs, self._thread)
+            styled, styles = self._styled(job, question, self.styles), dict(self.styles or {})
+            answer = yield from answering.from_packs(job, styled, self._saved.packs, self._thread)
             self.questions.append(question.text)
             self.answers.append(answer)
             try:
-                chats.append(job.home, self._saved)
+                chats.append(job.home, dataclasses.replace(self._saved, styles=styles))
             except KpedgeError as error:
                 job.reporter.notice(f"This turn of the chat was not saved. {error}")
             return answer

@@ -61,7 +61,7 @@ def summarise(job: Job, question: Question, banks: Sequence[tuple[BankRow, Bank]
 
 
 def _announce(job: Job, rows: Sequence[BankRow], title: str, *, cache: bool) -> None:
-    speed, notes = job.speed(), len(rows) * _NOTE_TOKENS * _MERGED / (_MERGED - 1)
+    speed, notes = job.speed, len(rows) * _NOTE_TOKENS * _MERGED / (_MERGED - 1)
     unread = sum(row.tokens for row in rows if not (cache and job.reader.states.exists(row.key)))
     seconds = (unread + notes) / speed.reading + notes / speed.writing
     job.reporter.notice(f"Summarising {title} visits all {len(rows):,} banks, and takes about {format_time(seconds)}.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kpedge.chat.prompt import Exchange
+from kpedge.chat.steering import Steering
 from kpedge.kv.state import State
 from kpedge.library import terms
 from kpedge.library.packs import DocumentRow
@@ -16,11 +17,18 @@ _PASSAGE_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The context as a turn left it."""
+    """The context as a turn left it. `steering` has been applied to it, with `steered` tokens as the prefix."""
 
     origin: Origin
     tokens: Sequence[int]
     state: State
+    steering: Steering
+    steered: int
+
+    def restyled(self, steering: Steering) -> "Snapshot":
+        """Edits the state in place, which leaves this snapshot wrong about it."""
+        (steering - self.steering).apply(self.state, self.steered)
+        return dataclasses.replace(self, steering=steering)
 
 
 @dataclass

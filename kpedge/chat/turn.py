@@ -9,6 +9,7 @@ from kpedge.chat.prompt import Exchange, common_length
 from kpedge.chat.question import DEFAULT_MAX_TOKENS, Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
+from kpedge.chat.steering import Steering
 from kpedge.chat.thread import Snapshot, Thread
 from kpedge.engine.generation import Sampling, TextDecoder, generate
 from kpedge.errors import KpedgeError
@@ -47,10 +48,16 @@ class Turn:
         self._runtime.require_fit(len(prefix), plan.title)
         prompt, history = self._prompt(question, plan, len(prefix), thread.history if thread else [])
         limit = min(question.max_tokens or DEFAULT_MAX_TOKENS, self._runtime.model.context_length - len(prompt))
+        steering = question.steering()
         self._context.begin(len(prompt) + min(limit, _USUAL_ANSWER))
-        restored = self._resume(thread.snapshots.get(bool(prefix)), prompt, len(prefix)) if thread else 0
+        restored, steered = self._resume(thread, prompt, len(prefix), steering) if thread else (0, 0)
         if not restored and prefix:
-            restored = self._enter_bank(plan, prefix, prompt, cache=question.cache)
+            restored = self._enter_bank(plan, prefix, prompt, steering, cache=question.cache)
+            steered = self._context.position
+        if steering and not self._context.position:  # With no bank, the prompt itself is the prefix.
+            self._context.read(prompt[:-1])
+            self._reader.steer(steering)
+            steered = self._context.position
         self._context.read(prompt[self._context.position :])
         generated: list[int] = []
         text = yield from self._generate(question.sampling, limit, generated)
@@ -60,12 +67,13 @@ class Turn:
             self._explain_cut(question, limit)
         if thread:
             tokens = [*prompt, *generated][: self._context.position]
-            thread.snapshots[bool(prefix)] = Snapshot(self._runtime.origin, tokens, self._reader.take_state())
+            saved, steered = self._reader.take_state(), steered or len(prompt) - 1
+            thread.snapshots[bool(prefix)] = Snapshot(self._runtime.origin, tokens, saved, steering, steered)
             thread.history = [*history, Exchange(question.text, text, plan.further, plain=not prefix)]
         return Answer(
             text=text,
             finish_reason="stop" if stopped else "length",
-            exact=True,
+            exact=not steering,
             found=True,
             sources=citing.cite(plan.seen, plan.routed, question.text, text),
             confidence=None,
@@ -101,31 +109,37 @@ class Turn:
             )
         return prompt, kept
 
-    def _resume(self, snapshot: Snapshot | None, prompt: list[int], prefix: int) -> int:
-        """Restores the chat so far, if it has the same bank. Returns the tokens that are in the context."""
-        if not snapshot or snapshot.origin != self._runtime.origin:
-            return 0
+    def _resume(self, thread: Thread, prompt: list[int], prefix: int, steering: Steering) -> tuple[int, int]:
+        """Restores the chat so far, if it has the same bank. Returns the tokens in the context, and in its prefix."""
+        snapshot = thread.snapshots.get(bool(prefix))
+        # Turns that were read under a style carry traces of it, so an exact answer has to read them again.
+        if not snapshot or snapshot.origin != self._runtime.origin or (snapshot.steering and not steering):
+            return 0, 0
         shared = common_length(snapshot.tokens, prompt[:-1])
         if shared < max(prefix, snapshot.state.shortest_cut, 1):
-            return 0
+            return 0, 0
         if snapshot.state.layout not in (Layout.NONE, self._context.layout):
-            return 0
+            return 0, 0
         with self._clock.measuring("restore"):
+            if steering:
+                del thread.snapshots[bool(prefix)]  # An interruption must not leave one that is wrong about its style.
+                snapshot = thread.snapshots[bool(prefix)] = snapshot.restyled(steering)
             self._context.restore(snapshot.state)
             self._context.rewind(shared)
-        return self._context.position
+        return self._context.position, min(snapshot.steered, shared)
 
-    def _enter_bank(self, plan: Plan, prefix: list[int], prompt: list[int], *, cache: bool) -> int:
+    def _enter_bank(self, plan: Plan, prefix: list[int], prompt: list[int], steering: Steering, *, cache: bool) -> int:
         """Leaves the prefix in the context. Returns how many of its tokens were restored."""
         key, restored = plan.key if cache else None, 0
         if key:
             with self._clock.measuring("restore"):
-                restored = len(prefix) * self._reader.restore(key, prefix, plan.title)
+                restored = len(prefix) * self._reader.restore(key, prefix, plan.title, steering)
         if not restored:
             restored, _ = self._reader.reusable(prefix)
             self._reader.read(prefix, self._reporter.task(f"Reading {plan.title}", len(prefix) - restored, "tokens"))
             if key:
                 self._reader.save_if_possible(key, prefix, plan.title)
+            self._reader.steer(steering)
         # The question's first letters could merge with the end of the prefix into another token.
         self._context.rewind(common_length(prefix, prompt))
         return min(restored, self._context.position)

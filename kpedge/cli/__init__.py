@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from kpedge.cli import ask, machine, models, packs, sharing
+from kpedge.cli import ask, machine, models, packs, sharing, styles
 from kpedge.cli.options import debug_option
 
 
@@ -27,7 +27,7 @@ def kpedge(context: click.Context) -> None:
         click.echo(context.get_help())
 
 
-for command in (ask.ask, *packs.COMMANDS, *sharing.COMMANDS, models.model, *machine.COMMANDS):
+for command in (ask.ask, *packs.COMMANDS, *sharing.COMMANDS, styles.style, models.model, *machine.COMMANDS):
     kpedge.add_command(command)
 
 

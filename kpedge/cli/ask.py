@@ -16,11 +16,31 @@ if TYPE_CHECKING:
     from kpedge import Answer, Workspace
 
 
+def _strengths(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
+    strengths: dict[str, float] = {}
+    for name, equals, strength in (each.partition("=") for each in given):
+        try:
+            strengths[name] = float(strength) if equals else 1.0
+        except ValueError:
+            raise click.BadParameter(f"{strength!r} is not a strength. Write a number, as in concise=0.5") from None
+    if len({name.strip().lower() for name in strengths}) < len(given):
+        raise click.BadParameter("a style is named twice. Give each one once, with its strength.")
+    return strengths
+
+
 @click.command()
 @click.argument("question")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @pack_option
 @click.option("--no-packs", is_flag=True, help="Ask the model alone.")
+@click.option(
+    "--style",
+    "styles",
+    metavar="NAME[=STRENGTH]",
+    multiple=True,
+    callback=_strengths,
+    help="A style from `kpedge style list`, at a strength from -1 to 1 (the default). Can be repeated.",
+)
 @click.option("--system", metavar="TEXT", help="Instructions for the answer. They never cost a saved state.")
 @click.option("--no-cache", is_flag=True, help="Read the same prompt in full; use and save no state.")
 @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="The longest answer.  [default: 1024]")

@@ -1,5 +1,6 @@
 """Opens a file, and gives it to its reader."""
 
+import contextlib
 import dataclasses
 import errno
 import importlib
@@ -7,6 +8,7 @@ import os
 import stat
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -20,7 +22,7 @@ from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
 from kpedge.storage import expand, format_size
 
-__all__ = ["STANDARD_INPUT", "Document", "attempt", "name_of", "normalize", "printable"]
+__all__ = ["STANDARD_INPUT", "Document", "attempt", "name_of", "normalize", "opened", "printable"]
 
 # Each has `read(source)`, and is imported with its libraries when a file needs it.
 _READERS = {
@@ -39,22 +41,29 @@ def attempt(
     path: str | os.PathLike[str], reporter: Reporter, kind: str | None = None, password: str | None = None
 ) -> Document | DocumentError:
     """`kind` says how to read a text file, whatever its name. With "facts", each line of any document is a fact."""
-    if path == "":
-        return DocumentError("An empty path", "names no file. Write . for the current folder.")
-    reporter.check()
-    name = "Standard input" if path == STANDARD_INPUT else name_of(path)
     try:
-        with _spool(sys.stdin.buffer, reporter) if path == STANDARD_INPUT else _open(expand(path), reporter) as file:
-            source = Source(name, file, file.seek(0, os.SEEK_END), reporter, password)
-            document = _read(source, Path(path).name, kind)
+        with opened(path, reporter) as source:
+            document = _read(dataclasses.replace(source, password=password), Path(path).name, kind)
     except DocumentError as error:
         return error
-    except OSError as error:
-        return unreadable(name, error)
     if path == STANDARD_INPUT:
         # Named for its content, so that in a pack one piped text does not replace another.
         return dataclasses.replace(document, path=f"stdin:{xxhash.xxh3_64_hexdigest(document.text.encode())[:12]}")
     return document
+
+
+@contextlib.contextmanager
+def opened(path: str | os.PathLike[str], reporter: Reporter) -> Iterator[Source]:
+    """A file, a pipe or standard input. The system's errors become a `DocumentError`."""
+    if path == "":
+        raise DocumentError("An empty path", "names no file. Write . for the current folder.")
+    reporter.check()
+    name = "Standard input" if path == STANDARD_INPUT else name_of(path)
+    try:
+        with _spool(sys.stdin.buffer, reporter) if path == STANDARD_INPUT else _open(expand(path), reporter) as file:
+            yield Source(name, file, file.seek(0, os.SEEK_END), reporter)
+    except OSError as error:
+        raise unreadable(name, error) from error
 
 
 def _open(path: Path, reporter: Reporter) -> IO[bytes]:

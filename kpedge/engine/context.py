@@ -85,7 +85,7 @@ class Context:
 
     def save(self) -> State:
         blob = np.empty(llama_cpp.llama_state_seq_get_size(self.handle, 0), np.uint8)
-        if llama_cpp.llama_state_seq_get_data(self.handle, _address(blob), blob.size, 0) != blob.size:
+        if llama_cpp.llama_state_seq_get_data(self.handle, address(blob), blob.size, 0) != blob.size:
             raise StateError(f"llama.cpp could not save it: {backend.take_error()}")
         return state.parse(blob)
 
@@ -93,7 +93,7 @@ class Context:
         """Replaces the sequence. After a failure, the sequence is empty."""
         self.begin(saved.next_position)
         # Only the blob's own length means success. Some failures return less, and leave the old cells in place.
-        if llama_cpp.llama_state_seq_set_data(self.handle, _address(saved.blob), saved.blob.size, 0) != saved.blob.size:
+        if llama_cpp.llama_state_seq_set_data(self.handle, address(saved.blob), saved.blob.size, 0) != saved.blob.size:
             self._clear(wipe=True)
             raise StateError(f"llama.cpp refused it: {backend.take_error()}")
         self.position = saved.next_position
@@ -115,16 +115,41 @@ class Context:
         if handle:
             self.model.run(lambda: llama_cpp.llama_free(handle))
 
+    def open_handle(self, cells: int, sequences: int = 1, outputs: int = 1) -> Any:
+        """A llama.cpp context with these settings, for the caller to free."""
+        params = llama_cpp.llama_context_default_params()
+        params.n_ctx = -(-cells // _BLOCK) * _BLOCK
+        params.n_batch = params.n_ubatch = self.batch_tokens
+        params.n_seq_max, params.n_outputs_max, params.kv_unified = sequences, outputs, sequences > 1
+        params.n_threads = params.n_threads_batch = self.tuning.threads
+        params.flash_attn_type = int(self.tuning.flash_attention)
+        params.no_perf = True
+        params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
+        params.abort_callback_data = ctypes.addressof(self._cancelled)
+        backend.take_error()
+        handle = self.model.run(lambda: llama_cpp.llama_init_from_model(self.model.handle, params))
+        if not handle:
+            raise KpedgeError(
+                f"llama.cpp cannot make a context of {params.n_ctx:,} tokens ({backend.take_error()}). "
+                "Close other programs, or use a smaller model or a smaller bank_tokens."
+            )
+        return handle
+
+    def decode_in(self, handle: Any, batch: Any) -> None:
+        status = self.model.run(lambda: llama_cpp.llama_decode(handle, batch), stop=self._cancelled)
+        # An abort that comes with the last operation is not reported.
+        if status not in (0, _ABORTED):
+            raise KpedgeError(f"llama.cpp failed to run the model ({backend.take_error()}). Try again with --debug.")
+        if status or self._cancelled.value:
+            raise Cancelled("Cancelled.")
+
     def _decode(self, tokens: Sequence[int]) -> None:
         array = (llama_cpp.llama_token * len(tokens))(*tokens)
-        batch = llama_cpp.llama_batch_get_one(array, len(tokens))
-        status = self.model.run(lambda: llama_cpp.llama_decode(self.handle, batch), stop=self._cancelled)
-        # An abort that comes with the last operation is not reported.
-        if status or self._cancelled.value:
+        try:
+            self.decode_in(self.handle, llama_cpp.llama_batch_get_one(array, len(tokens)))
+        except KpedgeError:
             self._clear(wipe=True)
-            if status in (0, _ABORTED):
-                raise Cancelled("Cancelled.")
-            raise KpedgeError(f"llama.cpp failed to run the model ({backend.take_error()}). Try again with --debug.")
+            raise
         self.position += len(tokens)
 
     def _clear(self, *, wipe: bool) -> None:
@@ -140,24 +165,9 @@ class Context:
 
     def _allocate(self, cells: int) -> None:
         self.close()
-        params = llama_cpp.llama_context_default_params()
-        params.n_ctx = -(-cells // _BLOCK) * _BLOCK
-        params.n_batch = params.n_ubatch = self.batch_tokens
-        params.n_seq_max = params.n_outputs_max = 1
-        params.n_threads = params.n_threads_batch = self.tuning.threads
-        params.flash_attn_type = int(self.tuning.flash_attention)
-        params.no_perf = True
-        params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
-        params.abort_callback_data = ctypes.addressof(self._cancelled)
-        backend.take_error()
-        self.handle = self.model.run(lambda: llama_cpp.llama_init_from_model(self.model.handle, params))
-        if not self.handle:
-            raise KpedgeError(
-                f"llama.cpp cannot make a context of {params.n_ctx:,} tokens ({backend.take_error()}). "
-                "Close other programs, or use a smaller model or a smaller bank_tokens."
-            )
-        self.capacity = params.n_ctx
+        self.handle = self.open_handle(cells)
+        self.capacity = llama_cpp.llama_n_ctx(self.handle)
 
 
-def _address(blob: state.Blob) -> Any:
+def address(blob: state.Blob) -> Any:
     return blob.ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))

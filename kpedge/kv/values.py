@@ -52,7 +52,10 @@ def steer(state: State, deltas: Sequence[Delta], positions: range) -> None:
     if not state.blob.flags.writeable:
         raise ValueError("The blob is read-only.")
     raw = (native.RawDelta * len(deltas))(
-        *((vector.ctypes.data, delta.weight, _raw(delta.layers)) for vector, delta in zip(vectors, deltas, strict=True))
+        *(
+            native.RawDelta(vector.ctypes.data, delta.weight, _raw(delta.layers))
+            for vector, delta in zip(vectors, deltas, strict=True)
+        )
     )
     arguments = state.blob.ctypes.data, state.blob.size, _raw(positions), raw, len(raw), vectors.shape[1]
     native.require(native.library().kpedge_state_steer(*arguments))

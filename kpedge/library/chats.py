@@ -25,6 +25,7 @@ class SavedChat:
     system: str | None
     questions: list[str]
     answers: list[Answer]
+    styles: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
 def new_id() -> str:
@@ -45,7 +46,12 @@ def append(home: Path, chat: SavedChat) -> None:
         if path.exists():
             turns = [*_read(path)["turns"], turns[-1]]
         updated = datetime.datetime.now(datetime.UTC).isoformat()
-        content = {"version": _VERSION, "updated": updated, "packs": chat.packs, "system": chat.system, "turns": turns}
+        choices = {
+            "packs": chat.packs,
+            "system": chat.system,
+            "styles": {name: float(value) for name, value in chat.styles.items()},
+        }
+        content = {"version": _VERSION, "updated": updated, **choices, "turns": turns}
         storage.write_file(path, json.dumps(content, indent=1).encode())
 
 
@@ -55,8 +61,8 @@ def load(home: Path, id: str) -> SavedChat:
     try:
         turns = content["turns"]
         questions, answers = [str(turn["question"]) for turn in turns], [_answer(turn) for turn in turns]
-        return SavedChat(id, content["packs"], content["system"], questions, answers)
-    except (KeyError, TypeError) as error:
+        return SavedChat(id, content["packs"], content["system"], questions, answers, dict(content.get("styles", {})))
+    except (KeyError, TypeError, ValueError) as error:
         raise _damaged(path) from error
 
 

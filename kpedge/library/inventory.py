@@ -9,6 +9,7 @@ from kpedge.errors import DamagedError
 from kpedge.library import database, index, states
 from kpedge.library.cache import Cache
 from kpedge.library.packs import Packs
+from kpedge.library.styles import Styles
 from kpedge.results import Pack, PackContents, PackFile, Problem, Verification
 
 
@@ -54,5 +55,9 @@ def verify(home: Path, cache: Cache, name: str | None) -> Verification:
             index.check(connection)
     except DamagedError as error:
         damaged.append(Problem(error.path, error.reason))
+    if name is None:
+        damaged += [
+            Problem(error.path, error.reason) for error in Styles(home).listing()[1] if isinstance(error, DamagedError)
+        ]
     results = list(states.check(cache, set(keys) if name else None))
     return Verification(len(keys), len(results), [*dict.fromkeys(damaged), *filter(None, results)])

@@ -65,12 +65,15 @@ def read_header(path: Path) -> Header:
 
 
 def read(path: Path) -> tuple[Header, State]:
-    """Checks every byte. The blob is mapped, not copied; state files are only ever replaced, so it cannot change."""
+    """Checks every byte. The blob is mapped, not copied; state files are only ever replaced, so it cannot change.
+
+    Writing to the blob copies the pages concerned, and never reaches the file.
+    """
     with path.open("rb") as file:
         header = _parse_header(file.read(HEADER_BYTES))
         if os.fstat(file.fileno()).st_size != HEADER_BYTES + header.size:
             raise StateError("it is not as long as it was written")
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     blob = np.frombuffer(mapped, np.uint8, offset=HEADER_BYTES)
     if _checksum(blob) != header.checksum:
         raise StateError("its checksum is wrong")

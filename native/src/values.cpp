@@ -109,6 +109,7 @@ std::vector<float> combine(const std::vector<Layer>& layers, const std::vector<k
     for (size_t i = 0; i < width; ++i) {
         require(std::isfinite(sum[i]), KPEDGE_BAD_ARGUMENT);
         combined[i] = static_cast<float>(std::clamp(sum[i], -kLargestDelta, kLargestDelta));
+        if (combined[i] == 0) combined[i] = -0.0f;  // The zero whose sum with any number is that number, to the bit.
     }
     return combined;
 }
@@ -118,6 +119,7 @@ void add(const Layer& layer, uint8_t* data, kpedge_range cells, const float* del
     const Tensor& tensor = layer.tensor;
     if (layer.cache.transposed) {
         for (size_t i = 0; i < layer.width; ++i) {
+            if (delta[i] == 0) continue;  // In a mapped file, a write would copy the page.
             uint8_t* row = data + tensor.offset + 2 * (i * layer.cache.cells + cells.begin);
             kernels.add_same(row, delta[i], cells.end - cells.begin);
         }

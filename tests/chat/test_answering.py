@@ -36,7 +36,7 @@ def test_a_short_bank_is_built_at_the_first_question(workspace, note, home):
 def test_a_question_that_spans_banks_reads_what_the_machine_has_time_for(
     workspace, write, monkeypatch, reading, documents
 ):
-    monkeypatch.setattr(Job, "speed", lambda self: Speed(reading, 10.0))
+    monkeypatch.setattr(Job, "speed", Speed(reading, 10.0))
     workspace.add(
         write("a.txt", "The Aldous mill opened in 1840."), write("b.txt", "The Brantley forge opened in 1902.")
     )

@@ -1,0 +1,1 @@
+"""Makes things by running the model."""

@@ -1,0 +1,110 @@
+"""What steering must leave intact: answers from an invented text, and the fluency of free answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kpedge.chat.prompt import common_length
+from kpedge.chat.runtime import Runtime
+from kpedge.chat.steering import Steering
+from kpedge.engine import batch
+from kpedge.engine.batch import Start
+from kpedge.errors import KpedgeError
+from kpedge.fitting.examples import PromptReader, steered
+
+_TEXT = """\
+The harbour town of Velmora was founded in 1642 by Ilse Brandt, a salt merchant, after floods had ruined her \
+warehouses at Oster. Her nephew Tomas Reik planned its first pier, but it was finished by Anna Kolb in 1671. The town \
+grew quickly because ships could shelter there from the northern gales. Herring was the main export until 1804, when \
+dyed wool took its place. Critics of the council, among them the printer Jon Maas, argued that the harbour tax drove \
+traders away, and it was cut from nine to four percent.
+
+A fire that began in a bakery destroyed 212 of the 540 houses. Afterwards, builders had to use slate instead of \
+thatch. Today most people work in boat repair, although tourism brings in more money. The ferry to Skarn Island takes \
+35 minutes, and does not run in February. Residents call the old lighthouse the Grey Widow."""
+_FACTS = {
+    "Who completed the first pier?": "kolb",
+    "Why did the town grow quickly?": "shelter",
+    "What replaced herring as the main export?": "wool",
+    "What did Jon Maas say about the tax?": "traders",
+    "How many houses burned?": "212",
+    "What was the founder's trade?": "salt",
+    "Which industry earns the most?": "tourism",
+    "What changed after the fire?": "slate",
+    "When was Velmora founded?": "1642",
+    "What is the lighthouse's nickname?": "widow",
+}
+_OPEN_QUESTIONS = (
+    "How do I keep a houseplant alive?",
+    "Explain how a bicycle works.",
+    "I had a long day. Any ideas for the evening?",
+    "Write a Python function that merges two lists.",
+)
+_FACT_TOKENS, _OPEN_TOKENS = 28, 64
+# The likeliest tokens, which a divergence tells apart. All others count as one.
+_TOP = 32
+# How much more surprising than its own the unsteered model may find a steered text, in nats a token.
+_SURPRISE = 1.5
+
+
+def loops(items: Sequence[object]) -> bool:
+    """Whether a third or more of the runs of four tokens, or words, repeat an earlier run."""
+    runs = [tuple(items[start : start + 4]) for start in range(len(items) - 3)]
+    return len(runs) >= 12 and len(set(runs)) <= len(runs) * 2 / 3
+
+
+class Probes:
+    def __init__(self, runtime: Runtime, reader: PromptReader) -> None:
+        self._context, self._vocabulary = runtime.context, runtime.model.vocabulary
+        prompts = [runtime.prompts.encode(_TEXT, question) for question in _FACTS]
+        if (needed := max(map(len, prompts)) + _FACT_TOKENS) > runtime.model.context_length:
+            raise KpedgeError(
+                f"Styles need a model that can see {needed:,} tokens. Choose one from `kpedge model list`."
+            )
+        prefix = min(common_length(prompts[0], prompt) for prompt in prompts)
+        bank = reader.read(prompts[0][:prefix])
+        self._facts = [Start(bank, prompt[prefix:]) for prompt in prompts]
+        self._answers = batch.complete(self._context, self._facts, _FACT_TOKENS)
+        self._right = self._count_right(self._answers)
+        self._expected = []
+        for _, predicted in batch.predict(self._context, self._facts, self._answers):
+            top = np.argpartition(predicted, -_TOP)[-_TOP:].copy()
+            self._expected.append((top, _with_rest(predicted[top])))
+
+        self._open = [reader.start(runtime.prompts.encode(None, question)) for question in _OPEN_QUESTIONS]
+        texts = batch.complete(self._context, self._open, _OPEN_TOKENS)
+        self._loops, self._surprise = sum(map(loops, texts)), self._mean_surprise(texts)
+
+    def divergence(self, steering: Steering, questions: int = len(_FACTS)) -> float:
+        """How far the predictions move along the unsteered answers from the text: KL, in nats a token."""
+        starts, terms = steered(self._facts[:questions], steering), []
+        predictions = batch.predict(self._context, starts, self._answers[:questions])
+        for (_, predicted), (top, expected) in zip(predictions, self._expected, strict=False):
+            terms.append(expected @ np.log(expected / _with_rest(predicted[top])))
+        return max(float(np.mean(terms)), 1e-9)
+
+    def is_fluent(self, steering: Steering) -> bool:
+        texts = batch.complete(self._context, steered(self._open, steering), _OPEN_TOKENS)
+        if any(len(text) == 1 for text in texts) or sum(map(loops, texts)) > self._loops:
+            return False
+        return self._mean_surprise(texts) <= self._surprise + _SURPRISE
+
+    def keeps_facts(self, steering: Steering) -> bool:
+        """One may go, since any change at all can tip a question that the model is unsure of."""
+        answers = batch.complete(self._context, steered(self._facts, steering), _FACT_TOKENS)
+        return self._count_right(answers) >= self._right - 1
+
+    def _count_right(self, answers: Sequence[Sequence[int]]) -> int:
+        texts = (b"".join(map(self._vocabulary.piece, answer)).lower() for answer in answers)
+        return sum(fact.encode() in text for fact, text in zip(_FACTS.values(), texts, strict=True))
+
+    def _mean_surprise(self, texts: Sequence[Sequence[int]]) -> float:
+        tokens = (token for text in texts for token in text)
+        return -float(
+            np.mean([predicted[next(tokens)] for _, predicted in batch.predict(self._context, self._open, texts)])
+        )
+
+
+def _with_rest(log_probabilities: batch.Logits) -> np.ndarray:
+    shares = np.exp(log_probabilities.astype(np.float64))
+    return np.append(shares, 1 - shares.sum()).clip(1e-7)
