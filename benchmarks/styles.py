@@ -48,6 +48,7 @@ class Bench:
     def __init__(self, runtime: Runtime, store: Styles, options: argparse.Namespace) -> None:
         self.runtime, self.store, self.options = runtime, store, options
         self.reader = PromptReader(runtime)
+        self.rules = {name: RULES[name] for name in options.styles}
 
     def fit(self, name: str) -> Fit:
         style, model = self.store.load(name), self.runtime.origin.model
@@ -72,7 +73,7 @@ class Bench:
         return [Start(saved, self.runtime.prompts.encode(bank, each)[saved.next_position :]) for each in questions]
 
     def scores(self) -> None:
-        for name, rule in RULES.items():
+        for name, rule in self.rules.items():
             fit = self.fit(name)
             print(f"{name}: layers {fit.layers}, α {fit.alpha} and -{fit.negative_alpha}, first cell {fit.first_cell}")
             means = []
@@ -90,7 +91,7 @@ class Bench:
             )
 
     def thirds(self) -> None:
-        for name, rule in RULES.items():
+        for name, rule in self.rules.items():
             trial = calibration.Calibration(self.runtime, self.store.load(name), Reporter())
             for third in np.array_split(range(len(trial.layers)), 3):
                 weights = {trial.layers[index]: 1.0 for index in third}
@@ -136,7 +137,7 @@ class Bench:
             for article, own in itertools.groupby(questions, lambda each: each.article)
         ]
         plain: list[bool] = []
-        for chosen in [{}, *({name: strength} for strength in self.options.strengths for name in RULES)]:
+        for chosen in [{}, *({name: strength} for strength in self.options.strengths for name in self.rules)]:
             steering = self.blend(chosen) if chosen else Steering()
             texts = [text for starts in groups for text in self.write(starts, steering, ANSWER_TOKENS)]
             right = list(map(sets.is_right, texts, questions))
@@ -154,6 +155,7 @@ def main() -> None:
     parser.add_argument("--model", default="smollm2-360m")
     parser.add_argument("--home", type=Path)
     parser.add_argument("--set", type=Path, help="for banks and accuracy; see sets.py")
+    parser.add_argument("--styles", nargs="+", choices=RULES, default=list(RULES))
     parser.add_argument("--prompts", type=int, default=16)
     parser.add_argument("--questions", type=int, default=200)
     parser.add_argument("--articles", type=int, default=1000, help="ask about the first so many alone")

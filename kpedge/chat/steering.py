@@ -30,6 +30,10 @@ class Steering:
     def __sub__(self, other: "Steering") -> "Steering":
         return self + Steering(_negated(other.first_cell), _negated(other.prefix))
 
+    def extend(self, state: State, prefix: int, longer: int) -> None:
+        """Makes a state that was steered with `prefix` tokens as its prefix one that was with `longer`."""
+        values.steer(state, self.prefix, range(prefix, longer))
+
     def apply(self, state: State, prefix: int) -> None:
         """In place. The prefix is the state's first so many tokens."""
         values.steer(state, self.first_cell, range(1))

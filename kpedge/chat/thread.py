@@ -25,10 +25,15 @@ class Snapshot:
     steering: Steering
     steered: int
 
-    def restyled(self, steering: Steering) -> "Snapshot":
-        """Edits the state in place, which leaves this snapshot wrong about it."""
+    def restyled(self, steering: Steering, prefix: int) -> "Snapshot":
+        """Edits the state in place, which leaves this snapshot wrong about it.
+
+        The earlier turns join the prefix, or the style would fade as they draw attention away from it.
+        """
+        steered = max(self.steered, prefix)
         (steering - self.steering).apply(self.state, self.steered)
-        return dataclasses.replace(self, steering=steering)
+        steering.extend(self.state, self.steered, steered)
+        return dataclasses.replace(self, steering=steering, steered=steered)
 
 
 @dataclass

@@ -50,14 +50,13 @@ class Turn:
         limit = min(question.max_tokens or DEFAULT_MAX_TOKENS, self._runtime.model.context_length - len(prompt))
         steering = question.steering()
         self._context.begin(len(prompt) + min(limit, _USUAL_ANSWER))
-        restored, steered = self._resume(thread, prompt, len(prefix), steering) if thread else (0, 0)
+        restored = self._resume(thread, prompt, len(prefix), steering) if thread else 0
         if not restored and prefix:
             restored = self._enter_bank(plan, prefix, prompt, steering, cache=question.cache)
-            steered = self._context.position
         if steering and not self._context.position:  # With no bank, the prompt itself is the prefix.
             self._context.read(prompt[:-1])
             self._reader.steer(steering)
-            steered = self._context.position
+        steered = self._context.position
         self._context.read(prompt[self._context.position :])
         generated: list[int] = []
         text = yield from self._generate(question.sampling, limit, generated)
@@ -67,7 +66,7 @@ class Turn:
             self._explain_cut(question, limit)
         if thread:
             tokens = [*prompt, *generated][: self._context.position]
-            saved, steered = self._reader.take_state(), steered or len(prompt) - 1
+            saved = self._reader.take_state()
             thread.snapshots[bool(prefix)] = Snapshot(self._runtime.origin, tokens, saved, steering, steered)
             thread.history = [*history, Exchange(question.text, text, plan.further, plain=not prefix)]
         return Answer(
@@ -109,24 +108,24 @@ class Turn:
             )
         return prompt, kept
 
-    def _resume(self, thread: Thread, prompt: list[int], prefix: int, steering: Steering) -> tuple[int, int]:
-        """Restores the chat so far, if it has the same bank. Returns the tokens in the context, and in its prefix."""
+    def _resume(self, thread: Thread, prompt: list[int], prefix: int, steering: Steering) -> int:
+        """Restores the chat so far, if it has the same bank. Returns the tokens that are in the context."""
         snapshot = thread.snapshots.get(bool(prefix))
         # Turns that were read under a style carry traces of it, so an exact answer has to read them again.
         if not snapshot or snapshot.origin != self._runtime.origin or (snapshot.steering and not steering):
-            return 0, 0
+            return 0
         shared = common_length(snapshot.tokens, prompt[:-1])
         if shared < max(prefix, snapshot.state.shortest_cut, 1):
-            return 0, 0
+            return 0
         if snapshot.state.layout not in (Layout.NONE, self._context.layout):
-            return 0, 0
+            return 0
         with self._clock.measuring("restore"):
             if steering:
                 del thread.snapshots[bool(prefix)]  # An interruption must not leave one that is wrong about its style.
-                snapshot = thread.snapshots[bool(prefix)] = snapshot.restyled(steering)
+                snapshot = thread.snapshots[bool(prefix)] = snapshot.restyled(steering, shared)
             self._context.restore(snapshot.state)
             self._context.rewind(shared)
-        return self._context.position, min(snapshot.steered, shared)
+        return self._context.position
 
     def _enter_bank(self, plan: Plan, prefix: list[int], prompt: list[int], steering: Steering, *, cache: bool) -> int:
         """Leaves the prefix in the context. Returns how many of its tokens were restored."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import os
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,9 @@ def _strengths(context: click.Context, parameter: click.Parameter, given: tuple[
         try:
             strengths[name] = float(strength) if equals else 1.0
         except ValueError:
-            raise click.BadParameter(f"{strength!r} is not a strength. Write a number, as in concise=0.5") from None
+            strengths[name] = math.nan
+        if not name or not math.isfinite(strengths[name]):
+            raise click.BadParameter(f"{name + equals + strength!r} is not a style and a number, as in concise=0.5")
     if len({name.strip().lower() for name in strengths}) < len(given):
         raise click.BadParameter("a style is named twice. Give each one once, with its strength.")
     return strengths

@@ -23,13 +23,14 @@ from kpedge.kv.values import Delta, Vector
 from kpedge.library.styles import Fit, Style
 
 # How far strength 1 moves the answers from a text, beyond what rounding does, in nats a token.
-_DIVERGENCE = 0.018
+_DIVERGENCE = 0.024
 # So many of the best layers are cut into at most so many groups of heads, and so many of the best groups are kept.
 _LAYERS, _GROUPS, _KEPT = 4, 5, 8
 # Large enough that the effect of one head stands out from rounding.
 _TRIAL_ALPHA = 2.5
 _TRIAL_QUESTIONS = 4
-_LARGEST_ALPHA = 16.0
+# From about 6, code came out with wrong numbers and broken syntax, which the probes cannot see.
+_LARGEST_ALPHA = 4.0
 _STEP_BACK, _STEPS_BACK = 0.75, 6
 # About how many tokens each step reads, for the progress bar.
 _PROBES_COST, _GAIN_COST, _HARM_COST, _ALPHA_COST = 2000, 110, 150, 1800
@@ -60,25 +61,26 @@ def calibrate(runtime: Runtime, style: Style, reporter: Reporter) -> Fit:
 
 class Calibration:
     def __init__(self, runtime: Runtime, style: Style, reporter: Reporter) -> None:
-        self._runtime = runtime
+        self._name, self._reporter = style.name, reporter
         self._examples = examples.tokenize(runtime, style.pairs)
         reader = PromptReader(runtime)
         layers = values.layers(reader.opening)
         ends = [0, *itertools.accumulate(layer.width for layer in layers)]
         self.layers = [Part(index, *span) for index, span in enumerate(itertools.pairwise(ends))]
-        # The first third of a model's layers hardly changes the style.
-        caches = [list(own) for _, own in itertools.groupby(self.layers, lambda part: layers[part.layer].cache)]
-        self._candidates = [part for cache in caches for part in cache[len(cache) // 3 :]]
+        # A sliding window soon loses the steered cells, and the first third of the layers hardly changes the style.
+        full = [part for part in self.layers if layers[part.layer].cache == 0]
+        self._candidates = full[len(full) // 3 :]
         heads = runtime.model.value_heads or 4  # llama.cpp tells those of layer 0, and a hybrid has none there.
         self._groups = max(count for count in range(1, _GROUPS + 1) if heads % count == 0)
 
         trials = (len(self._candidates) + _LAYERS * self._groups) * _GAIN_COST + _KEPT * _HARM_COST
         self._total = sum(example.size for example in self._examples) + _PROBES_COST + trials + 2 * _ALPHA_COST + 1
-        self._advance = reporter.task(f"Fitting the style {style.name}", self._total, "steps")
+        self._advance = reporter.task(f"Fitting {style.name}, once for this model", self._total, "steps")
         self._direction = examples.difference(runtime, reader, self._examples, self._advance)
         if not np.isfinite(self._direction).all():
             raise StateError("this one holds a NaN or an infinity")
-        self._forks, self._probes = Forks(runtime, reader, self._examples), Probes(runtime, reader)
+        own = list(dict.fromkeys(tuple(example.prompt) for example in self._examples))
+        self._forks, self._probes = Forks(runtime, reader, self._examples), Probes(runtime, reader, own)
         self._advance(_PROBES_COST)
 
     def best_weights(self) -> Weights:
@@ -91,7 +93,9 @@ class Calibration:
             self._advance(_HARM_COST)
         # No part counts as harmless: one that the probes hardly feel would get a weight that breaks other answers.
         weights = {part: gains[part] / (harm + 0.3 * np.mean([*harms.values()])) for part, harm in harms.items()}
-        weights = weights or dict.fromkeys(self._candidates, 1.0)
+        if not weights:
+            self._reporter.notice(f"The model hardly responds to {self._name}. Its pairs may need a clearer contrast.")
+            return dict.fromkeys(self._candidates, 1.0)
         return {part: float(weight / max(weights.values())) for part, weight in weights.items()}
 
     def fit(self, weights: Weights) -> Fit:
@@ -107,7 +111,7 @@ class Calibration:
             moved = self._probes.divergence(self.steering(weights, sign * alpha)) - self._rounding
             change = math.sqrt(_DIVERGENCE / max(moved, _DIVERGENCE / 9))
             alpha = min(alpha * change, _LARGEST_ALPHA)
-            if 0.6 < change < 1.6:
+            if 0.6 < change < 1.6 or alpha == _LARGEST_ALPHA:
                 break
         self._advance(_ALPHA_COST // 2)
         for _ in range(_STEPS_BACK):
@@ -115,6 +119,11 @@ class Calibration:
             if self._probes.is_fluent(steering) and self._probes.keeps_facts(steering):
                 break
             alpha *= _STEP_BACK
+        else:
+            self._reporter.notice(
+                f"Warning: no strength of {self._name} {'above' if sign > 0 else 'below'} 0 passed the checks on this "
+                "model. It is kept very weak, and may still harm answers."
+            )
         self._advance(_ALPHA_COST // 2)
         return float(f"{alpha:.3g}")
 
@@ -123,9 +132,7 @@ class Calibration:
 
     @functools.cached_property
     def _first_cell(self) -> bool:
-        """Most models rest much of their attention on the first cell, whatever follows it. A window loses that cell."""
-        if self._runtime.model.window:
-            return False
+        """Most models rest much of their attention on the first cell, whatever follows it."""
         first, every = (self._trial(0.5, first_cell=choice) - self._rounding for choice in (True, False))
         return first > abs(every) / 10
 

@@ -1,6 +1,7 @@
 """What steering must leave intact: answers from an invented text, and the fluency of free answers."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -40,7 +41,8 @@ _OPEN_QUESTIONS = (
     "I had a long day. Any ideas for the evening?",
     "Write a Python function that merges two lists.",
 )
-_FACT_TOKENS, _OPEN_TOKENS = 28, 64
+_FACT_TOKENS, _OPEN_TOKENS = 28, 96
+_OWN_PROMPTS = 2
 # The likeliest tokens, which a divergence tells apart. All others count as one.
 _TOP = 32
 # How much more surprising than its own the unsteered model may find a steered text, in nats a token.
@@ -54,7 +56,8 @@ def loops(items: Sequence[object]) -> bool:
 
 
 class Probes:
-    def __init__(self, runtime: Runtime, reader: PromptReader) -> None:
+    def __init__(self, runtime: Runtime, reader: PromptReader, own: Sequence[Sequence[int]]) -> None:
+        """`own` are prompts from the style's pairs: it is strongest on its own ground, so it breaks there first."""
         self._context, self._vocabulary = runtime.context, runtime.model.vocabulary
         prompts = [runtime.prompts.encode(_TEXT, question) for question in _FACTS]
         if (needed := max(map(len, prompts)) + _FACT_TOKENS) > runtime.model.context_length:
@@ -64,19 +67,22 @@ class Probes:
         prefix = min(common_length(prompts[0], prompt) for prompt in prompts)
         bank = reader.read(prompts[0][:prefix])
         self._facts = [Start(bank, prompt[prefix:]) for prompt in prompts]
-        self._answers = batch.complete(self._context, self._facts, _FACT_TOKENS)
-        self._right = self._count_right(self._answers)
+        answers = batch.complete(self._context, self._facts, _FACT_TOKENS)
+        self._right = self._count_right(answers)
+        # What follows the fact is the style's to change.
+        self._answers = [answer[:end] for answer, end in zip(answers, self._fact_ends(answers), strict=True)]
         self._expected = []
         for _, predicted in batch.predict(self._context, self._facts, self._answers):
             top = np.argpartition(predicted, -_TOP)[-_TOP:].copy()
             self._expected.append((top, _with_rest(predicted[top])))
 
-        self._open = [reader.start(runtime.prompts.encode(None, question)) for question in _OPEN_QUESTIONS]
+        general = [runtime.prompts.encode(None, question) for question in _OPEN_QUESTIONS]
+        self._open = [reader.start(prompt) for prompt in [*own[:_OWN_PROMPTS], *general][: len(general)]]
         texts = batch.complete(self._context, self._open, _OPEN_TOKENS)
-        self._loops, self._surprise = sum(map(loops, texts)), self._mean_surprise(texts)
+        self._broken, self._surprise = _count_broken(texts), self._mean_surprise(texts)
 
     def divergence(self, steering: Steering, questions: int = len(_FACTS)) -> float:
-        """How far the predictions move along the unsteered answers from the text: KL, in nats a token."""
+        """How far the predictions move on the unsteered answers' way to their facts: KL, in nats a token."""
         starts, terms = steered(self._facts[:questions], steering), []
         predictions = batch.predict(self._context, starts, self._answers[:questions])
         for (_, predicted), (top, expected) in zip(predictions, self._expected, strict=False):
@@ -85,7 +91,7 @@ class Probes:
 
     def is_fluent(self, steering: Steering) -> bool:
         texts = batch.complete(self._context, steered(self._open, steering), _OPEN_TOKENS)
-        if any(len(text) == 1 for text in texts) or sum(map(loops, texts)) > self._loops:
+        if _count_broken(texts) > self._broken:
             return False
         return self._mean_surprise(texts) <= self._surprise + _SURPRISE
 
@@ -95,14 +101,23 @@ class Probes:
         return self._count_right(answers) >= self._right - 1
 
     def _count_right(self, answers: Sequence[Sequence[int]]) -> int:
-        texts = (b"".join(map(self._vocabulary.piece, answer)).lower() for answer in answers)
-        return sum(fact.encode() in text for fact, text in zip(_FACTS.values(), texts, strict=True))
+        return sum(end is not None for end in self._fact_ends(answers))
+
+    def _fact_ends(self, answers: Sequence[Sequence[int]]) -> Iterator[int | None]:
+        """After how many tokens each answer has given its fact, if it ever does."""
+        for fact, answer in zip(_FACTS.values(), answers, strict=True):
+            texts = itertools.accumulate(map(self._vocabulary.piece, answer))
+            yield next((count for count, text in enumerate(texts, 1) if fact.encode() in text.lower()), None)
 
     def _mean_surprise(self, texts: Sequence[Sequence[int]]) -> float:
         tokens = (token for text in texts for token in text)
         return -float(
             np.mean([predicted[next(tokens)] for _, predicted in batch.predict(self._context, self._open, texts)])
         )
+
+
+def _count_broken(texts: Sequence[Sequence[int]]) -> int:
+    return sum(len(text) == 1 or loops(text) for text in texts)
 
 
 def _with_rest(log_probabilities: batch.Logits) -> np.ndarray:

@@ -2,12 +2,15 @@
 
 import dataclasses
 import functools
+import os
+import weakref
 from collections.abc import Mapping
 
 from kpedge.chat.job import Job
 from kpedge.chat.question import Question
+from kpedge.chat.runtime import Runtime
 from kpedge.chat.steering import Steering
-from kpedge.errors import StorageError
+from kpedge.errors import KpedgeError, StorageError
 from kpedge.fitting import blending
 from kpedge.fitting.calibration import calibrate
 from kpedge.library import pairs
@@ -17,11 +20,16 @@ from kpedge.results import StyleInfo
 
 _FEW_PAIRS = 4
 
+# Fits that a full or read-only home did not take, by the digest of their pairs.
+_unsaved: weakref.WeakKeyDictionary[Runtime, dict[str, Fit]] = weakref.WeakKeyDictionary()
+
 
 def _choose(job: Job, strengths: Mapping[str, float] | None) -> list[tuple[Style, float]]:
     """Checks the names and strengths, and loads no model."""
     store = Styles(job.home)
     chosen = [(store.load(name), strength) for name, strength in blending.valid_strengths(strengths).items()]
+    if len({style.name for style, _ in chosen}) < len(chosen):
+        raise KpedgeError("A style is named twice. Give each one once, with its strength.")
     # In one order, since a sum rounds by the order of its terms.
     return sorted(((style, strength) for style, strength in chosen if strength), key=lambda each: each[0].name)
 
@@ -53,9 +61,12 @@ def listing(job: Job) -> list[StyleInfo]:
 
 def make(job: Job, name: str, file: PathLike) -> StyleInfo:
     """A style of that name is replaced only once the new one has been fitted."""
+    if not isinstance(file, str | os.PathLike):
+        raise KpedgeError("pairs is the path of a file. Write the pairs to one, as JSON Lines or CSV.")
     store, style = Styles(job.home), Style(valid_name(name), pairs.read(file, job.reporter))
     if len(style.pairs) < _FEW_PAIRS:
         job.reporter.notice("With so few pairs, the style may take on their subject too. A dozen is a good number.")
+    store.require_writable()
     model = job.runtime.origin.model
     fit = store.fit(style, model) or calibrate(job.runtime, style, job.reporter)
     replaced = store.exists(name)
@@ -69,6 +80,7 @@ def make(job: Job, name: str, file: PathLike) -> StyleInfo:
 def refit(job: Job, name: str) -> StyleInfo:
     store = Styles(job.home)
     style = store.load(name)
+    store.require_writable()
     fit = calibrate(job.runtime, style, job.reporter)
     store.save_fit(style, job.runtime.origin.model, fit)
     return _describe(style, fit)
@@ -76,29 +88,30 @@ def refit(job: Job, name: str) -> StyleInfo:
 
 def _steering(job: Job, chosen: list[tuple[Style, float]]) -> Steering:
     fits = [(_fit(job, style), strength) for style, strength in chosen]
-    for style, strength in chosen:
-        if abs(strength) > 1:
-            job.reporter.notice(
-                f"Warning: {style.name}={strength:g} is past the safe range of -1 to 1. The answer may repeat itself "
-                "or get facts wrong."
-            )
+    if past := [style.name for style, strength in chosen if abs(strength) > 1]:
+        job.reporter.notice(
+            f"Warning: the strength of {' and '.join(past)} is past the safe range of -1 to 1. The answer may repeat "
+            "itself or get facts wrong."
+        )
     if (share := blending.share(fits)) < 1:
         used = ", ".join(f"{style.name}={share * strength:.2g}" for style, strength in chosen)
-        job.reporter.notice(f"The styles share one budget, so they act as {used}.")
+        job.reporter.notice(f"The styles share one budget, so their parts of it are {used}.")
     return blending.blend(fits)
 
 
 def _fit(job: Job, style: Style) -> Fit:
     store, runtime = Styles(job.home), job.runtime
-    if fit := store.fit(style, runtime.origin.model):
+    if fit := store.fit(style, runtime.origin.model) or _unsaved.get(runtime, {}).get(style.digest):
         return fit
-    job.reporter.notice(f"The style {style.name} is new to this model. Fitting it takes a while, but only once.")
     with job.clock.measuring("load"):
         fit = calibrate(runtime, style, job.reporter)
     try:
         store.save_fit(style, runtime.origin.model, fit)
     except StorageError as error:
-        job.reporter.notice(f"The fit of {style.name} was not saved, so it will be made again. {error}")
+        _unsaved.setdefault(runtime, {})[style.digest] = fit
+        job.reporter.notice(
+            f"The fit of {style.name} was not saved, so it lasts only while the model is loaded. {error}"
+        )
     return fit
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -44,8 +45,10 @@ def read(path: str | os.PathLike[str], reporter: Reporter) -> list[Pair]:
 
 def parse(name: str, text: str) -> list[Pair]:
     pairs = []
-    for line, record in _from_json(name, text) if text.lstrip().startswith(("{", "[")) else _from_csv(name, text):
+    for line, record in _from_json(name, text) if re.match(r'\s*(\{|\[\s*[\[\]{"])', text) else _from_csv(name, text):
         fields = {column.strip().lower(): value for column, value in record.items()}
+        if not fields.keys() & set(_SIDES):
+            raise DocumentError(name, f"has the fields {', '.join(fields)[:80] or '(none)'} in line {line:,}. {_FORM}")
         positive, negative, prompt = (_cell(name, line, fields, column) for column in (*_SIDES, "prompt"))
         if missing := [side for side, given in zip(_SIDES, (positive, negative), strict=True) if not given]:
             raise DocumentError(name, f"has no {missing[0]} example in line {line:,}. Add one, or delete the pair.")
@@ -69,13 +72,13 @@ def _text(source: Source) -> str:
 def _cell(name: str, line: int, fields: Mapping[str, object], column: str) -> str:
     value = fields.get(column)
     if not isinstance(value, str | None):
-        raise DocumentError(name, f"has a {column} that is not text in line {line:,}. Put it in quotes.")
-    return files.printable(value or "").strip()
+        raise DocumentError(name, f"has a {column} that is not text in line {line:,}. Give one string there.")
+    return textwrap.dedent(files.printable(value or "")).strip()
 
 
 def _from_json(name: str, text: str) -> Iterator[_Record]:
     """Objects one after another, however they are laid out, so that a JSON array is read as well."""
-    decoder, gaps, start, line = json.JSONDecoder(strict=False), re.compile(r"[\s,\[\]]*"), 0, 1
+    decoder, gaps, start, line = json.JSONDecoder(strict=False), re.compile(r"[\s,\[\]\ufeff]*"), 0, 1
     end = 0
     while (gap := gaps.match(text, end)) and gap.end() < len(text):
         start, line = gap.end(), line + text.count("\n", start, gap.end())
@@ -100,13 +103,19 @@ def _from_csv(name: str, text: str) -> Iterator[_Record]:
             break
     else:
         raise DocumentError(name, f"has no header that names both columns. {_FORM}")
+    columns = [cell.strip().lower() for cell in header]
+    if any(columns.count(side) > 1 for side in _SIDES):
+        raise DocumentError(name, "has two columns of one name. Put all pairs below one another.")
+    width = max(index for index, column in enumerate(columns, 1) if column)
     for line, row in rows:
         if row and row[-1].endswith(_END):
             raise DocumentError(name, f"has a double quote in line {line:,} that is never closed. Close it.")
-        if any(cell.strip() for cell in row[len(header) :]):
+        if any(cell.strip() for cell in row[width:]):
             advice = f"Put a text that holds {separator!r} in double quotes."
             raise DocumentError(name, f"has more cells in line {line:,} than in its header. {advice}")
-        if any(cell.strip() for cell in row):
+        # Joined files repeat the header, and a Markdown table has a rule below it.
+        cells = [cell.strip("\ufeff -:").lower() for cell in row]
+        if any(map(str.strip, cells)) and not set(_SIDES) <= set(cells):
             yield line, dict(zip(header, row, strict=False))
 
 

@@ -19,6 +19,7 @@ import numpy as np
 import xxhash
 
 from kpedge import storage
+from kpedge.documents.names import unreadable
 from kpedge.errors import DamagedError, FileError, KpedgeError
 from kpedge.kv.values import Vector
 from kpedge.library import pairs
@@ -74,8 +75,8 @@ class Styles:
         self._folder = home / _FOLDER
 
     def load(self, name: str) -> Style:
-        if (path := self._path(name)).exists():
-            return _read(path)
+        if self._is_stored(name):
+            return _read(self._path(name))
         if built_in := _built_in().get(valid_name(name).lower()):
             return built_in
         known = ", ".join(style.name for style in self.listing()[0])
@@ -93,7 +94,11 @@ class Styles:
         return [found[name] for name in sorted(found)], errors
 
     def exists(self, name: str) -> bool:
-        return self._path(name).exists() or valid_name(name).lower() in _built_in()
+        return self._is_stored(name) or valid_name(name).lower() in _built_in()
+
+    def require_writable(self) -> None:
+        with self._writing():
+            pass
 
     def save(self, style: Style) -> None:
         content = {"name": style.name, "checksum": style.digest, "pairs": list(map(dataclasses.asdict, style.pairs))}
@@ -102,7 +107,7 @@ class Styles:
             self._drop_unused_fits()
 
     def remove(self, name: str) -> None:
-        if not self._path(name).exists():
+        if not self._is_stored(name):
             raise KpedgeError(f"{self.load(name).name} is built in, and cannot be removed. It acts only when chosen.")
         with self._writing():
             self._path(name).unlink(missing_ok=True)
@@ -136,6 +141,12 @@ class Styles:
             if path.name.split("-")[1] not in used:
                 path.unlink(missing_ok=True)
 
+    def _is_stored(self, name: str) -> bool:
+        try:
+            return self._path(name).exists()
+        except OSError as error:
+            raise unreadable(str(self._folder), error) from error
+
     def _path(self, name: str) -> Path:
         return self._folder / f"style-{valid_name(name).lower()}.json"
 
@@ -152,14 +163,21 @@ def _built_in() -> dict[str, Style]:
 
 
 def _read(path: Path) -> Style:
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+    damaged = DamagedError(str(path), "is not a readable style. Restore it from a backup, make it again, or remove it.")
+    try:
         content = json.loads(path.read_bytes())
         if content["version"] > _VERSION:
             raise FileError(str(path), "was written by a newer kpedge. Upgrade kpedge.")
         style = Style(str(content["name"]), [Pair(**pair) for pair in content["pairs"]])
-        if style.digest == content["checksum"]:
-            return style
-    raise DamagedError(str(path), "is not a readable style. Restore it from a backup, make it again, or remove it.")
+        if style.digest != content["checksum"]:
+            raise damaged
+    except OSError as error:
+        raise unreadable(str(path), error) from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged from error
+    if unicodedata.normalize("NFC", path.name).lower() != (expected := f"style-{style.name.lower()}.json"):
+        raise FileError(str(path), f"holds the style {style.name}. Rename the file to {expected}, or delete it.")
+    return style
 
 
 def _checksum(fields: object) -> str:

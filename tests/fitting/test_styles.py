@@ -8,7 +8,7 @@ import pytest
 
 from kpedge import Cancelled, KpedgeError, Progress, Workspace
 from kpedge.chat import turn
-from kpedge.fitting.probes import loops
+from kpedge.fitting.probes import Probes, loops
 from tests import tiny
 from tests.support import flip, kpedge, state_files
 
@@ -123,6 +123,36 @@ def test_a_style_is_added_to_a_chat_only_once_even_if_a_turn_is_stopped(loud, wo
     assert np.allclose(logits[1], logits[-1], atol=0.05) and not np.allclose(logits[1], logits[3], atol=0.05)
 
 
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_a_style_does_not_fade_as_a_chat_goes_on(loud, tiny_models, family, logits):
+    with Workspace(model=tiny_models[family]) as workspace:
+        moved = []
+        for turns in (0, 5):
+            for styles in ({}, {"loud": 1}):
+                chat = workspace.chat(packs=[])
+                for _ in range(turns):
+                    chat.ask("Tell me more about it.", max_tokens=1)
+                chat.styles = styles
+                chat.ask("Who?", max_tokens=1)
+            moved.append(np.linalg.norm(logits[-1] - logits[-2 - turns]))
+    early, late = moved
+    assert late > early / 2 > 0
+
+
+def test_a_style_that_fails_every_check_says_so(workspace, write, events, monkeypatch):
+    monkeypatch.setattr(Probes, "is_fluent", lambda *_: False)
+    workspace.make_style("loud", write("pairs.csv", PAIRS))
+    assert "no strength of loud above 0 passed the checks" in events.notices
+
+
+def test_a_fit_that_cannot_be_saved_lasts_while_the_model_is_loaded(workspace, write, events):
+    write("home/styles/.lock/in-the-way", "")
+    for expected in (True, False):
+        events.clear()
+        workspace.ask("Who?", packs=[], styles={"concise": 1}, max_tokens=1)
+        assert fitting(events) == ("was not saved" in events.notices) == expected
+
+
 def test_a_saved_chat_keeps_its_styles_while_they_exist(loud, workspace, events):
     chat = workspace.chat(packs=[], styles={"loud": 0.5})
     chat.ask("Who?", max_tokens=1)
@@ -184,6 +214,7 @@ def test_a_style_of_the_users_hides_a_built_in_one_until_it_is_removed(loud, wor
         ({"formal": float("nan")}, "cannot be nan"),
         ({"formal": 11}, "at most ±10"),
         ({"formal": "1"}, "cannot be '1'"),
+        ({"formal": 1, "Formal": 1}, "named twice"),
         (["formal"], "maps names to strengths"),
     ],
 )
@@ -213,7 +244,7 @@ def test_the_commands_make_list_and_use_styles_and_warn(loud):
     assert json.loads(made.stdout) == listed[-1] and listed[-1]["alpha"] > 0
     done = kpedge("ask", "Who?", "--no-packs", "--style", "loud=2", "--style", "noisy=2", "--max-tokens", 1, "--json")
     assert not json.loads(done.stdout)["exact"]
-    assert "loud=2 is past the safe range" in done.stderr and "act as loud=1, noisy=1" in done.stderr
+    assert "is past the safe range" in done.stderr and "are loud=1, noisy=1" in done.stderr
     assert kpedge("ask", "Who?", "--style", "loud=very").returncode == 2
 
 

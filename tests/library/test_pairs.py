@@ -47,6 +47,18 @@ def test_a_spreadsheets_csv_is_read(write, encoding):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "[Draft] pairs\npositive,negative\na,b\n\ufeffpositive,negative\nc,d\n",
+        "| positive | negative |\n| --- | :-- |\n| a | b |\n| c | d |\n",
+        '{"positive": "a", "negative": "b"}\n\ufeff{"positive": "c", "negative": "d"}',
+    ],
+)
+def test_titles_rules_and_the_seams_of_joined_files_are_no_pairs(text):
+    assert pairs.parse("f", text) == [Pair("a", "b"), Pair("c", "d")]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         ("", "is empty"),
@@ -55,6 +67,9 @@ def test_a_spreadsheets_csv_is_read(write, encoding):
         ("positive,negative\na,b\nc,\n", "no negative example in line 3"),
         ("positive,negative\nYes, sir,yep\n", "more cells in line 2"),
         ('positive,negative\na,"b\nc,d\n', "quot"),
+        ("positive,negative,\nYes, sir,yep\n", "more cells in line 2"),
+        ("positive,negative,positive,negative\na,b,c,d", "two columns of one name"),
+        ('{"chosen": "a", "rejected": "b"}', "fields chosen, rejected in line 1"),
         ("positive,negative\na,a\n", "same text"),
         ('{"positive": "a", "negative": "b"}\n{"positive": "a" "negative"}', "broken JSON in the pair at line 2"),
         ('{"positive": 1, "negative": "b"}', "not text in line 1"),
