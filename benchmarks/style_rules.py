@@ -21,6 +21,22 @@ QUESTIONS = (
     "What does a lawyer do?",
     "Should I rent or buy a home?",
     "How is cheese made?",
+    "What is a rainbow?",
+    "How do I remove a coffee stain from a shirt?",
+    "Why do we have leap years?",
+    "What is the best way to learn Spanish?",
+    "How do bees make honey?",
+    "Who was Nelson Mandela?",
+    "My car makes a squeaking noise. What could it be?",
+    "What is a credit score?",
+    "Are electric cars better for the environment?",
+    "How do I make friends in a new city?",
+    "What is DNA?",
+    "Why does bread rise?",
+    "What should I see in Paris?",
+    "How does a camera take a picture?",
+    "Is it safe to drink rainwater?",
+    "What was the Cold War?",
 )
 TASKS = tuple(
     f"Write a Python function that {task}."

@@ -104,9 +104,9 @@ class Bench:
             print(f"cosine of {one} and {other}: {blending.cosine(self.fit(one), self.fit(other)):.2f}")
         for pair in (("formal", "concise"), ("casual", "concise")):
             share = blending.share([(self.fit(name), 1) for name in pair])
-            for name in pair:
-                texts = self.alone(RULES[name], self.blend(dict.fromkeys(pair, 1)))
-                print(f"{' + '.join(pair)}, each at {share:.2f}: {name} {mean(list(map(RULES[name].score, texts)))}")
+            texts = self.alone(RULES["concise"], self.blend(dict.fromkeys(pair, 1)))
+            scores = ", ".join(f"{name} {mean(list(map(RULES[name].score, texts)))}" for name in pair)
+            print(f"{' + '.join(pair)}, each at {share:.2f}: {scores}")
 
     def banks(self) -> None:
         handbook = HANDBOOK.read_text(encoding="utf-8")
@@ -156,7 +156,7 @@ def main() -> None:
     parser.add_argument("--home", type=Path)
     parser.add_argument("--set", type=Path, help="for banks and accuracy; see sets.py")
     parser.add_argument("--styles", nargs="+", choices=RULES, default=list(RULES))
-    parser.add_argument("--prompts", type=int, default=16)
+    parser.add_argument("--prompts", type=int, default=32)
     parser.add_argument("--questions", type=int, default=200)
     parser.add_argument("--articles", type=int, default=1000, help="ask about the first so many alone")
     parser.add_argument("--strengths", type=float, nargs="+", default=[1, 0.5, 2])
