@@ -248,12 +248,15 @@ def test_the_commands_make_list_and_use_styles_and_warn(loud):
     assert kpedge("ask", "Who?", "--style", "loud=very").returncode == 2
 
 
-def test_a_real_model_turns_concise_and_keeps_its_facts(real_workspace, note):
+def test_a_real_model_turns_formal_or_plain_and_keeps_its_facts(real_workspace, note):
     def ask(question, *paths, strength):
-        return real_workspace.ask(question, *paths, packs=[], styles={"concise": strength}, max_tokens=60)
+        return real_workspace.ask(question, *paths, packs=[], styles={"formal": strength}, max_tokens=40).text
 
-    questions = ("What is a volcano?", "Why do we sleep?", "What is a comet?")
-    plain, concise = ([ask(question, strength=strength) for question in questions] for strength in (0, 1))
-    assert sum(each.usage.generated_tokens for each in concise) < sum(each.usage.generated_tokens for each in plain)
-    assert not any(loops(each.text.split()) for each in concise)
-    assert "Biscuit" in ask("What is the cat called?", note, strength=1).text
+    questions = ("What is a volcano?", "Why do we sleep?", "How can I get fit?")
+    plain, formal = ([ask(question, strength=strength).split() for question in questions] for strength in (-1, 1))
+    plain_letters, formal_letters = (
+        np.mean([len(word) for words in side for word in words]) for side in (plain, formal)
+    )
+    assert formal_letters > plain_letters * 1.05
+    assert not any(map(loops, formal))
+    assert "Biscuit" in ask("What is the cat called?", note, strength=1)
