@@ -149,6 +149,14 @@ class PackContents(Pack):
 
 
 @dataclass(frozen=True)
+class DiskUse:
+    """What the states of all models take, and what they may."""
+
+    cache_bytes: int
+    disk_budget_bytes: int
+
+
+@dataclass(frozen=True)
 class Verification:
     """`states_recomputed` counts those that a deep check compared with their text."""
 
@@ -169,6 +177,7 @@ class ModelInfo:
     download_bytes: int
     fits: bool
     in_use: bool
+    kind: Literal["chat", "embedding"]
 
 
 @dataclass(frozen=True)

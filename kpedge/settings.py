@@ -31,6 +31,7 @@ class Settings:
     embedding_model: str = AUTO
     threads: int | str = AUTO
     flash_attention: str = AUTO
+    theme: str = "dark"
 
 
 def home_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
@@ -116,6 +117,12 @@ def _switch(text: str) -> str:
     return word
 
 
+def _theme(text: str) -> str:
+    if text.lower() not in ("dark", "light"):
+        raise ValueError("dark or light")
+    return text.lower()
+
+
 _PARSERS: dict[str, Callable[[str], Value]] = {
     "model": str,
     "disk_budget": _size,
@@ -123,4 +130,5 @@ _PARSERS: dict[str, Callable[[str], Value]] = {
     "embedding_model": str.lower,
     "threads": lambda text: AUTO if text == AUTO else _number(text, 1, 512),
     "flash_attention": _switch,
+    "theme": _theme,
 }

@@ -3,12 +3,12 @@
 import contextlib
 import dataclasses
 import os
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self
 
 from kpedge import settings, storage
 from kpedge.chat import adding, answering, checking, direct, exporting, importing, searching
+from kpedge.chat.access import Access, Claim
 from kpedge.chat.embeddings import Embeddings
 from kpedge.chat.job import Job
 from kpedge.chat.loader import Loader
@@ -30,12 +30,14 @@ from kpedge.results import (
     Benchmark,
     ChatInfo,
     Diagnosis,
+    DiskUse,
     Exported,
     Hit,
     Imported,
     ModelInfo,
     Pack,
     PackContents,
+    Source,
     StyleInfo,
     Synced,
     Verification,
@@ -62,14 +64,19 @@ class Workspace:
         self._reporter = Reporter(on_event)
         self._loader = Loader(self.home, os.fspath(model) if model else None, self._reporter)
         self._embeddings = Embeddings(self.home, self._loader.models, self._reporter)
-        self._lock = threading.Lock()
-        self._owner: int | None = None
+        self._access = Access(self._reporter.cancelled)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def load(self) -> None:
+        """Loads the models now, so that the first question need not wait for them."""
+        with self._working() as job:
+            job.runtime.speed()
+            job.embedder()
 
     def close(self) -> None:
         """Frees the model. A later call loads it again."""
@@ -79,8 +86,7 @@ class Workspace:
 
     def cancel(self) -> None:
         """Makes the call that is using the model raise `Cancelled`. Safe at any moment, from any thread."""
-        if self._owner is not None:
-            self._reporter.cancelled.value = True
+        self._access.cancel()
 
     def ask(
         self,
@@ -122,9 +128,9 @@ class Workspace:
             styling.styled,
         )
 
-    def chats(self) -> list[ChatInfo]:
-        """The saved chats, newest first."""
-        found, errors = chats.listing(self.home)
+    def chats(self, search: str = "") -> list[ChatInfo]:
+        """The saved chats, newest first. With `search`, those whose questions and answers have all its words."""
+        found, errors = chats.listing(self.home, search)
         for error in errors:
             self._reporter.notice(str(error))
         return found
@@ -163,6 +169,14 @@ class Workspace:
         job = self._job()
         sizes = job.state_sizes()
         return job.library.read(lambda stored: inventory.contents(stored, name, sizes, text=text))
+
+    def passages(self, path: str, *, pack: str | None = None) -> list[Source]:
+        """A document's passages, in order; none if no pack has it. `path` is a source's, and `pack` is tried first."""
+        return self._job().library.read(lambda stored: inventory.passages(stored, path, pack))
+
+    def disk_use(self) -> DiskUse:
+        cache = self._job().cache
+        return DiskUse(cache.used(), cache.budget())
 
     def rename(self, old: str, new: str) -> None:
         self._job().library.write(lambda stored: updates.rename(stored, old, new))
@@ -243,6 +257,9 @@ class Workspace:
 
     def configure(self, key: str, value: str | int | None) -> None:
         """Saves a setting. None brings back its default."""
+        if key == "theme":  # It need not wait for the model.
+            settings.change(self.home, key, value)
+            return
         with self._working():
             if key == "model" and value not in (None, "default"):
                 value = self._loader.models.chat_source(str(value)).name
@@ -288,20 +305,11 @@ class Workspace:
             return speed.measure(runtime, self._loader.source().name, tokens, self.home, self._reporter.progress_only())
 
     @contextlib.contextmanager
-    def _working(self) -> Iterator[Job]:
-        if self._owner == threading.get_ident():
-            raise KpedgeError(
-                "The model is busy on this thread. An event handler, or the body of a loop over `Chat.stream`, cannot "
-                "use it: finish or close that first."
-            )
-        with self._lock:
-            self._reporter.cancelled.value = False
-            self._owner = threading.get_ident()
-            try:
-                yield self._job()
-            finally:
-                self._owner = None
-                self._reporter.cancelled.value = False
+    def _working(self, claim: Claim | None = None) -> Iterator[Job]:
+        claim = claim or Claim()
+        job = self._job(drafting=bool(claim.draft))  # Its clock counts the wait.
+        with self._access.held(claim):
+            yield job
 
-    def _job(self) -> Job:
-        return Job(self.home, self._loader, self._embeddings, self._reporter)
+    def _job(self, *, drafting: bool = False) -> Job:
+        return Job(self.home, self._loader, self._embeddings, self._reporter, drafting=drafting)

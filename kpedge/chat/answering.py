@@ -1,12 +1,14 @@
 """One question's path: what kind of message it is, what it is about, what to read for it, and the answer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from kpedge.chat import intent, plan, summary
 from kpedge.chat.finding import Finder
 from kpedge.chat.intent import Lean, Need
 from kpedge.chat.job import Job
 from kpedge.chat.plan import Plan
+from kpedge.chat.prefill import Prefill
 from kpedge.chat.prompt import Exchange
 from kpedge.chat.question import Question
 from kpedge.chat.thread import Thread
@@ -20,52 +22,96 @@ from kpedge.results import Answer, Usage
 _NOT_FOUND = "I could not find that in your documents."
 
 
+@dataclass(frozen=True)
+class _Summary:
+    banks: list[tuple[BankRow, Bank]]
+
+
+@dataclass(frozen=True)
+class _Refusal:
+    advice: str
+
+
 def from_packs(job: Job, question: Question, packs: Sequence[str] | None, thread: Thread | None = None) -> Stream:
     names = job.library.read(lambda stored: stored.select(packs))
     if names:
         return (yield from answer(job, question, Finder(job, job.library, names), thread, chosen=packs is not None))
     if packs is None:
         job.reporter.notice("There are no packs yet, so this answer has no source. Name a file, or `kpedge add` one.")
+    if thread:
+        thread.drop_passages()
     return (yield from _turn(job, question, Plan(), thread))
 
 
 def answer(job: Job, question: Question, finder: Finder, thread: Thread | None = None, *, chosen: bool) -> Stream:
     """`chosen` says that the user named these files or packs, so that "this" means them."""
-    text = question.text
+    match _choose(job, question.text, finder, thread, chosen=chosen):
+        case Route() as route:
+            return (yield from _from_route(job, question, finder, route, thread))
+        case _Summary(banks):
+            return (yield from _summarise(job, question, banks, thread))
+        case _Refusal(advice):
+            return (yield from _decline(job, advice))
+    return (yield from _turn(job, question, Plan(), thread))
+
+
+def prepare(job: Job, draft: Question, packs: Sequence[str] | None, thread: Thread, *, typing: bool) -> None:
+    """Goes the way of `from_packs`, up to the first token. It changes the thread, so give it a copy."""
+    chosen = Plan()
+    if names := job.library.read(lambda stored: stored.select(packs)):
+        finder = Finder(job, job.library, names)
+        match _choose(job, draft.text, finder, thread, chosen=packs is not None):
+            case Route() as route:
+                chosen = _plan(job, draft, finder, route, thread)
+            case _Summary() | _Refusal():
+                return
+    else:
+        thread.drop_passages()
+    job.reporter.check()
+    Prefill(job.runtime, job.reader, job.reporter, job.clock, draft, chosen, thread).prepare(typing=typing)
+
+
+def _choose(
+    job: Job, text: str, finder: Finder, thread: Thread | None, *, chosen: bool
+) -> Route | _Summary | _Refusal | None:
+    """None if the model is to answer alone."""
     if thread:
         _drop_stale_passages(finder, thread)
     need, wanted = (Need.ALWAYS, text) if finder.direct else intent.need(text)
     if need is Need.NONE:
-        return (yield from _turn(job, question, Plan(), thread))
+        return None
     if (subject := intent.summary_subject(text)) is not None:
         whole = not subject or intent.points_at_whole(text)
         if documents := _to_summarise(finder, subject, thread, whole=whole, chosen=chosen):
-            return (yield from _summarise(job, question, finder, documents, thread))
+            banks = finder.store.read(lambda packs: _banks_of(packs, documents))
+            return Route(*banks[0], documents=documents) if len(banks) == 1 else _Summary(banks)
         if whole:
-            return (yield from _decline(job, "Say which document: by its name, with --pack, or as a PATH."))
+            return _Refusal("Say which document: by its name, with --pack, or as a PATH.")
         need, wanted = Need.ALWAYS, intent.without_summary_words(text)
 
     route = finder.route(wanted, thread.context(wanted) if thread else (), plainly=need is Need.IF_PLAIN)
     if not route and need is not Need.ALWAYS:
         job.reporter.notice("This needs no document, it seems, so the model answers alone.")
-        return (yield from _turn(job, question, Plan(), thread))
-    if route := route or _only_document(job, finder, text):
-        return (yield from _from_route(job, question, finder, route, thread))
+        return None
     advice = "No passage matches the question. Try other words, name a file, or use --no-packs."
-    return (yield from _decline(job, advice))
+    return route or _only_document(job, finder, text) or _Refusal(advice)
+
+
+def _plan(job: Job, question: Question, finder: Finder, route: Route, thread: Thread | None) -> Plan:
+    key = route.row.key
+    # Whoever names a file has more to ask about it.
+    may_miss = question.cache and not finder.direct and not (thread and thread.bank == key)
+    stand_in = plan.instead_of_bank(route, job.runtime, job.reader.states) if may_miss else None
+    if thread and (stand_in or thread.bank != key):
+        thread.drop_passages()
+    return stand_in or plan.with_bank(route, job.runtime, lambda: job.speed.reading)
 
 
 def _from_route(job: Job, question: Question, finder: Finder, route: Route, thread: Thread | None) -> Stream:
     job.clock.mark("route")
-    key, states = route.row.key, job.reader.states
-    # Whoever names a file has more to ask about it.
-    may_miss = question.cache and not finder.direct and not (thread and thread.bank == key)
-    stand_in = plan.instead_of_bank(route, job.runtime, states) if may_miss else None
-    if thread and (stand_in or thread.bank != key):
-        thread.drop_passages()
-    if stand_in:
-        states.want(key)
-    chosen = stand_in or plan.with_bank(route, job.runtime, lambda: job.speed.reading)
+    chosen = _plan(job, question, finder, route, thread)
+    if not chosen.key:
+        job.reader.states.want(route.row.key)
     result = yield from _turn(job, question, chosen, thread)
     if thread:
         thread.bank, thread.cited = chosen.key, result.sources[0]
@@ -109,15 +155,12 @@ def _to_summarise(
             return documents
 
 
-def _summarise(
-    job: Job, question: Question, finder: Finder, documents: list[DocumentRow], thread: Thread | None
-) -> Stream:
-    def gather(packs: Packs) -> list[tuple[BankRow, Bank]]:
-        rows = {row.digest: row for each in documents for row in packs.banks(each.pack, each.record.path)}
-        return [(row, packs.bank(row)) for row in rows.values()]
+def _banks_of(packs: Packs, documents: list[DocumentRow]) -> list[tuple[BankRow, Bank]]:
+    rows = {row.digest: row for each in documents for row in packs.banks(each.pack, each.record.path)}
+    return [(row, packs.bank(row)) for row in rows.values()]
 
-    if len(banks := finder.store.read(gather)) == 1:
-        return (yield from _from_route(job, question, finder, Route(*banks[0], documents=documents), thread))
+
+def _summarise(job: Job, question: Question, banks: list[tuple[BankRow, Bank]], thread: Thread | None) -> Stream:
     job.clock.mark("route")
     result = yield from summary.summarise(job, question, banks)
     if thread:
@@ -135,7 +178,7 @@ def _drop_stale_passages(finder: Finder, thread: Thread) -> None:
         same = [
             new
             for new, old in zip(now, thread.documents, strict=True)
-            if new and new.record.digest == old.record.digest
+            if new and new.pack in finder.names and new.record.digest == old.record.digest
         ]
         if len(same) < len(now) or not finder.are_current(same):
             thread.drop_passages()

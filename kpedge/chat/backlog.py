@@ -46,7 +46,7 @@ class Backlog:
         """Returns the seconds that the model took."""
         texts = self._store.read(functools.partial(_texts, passages=passages))
         start = time.perf_counter()
-        rows = self._job.embeddings.embed(list(texts.values()))
+        rows = self._job.embeddings.embed(list(texts.values()), self._job.reporter.check)
         seconds = time.perf_counter() - start
 
         def write(packs: Packs) -> None:

@@ -1,7 +1,7 @@
 """A workspace's embedding model. It is optional: without it, search goes by keywords."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kpedge import settings
@@ -27,6 +27,8 @@ class Embeddings:
         self._reporter = reporter
         self._lock = threading.RLock()
         self._loaded: tuple[CatalogEmbedder, Embedder] | None = None
+        # A question is usually the same as its last draft.
+        self._last: tuple[list[str], vectors.Vectors] | None = None
 
     def on_disk(self) -> str | None:
         chosen = settings.load(self._home).embedding_model
@@ -58,10 +60,10 @@ class Embeddings:
             return None
         return source.name
 
-    def embed(self, texts: Sequence[str]) -> vectors.Vectors:
+    def embed(self, texts: Sequence[str], check: Callable[[], None] = lambda: None) -> vectors.Vectors:
         with self._lock:
             assert self._loaded
-            return self._loaded[1].embed(texts)
+            return self._loaded[1].embed(texts, check)
 
     def meaning(self, text: str, context: str = "", share: float = 0.0) -> Meaning | None:
         """Of the text, drawn towards the context by that share. None if the model is not loaded."""
@@ -70,12 +72,14 @@ class Embeddings:
         with self._lock:
             if not self._loaded:
                 return None
-            rows, entry = self.embed(texts if context else texts[:1]), self._loaded[0].entry
+            if not self._last or self._last[0] != texts:
+                self._last = texts, self.embed(texts if context else texts[:1])
+            rows, entry = self._last[1], self._loaded[0].entry
         [vector] = vectors.unit(rows[:1] + share * rows[1:]) if context else rows
         return Meaning(entry.name, vector, entry.unrelated, entry.related)
 
     def unload(self) -> None:
         with self._lock:
-            loaded, self._loaded = self._loaded, None
+            loaded, self._loaded, self._last = self._loaded, None, None
             if loaded:
                 loaded[1].close()

@@ -9,6 +9,7 @@ from kpedge.chat import intent
 from kpedge.chat.backlog import Backlog
 from kpedge.chat.intent import Lean
 from kpedge.chat.job import Job
+from kpedge.errors import Cancelled
 from kpedge.library import ranking, router, stamps, terms
 from kpedge.library.following import Follower
 from kpedge.library.packs import DocumentRow, Packs
@@ -34,7 +35,7 @@ class Finder:
         self.store = store
         self.direct = direct
         self._job = job
-        self._names = names
+        self.names = names
         self._follower = Follower(job.intake(store))
         self._checked: set[int] = set()
         self._left_out: set[int] = set()
@@ -44,7 +45,7 @@ class Finder:
 
     def query(self, text: str, context: Sequence[str] = ()) -> Query:
         lean = intent.lean(text) if context else Lean.NOT
-        models = self.store.read(lambda packs: {packs.embedder(packs.id(name)) for name in self._names}) - {None}
+        models = self.store.read(lambda packs: {packs.embedder(packs.id(name)) for name in self.names}) - {None}
         meaning = None
         if models and self._job.embedder() in models:
             earlier = " ".join(dict.fromkeys(context[:2])) if lean in (Lean.CHANGES, Lean.WHOLLY) else ""
@@ -55,7 +56,7 @@ class Finder:
         """None if nothing matches; or, with `plainly`, if the match leaves any doubt."""
         query = self.query(text, context)
         if self.direct and self._needs_vectors(query) and (model := self._job.embedder()):
-            Backlog(self._job, self.store, self._names, model).clear()
+            Backlog(self._job, self.store, self.names, model).clear()
             query = self.query(text, context)
         while True:
             found = self.store.search(functools.partial(self._route, query=query, plainly=plainly))
@@ -64,7 +65,7 @@ class Finder:
                 return found
 
     def documents(self) -> list[DocumentRow]:
-        found = self.store.read(lambda packs: [each for name in self._names for each in packs.documents(name)])
+        found = self.store.read(lambda packs: [each for name in self.names for each in packs.documents(name)])
         return [each for each in found if each.id not in self._left_out and not each.record.stale]
 
     def named(self, words: Sequence[str]) -> list[DocumentRow]:
@@ -82,6 +83,10 @@ class Finder:
                 current = current and document.id not in self._left_out
                 continue
             self._checked.add(document.id)
+            if self._job.drafting:
+                if stamps.check(document.record, None)[0] is not Status.SAME:
+                    raise Cancelled("A file that has changed is left to the question.")
+                continue
             status = self._follower.refresh(document)
             if status is Status.GONE:
                 self._left_out.add(document.id)
@@ -93,7 +98,9 @@ class Finder:
         return current
 
     def _edited(self) -> list[DocumentRow]:
-        unchecked = [] if self.direct else [each for each in self.documents() if each.id not in self._checked]
+        if self.direct or self._job.drafting:
+            return []
+        unchecked = [each for each in self.documents() if each.id not in self._checked]
         edited = (each for each in unchecked if stamps.check(each.record, None)[0] is Status.CHANGED)
         if len(found := list(itertools.islice(edited, _QUICK_FILES + 1))) <= _QUICK_FILES:
             return found
@@ -101,7 +108,7 @@ class Finder:
         return []
 
     def _scope(self, packs: Packs) -> Scope:
-        return Scope([packs.id(name) for name in self._names], self._left_out)
+        return Scope([packs.id(name) for name in self.names], self._left_out)
 
     def _route(self, packs: Packs, query: Query, *, plainly: bool) -> Route | None:
         matches = ranking.rank(packs, self._scope(packs), query, router.MATCHES)
@@ -113,7 +120,7 @@ class Finder:
         return router.route(packs, matches) if matches and accepted else None
 
     def _needs_vectors(self, query: Query) -> bool:
-        if self.store.read(lambda packs: sum(len(packs.banks(name)) for name in self._names)) == 1:
+        if self.store.read(lambda packs: sum(len(packs.banks(name)) for name in self.names)) == 1:
             return False
         weak = all(match.coverage < _WEAK_COVERAGE for match in self.rank(query, router.STAND_INS))
         return weak and bool(terms.telling(query.text))

@@ -23,11 +23,16 @@ from kpedge.settings import Settings
 
 
 class Job:
-    def __init__(self, home: Path, loader: Loader, embeddings: Embeddings, reporter: Reporter) -> None:
+    """One that is `drafting` says nothing, and leaves to the question whatever would change what is stored."""
+
+    def __init__(
+        self, home: Path, loader: Loader, embeddings: Embeddings, reporter: Reporter, *, drafting: bool = False
+    ) -> None:
+        self.drafting = drafting
         self.home = home
         self.loader = loader
         self.embeddings = embeddings
-        self.reporter = reporter
+        self.reporter = reporter.silent() if drafting else reporter
         self.clock = Clock()
         self.library = HomeStore(home)
 
@@ -48,7 +53,7 @@ class Job:
     def reader(self) -> Reader:
         runtime = self.runtime
         with self.clock.measuring("load"):
-            return Reader(runtime.context, States(self.cache, runtime.origin), self.reporter)
+            return Reader(runtime.context, States(self.cache, runtime.origin), self.reporter, runtime.unfinished)
 
     @functools.cached_property
     def speed(self) -> Speed:

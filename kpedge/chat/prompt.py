@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import xxhash
 
+from kpedge.engine.tail import common_length
 from kpedge.engine.template import ChatTemplate, Message
 from kpedge.engine.vocabulary import Vocabulary
 
@@ -51,10 +52,6 @@ def conversation(
 
 # Changes with the wording above, which outdates every state.
 WORDING = xxhash.xxh3_64_hexdigest("\n".join(each.content for each in conversation("", "", cue=_CUE)).encode())
-
-
-def common_length(one: Sequence[int], other: Sequence[int]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 class Prompts:

@@ -4,24 +4,31 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Collection, Sequence
 
-from kpedge.chat.prompt import common_length
 from kpedge.chat.steering import Steering
 from kpedge.engine.context import Context
-from kpedge.errors import KpedgeError, StateError, StorageError
+from kpedge.engine.tail import common_length
+from kpedge.errors import Cancelled, KpedgeError, StateError, StorageError
 from kpedge.events import Reporter
 from kpedge.kv import state
 from kpedge.kv.state import State
 from kpedge.library.states import States
 
-_SALVAGED = 2
+# One for a build, and one for the question that interrupted it.
+_SALVAGED = _UNFINISHED = 2
+
+# Some tokens, and their state.
+Read = tuple[Sequence[int], State]
 
 
 class Reader:
-    def __init__(self, context: Context, states: States, reporter: Reporter) -> None:
+    """`unfinished` has the starts of banks whose reading was stopped. It outlasts the reader, so that it can go on."""
+
+    def __init__(self, context: Context, states: States, reporter: Reporter, unfinished: list[Read]) -> None:
+        self.unfinished = unfinished
         self.context = context
         self.states = states
         self._reporter = reporter
-        self.salvaged: list[tuple[Sequence[int], State]] = []
+        self.salvaged: list[Read] = []
 
     def salvage(self, bank: str, prefix: Sequence[int]) -> None:
         """Holds on to the state of a bank that is being replaced, so that only what is new in it has to be read."""
@@ -45,7 +52,7 @@ class Reader:
             self.announce_rebuild(title, error)
             return None
 
-    def restore(self, bank: str, prefix: Sequence[int], title: str, steering: Steering = Steering()) -> bool:  # noqa: B008 (frozen)
+    def restore(self, bank: str, prefix: Sequence[int], title: str, steering: Steering) -> bool:
         """False if the bank has to be read."""
         if not (saved := self.load(bank, prefix, title)):
             return False
@@ -72,14 +79,30 @@ class Reader:
 
     def read(self, prefix: Sequence[int], advance: Callable[[int], None]) -> None:
         shared, saved = self.reusable(prefix)
-        if shared and saved:
-            self.context.resume(saved, prefix, shared, advance)
-            return
-        self.context.begin(len(prefix))
-        self.context.read(prefix, advance)
+        if (begun := self._begun(prefix)) and (further := self.context.reusable(begun[1], len(begun[0]))) > shared:
+            advance(further - shared)
+            shared, saved = further, begun[1]
+        self.unfinished[:] = [each for each in self.unfinished if each is not begun]
+        try:
+            if shared and saved:
+                self.context.resume(saved, prefix, shared, advance)
+                return
+            self.context.begin(len(prefix))
+            self.context.read(prefix, advance)
+        except Cancelled:
+            self._keep_unfinished(prefix)
+            raise
         if self.context.model.window:
             # A restore packs a window's cells together, which changes the rounding. Start from the same cells.
             self.context.restore(self.take_state())
+
+    def read_ahead(self, prefix: Sequence[int], *, one_batch: bool) -> None:
+        """Reads all but the last batch of a bank, or the next one, for `read` to go on from."""
+        batch, begun = self.context.batch_tokens, self._begun(prefix)
+        done, end = len(begun[0]) if begun else 0, (len(prefix) - 1) // batch * batch
+        if done < end and not self.context.model.window:
+            self.read(prefix[: (done // batch + 1) * batch if one_batch else end], lambda _: self._reporter.check())
+            self._keep_unfinished(prefix)
 
     def save(self, bank: str, prefix: Sequence[int], keep: Collection[str] = ()) -> None:
         saved = self.take_state()
@@ -105,3 +128,11 @@ class Reader:
                 f"kpedge cannot save the state of {self.context.model.path.name}: {error}. Choose a model from "
                 "`kpedge model list`."
             ) from error
+
+    def _begun(self, prefix: Sequence[int]) -> Read | None:
+        return next((each for each in self.unfinished if common_length(each[0], prefix[:-1]) == len(each[0])), None)
+
+    def _keep_unfinished(self, prefix: Sequence[int]) -> None:
+        if 0 < self.context.position < len(prefix) and not self.context.model.window:
+            self.unfinished.append((prefix[: self.context.position], self.take_state()))
+            del self.unfinished[:-_UNFINISHED]

@@ -5,6 +5,7 @@ import functools
 from pathlib import Path
 
 from kpedge.chat import prompt
+from kpedge.chat.reader import Read
 from kpedge.engine import backend, context, machine, tuning
 from kpedge.engine.context import Context, Tuning
 from kpedge.engine.model import Model
@@ -26,6 +27,7 @@ class Runtime:
     def __init__(self, path: Path, fingerprint: str, settings: Settings, tunings: Memo, reporter: Reporter) -> None:
         self.origin = origin(fingerprint)
         self.model = Model(path)
+        self.unfinished: list[Read] = []
         self._settings = settings
         self._tunings = tunings
         self._reporter = reporter
@@ -99,5 +101,6 @@ class Runtime:
         return f"{self.origin.model} on {machine.identity()}"
 
     def _close_context(self) -> None:
+        self.unfinished.clear()
         if opened := self.__dict__.pop("context", None):
             opened.close()

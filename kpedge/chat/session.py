@@ -1,12 +1,13 @@
 """A chat: questions that follow one another, saved as they are answered."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 
-from kpedge.chat import answering, intent
+from kpedge.chat import answering
+from kpedge.chat.access import Claim
 from kpedge.chat.job import Job
-from kpedge.chat.prompt import Exchange
 from kpedge.chat.question import Question
 from kpedge.chat.thread import Thread
 from kpedge.chat.turn import Stream, drain
@@ -19,31 +20,24 @@ from kpedge.results import Answer
 class Chat:
     """Made by `Workspace.chat`. `questions` and `answers` hold every finished turn; a stopped one leaves no trace.
 
-    `styles` maps names to strengths, and may be changed between two turns.
+    `packs` (None for all) and `styles` (names with their strengths) may be changed between two turns.
     """
 
     def __init__(
         self,
         saved: SavedChat,
-        working: Callable[[], AbstractContextManager[Job]],
+        working: Callable[[Claim], AbstractContextManager[Job]],
         styled: Callable[[Job, Question, Mapping[str, float]], Question],
     ) -> None:
         self.id = saved.id
         self.questions = saved.questions
         self.answers = saved.answers
+        self.packs = saved.packs
         self.styles = dict(saved.styles)
         self._saved = saved
         self._styled = styled
         self._working = working
-        turns = [
-            (question, answer) for question, answer in zip(self.questions, self.answers, strict=True) if answer.found
-        ]
-        subjects = [
-            question for question, answer in turns if answer.sources and intent.lean(question) is intent.Lean.NOT
-        ]
-        cited = next((answer.sources[0] for _, answer in reversed(turns) if answer.sources), None)
-        history = [Exchange(question, answer.text, plain=not answer.sources) for question, answer in turns]
-        self._thread = Thread(history, "".join(subjects[-1:]), cited)
+        self._thread = Thread.after(self.questions, self.answers)
 
     def ask(
         self, question: str, *, max_tokens: int | None = None, temperature: float = 0.0, seed: int | None = None
@@ -56,14 +50,42 @@ class Chat:
         """Yields the answer in pieces, and then has it in `answers`. Leaving the loop stops it, and frees the model."""
         return self._turn(Question.of(question, self._saved.system, True, max_tokens, temperature, seed))
 
-    def _turn(self, question: Question) -> Stream:
-        with self._working() as job:
-            styled, styles = self._styled(job, question, self.styles), dict(self.styles or {})
-            answer = yield from answering.from_packs(job, styled, self._saved.packs, self._thread)
-            self.questions.append(question.text)
-            self.answers.append(answer)
+    def retry(
+        self, *, max_tokens: int | None = None, temperature: float = 0.7, seed: int | None = None
+    ) -> Iterator[str]:
+        """Streams another answer to the last question. It takes the place of the last answer once it is whole."""
+        if not self.questions:
+            raise KpedgeError("This chat has no answer to try again. Ask a question first.")
+        question = Question.of(self.questions[-1], self._saved.system, True, max_tokens, temperature, seed)
+        return self._turn(question, again=True)
+
+    def prepare(self, draft: str, *, typing: bool = False) -> None:
+        """Does ahead what asking `draft` would do before its first token, and returns when that is done.
+
+        With `typing`, more keys are expected, so it reads only what they will leave alone. A newer draft or any other
+        use of the model, from another thread, ends it early. It never fails: the question will say what is wrong.
+        """
+        with contextlib.suppress(KpedgeError):
+            question = Question.of(draft, self._saved.system, True, None, 0.0, None)
+            with self._working(Claim(question.text, "typing" if typing else "whole")) as job:
+                styled = self._styled(job, question, self.styles)
+                answering.prepare(job, styled, self.packs, dataclasses.replace(self._thread), typing=typing)
+
+    def _turn(self, question: Question, *, again: bool = False) -> Stream:
+        with self._working(Claim(question.text)) as job:
+            styles = dict(self.styles) if isinstance(self.styles, Mapping) else {}
+            styled = self._styled(job, question, self.styles)
+            packs = None if self.packs is None else job.library.read(lambda stored: stored.select(self.packs))
+            thread, earlier = self._thread, len(self.questions) - again
+            if again:
+                before = Thread.after(self.questions[:earlier], self.answers[:earlier])
+                thread = dataclasses.replace(before, bank=thread.bank, snapshots=thread.snapshots)
+            answer = yield from answering.from_packs(job, styled, packs, thread)
+            self._thread = thread
+            self.questions[earlier:] = [question.text]
+            self.answers[earlier:] = [answer]
             try:
-                chats.append(job.home, dataclasses.replace(self._saved, styles=styles))
+                chats.append(job.home, dataclasses.replace(self._saved, packs=packs, styles=styles), replacing=again)
             except KpedgeError as error:
                 job.reporter.notice(f"This turn of the chat was not saved. {error}")
             return answer

@@ -27,7 +27,7 @@ def summarise(job: Job, question: Question, banks: Sequence[tuple[BankRow, Bank]
     job.cache.evict = False
     rows = [row for row, _ in banks]
     quiet = job.reporter.silent()
-    reader = Reader(job.reader.context, job.reader.states, quiet)
+    reader = Reader(job.reader.context, job.reader.states, quiet, job.runtime.unfinished)
     title = PurePath(rows[0].path).name if len({row.path for row in rows}) == 1 else "the documents"
     _announce(job, rows, title, cache=question.cache)
     spent: list[Answer] = []

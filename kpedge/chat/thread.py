@@ -3,14 +3,16 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
+from kpedge.chat import intent
 from kpedge.chat.prompt import Exchange
 from kpedge.chat.steering import Steering
 from kpedge.kv.state import State
 from kpedge.library import terms
 from kpedge.library.packs import DocumentRow
 from kpedge.library.state_file import Origin
-from kpedge.results import Source
+from kpedge.results import Answer, Source
 
 _PASSAGE_CHARACTERS = 300
 
@@ -51,6 +53,17 @@ class Thread:
     bank: str | None = None
     documents: list[DocumentRow] = field(default_factory=list)
     snapshots: dict[bool, Snapshot] = field(default_factory=dict)
+
+    @classmethod
+    def after(cls, questions: Sequence[str], answers: Sequence[Answer]) -> Self:
+        """From what a saved chat keeps."""
+        turns = [(question, answer) for question, answer in zip(questions, answers, strict=True) if answer.found]
+        subjects = [
+            question for question, answer in turns if answer.sources and intent.lean(question) is intent.Lean.NOT
+        ]
+        cited = next((answer.sources[0] for _, answer in reversed(turns) if answer.sources), None)
+        history = [Exchange(question, answer.text, plain=not answer.sources) for question, answer in turns]
+        return cls(history, "".join(subjects[-1:]), cited)
 
     def context(self, question: str) -> list[str]:
         """What a follow-up may refer to, the likeliest first."""

@@ -21,6 +21,10 @@ CACHE_SETTINGS = "K f16, V f16, the model's own RoPE, no adapter"
 # llama.cpp attends to cells in blocks of 256. With whole blocks, the size of the context never changes a result.
 _BLOCK = 256
 _ABORTED = 2
+# The CPU's kernels for quantized weights round a token by its place among this many.
+_ROWS = 8
+# From this many tokens on, the CPU's flash attention uses another kernel.
+_FLASH_TILE = 64
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Context:
         self.position = 0
         self.capacity = 0
         self.handle: Any = None
+        # A `Tail` puts itself here, and any change of the sequence takes it away.
+        self.tail: object = None
         self._cancelled = ctypes.c_bool(False) if cancelled is None else cancelled
         # Rounding depends on where batches are cut, so this is fixed for a back end, and never measured.
         self.batch_tokens = 512 if backend.has_gpu() else 128
@@ -66,15 +72,22 @@ class Context:
         self.begin(max(len(tokens), saved.next_position))
         self.restore(saved)
         self.rewind(shared)
-        boundary = self.position + -self.position % self.batch_tokens
-        self.read(tokens[self.position : boundary], advance)
+        self.read_rest(tokens, self.position, advance)
+
+    def read_rest(self, tokens: Sequence[int], done: int, advance: Callable[[int], None] | None = None) -> None:
+        """Appends all but the first `done` tokens, with the batches cut where reading all of them would."""
+        boundary = done + -done % self.batch_tokens
+        self.read(tokens[done:boundary], advance)
         self.read(tokens[boundary:], advance)
+
+    def step(self, tokens: int) -> int:
+        """A batch of up to that many tokens can be cut at any multiple of this, and will still give the same bits."""
+        tiled = self.tuning.flash_attention and tokens >= _FLASH_TILE
+        return self.batch_tokens if tiled or backend.has_gpu() or not self.model.rewinds else _ROWS
 
     def reusable(self, saved: State, common: int) -> int:
         """How many of the `common` tokens that a state starts with can be kept, for the same bits as reading them."""
-        # Only the CPU's plain attention rounds a token the same in a batch of any size, if that starts at a multiple
-        # of 8.
-        step = self.batch_tokens if self.tuning.flash_attention or backend.has_gpu() else 8
+        step = self.step(self.batch_tokens)
         shared = common // step * step
         return shared if shared >= saved.shortest_cut and saved.layout == self.layout and not self.model.window else 0
 
@@ -103,7 +116,8 @@ class Context:
         if length >= self.position:
             return
         # Cutting into a sliding window reports success and gives wrong logits, so llama.cpp's word is not enough.
-        safe = length >= self.save().shortest_cut
+        safe = self.model.rewinds or length >= self.save().shortest_cut
+        self.tail = None
         if safe and llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, length, -1):
             self.position = length
         else:
@@ -111,7 +125,7 @@ class Context:
 
     def close(self) -> None:
         """Frees the memory. The next use allocates again."""
-        handle, self.handle, self.capacity, self.position = self.handle, None, 0, 0
+        handle, self.handle, self.tail, self.capacity, self.position = self.handle, None, None, 0, 0
         if handle:
             self.model.run(lambda: llama_cpp.llama_free(handle))
 
@@ -145,17 +159,21 @@ class Context:
 
     def _decode(self, tokens: Sequence[int]) -> None:
         array = (llama_cpp.llama_token * len(tokens))(*tokens)
+        self.tail = None
         try:
             self.decode_in(self.handle, llama_cpp.llama_batch_get_one(array, len(tokens)))
-        except KpedgeError:
-            self._clear(wipe=True)
+        except KpedgeError as error:
+            if isinstance(error, Cancelled) and self.model.rewinds:  # Only this batch is lost.
+                llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, self.position, -1)
+            else:
+                self._clear(wipe=True)
             raise
         self.position += len(tokens)
 
     def _clear(self, *, wipe: bool) -> None:
         # Attention also multiplies free cells, by zero. That is harmless unless a failure has left a NaN in one.
         llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.handle), wipe)
-        self.position = 0
+        self.position, self.tail = 0, None
 
     def _grow(self, cells: int) -> None:
         kept = self.save() if self.position else None

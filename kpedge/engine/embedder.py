@@ -49,13 +49,14 @@ class Embedder:
         window = self._model.context_length
         self._packed_tokens = window if backend.has_gpu() else min(window, _PACKED_ON_CPU)
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str], check: Callable[[], None] = lambda: None) -> NDArray[np.float32]:
         """A row of length 1 for each text. That of a long text is the mean of its windows, weighted by their tokens."""
         if not self._handle:
             raise KpedgeError(f"The embedder {self._model.path.name} is closed. Open it again.")
         sums = np.zeros((len(texts), self.dimensions), np.float32)
         windows = (_Window(row, tokens) for row, text in enumerate(texts) for tokens in self._windows(text))
         for batch in _pack(windows, self._packed_tokens):
+            check()
             for window, vector in zip(batch, _unit(self._encode(batch)), strict=True):
                 sums[window.row] += len(window.tokens) * vector
         return _unit(sums)

@@ -41,7 +41,7 @@ def measure(runtime: Runtime, model: str, tokens: int, folder: Path, reporter: R
     with tempfile.TemporaryDirectory(dir=folder, prefix=".bench-") as scratch:
         states = States(Cache(Path(scratch), "1TB"), runtime.origin)
         states.require_room(bank.digest, runtime.model.state_bytes(tokens), ())
-        reader = Reader(runtime.context, states, reporter)
+        reader = Reader(runtime.context, states, reporter, [])
 
         def ask(*, cache: bool) -> Answer:
             runtime.context.close()  # A new process has to allocate its context too.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kpedge.chat.prompt import common_length
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.steering import Steering
 from kpedge.engine import batch
 from kpedge.engine.batch import Start
+from kpedge.engine.tail import common_length
 from kpedge.errors import KpedgeError
 from kpedge.kv import values
 from kpedge.kv.state import State

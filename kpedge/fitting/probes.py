@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kpedge.chat.prompt import common_length
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.steering import Steering
 from kpedge.engine import batch
 from kpedge.engine.batch import Start
+from kpedge.engine.tail import common_length
 from kpedge.errors import KpedgeError
 from kpedge.fitting.examples import PromptReader, steered
 

@@ -10,7 +10,7 @@ from kpedge.chat.job import Job
 from kpedge.chat.question import Question
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.steering import Steering
-from kpedge.errors import KpedgeError, StorageError
+from kpedge.errors import Cancelled, KpedgeError, StorageError
 from kpedge.fitting import blending
 from kpedge.fitting.calibration import calibrate
 from kpedge.library import pairs
@@ -103,6 +103,8 @@ def _fit(job: Job, style: Style) -> Fit:
     store, runtime = Styles(job.home), job.runtime
     if fit := store.fit(style, runtime.origin.model) or _unsaved.get(runtime, {}).get(style.digest):
         return fit
+    if job.drafting:
+        raise Cancelled("Fitting is left to the question.")
     with job.clock.measuring("load"):
         fit = calibrate(runtime, style, job.reporter)
     try:

@@ -154,7 +154,16 @@ class Models:
             summary, size, download, fits = entry.summary, size or entry.size, entry.download, self._fits(entry)
         else:
             summary, download, fits = "", 0, 2 * size < machine.memory_bytes()
-        return ModelInfo(source.name, summary, str(path) if path else None, size, 0 if path else download, fits, in_use)
+        return ModelInfo(
+            name=source.name,
+            summary=summary,
+            path=str(path) if path else None,
+            size_bytes=size,
+            download_bytes=0 if path else download,
+            fits=fits,
+            in_use=in_use,
+            kind="embedding" if isinstance(source, CatalogEmbedder) else "chat",
+        )
 
     def fingerprint(self, path: Path, reporter: Reporter) -> str:
         """A hash of the whole model. It is remembered until the file is written to or replaced."""

@@ -27,6 +27,11 @@ class Delta:
     weight: float
     layers: range
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Delta):
+            return NotImplemented
+        return (self.weight, self.layers) == (other.weight, other.layers) and np.array_equal(self.vector, other.vector)
+
 
 def layers(state: State) -> list[Layer]:
     function, count = native.library().kpedge_state_value_layers, ctypes.c_size_t()

@@ -6,6 +6,7 @@ import datetime
 import json
 import re
 import secrets
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,11 @@ def new_id() -> str:
     return f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
-def append(home: Path, chat: SavedChat) -> None:
-    """Saves the chat's last turn behind those on disk, which another process may have added to."""
+def append(home: Path, chat: SavedChat, *, replacing: bool = False) -> None:
+    """Saves the chat's last turn behind those on disk, which another process may have added to.
+
+    With `replacing`, it is another answer to the last question.
+    """
     folder = home / _FOLDER
     storage.make_private_folder(home)
     storage.make_private_folder(folder)
@@ -44,7 +48,9 @@ def append(home: Path, chat: SavedChat) -> None:
             for question, answer in zip(chat.questions, chat.answers, strict=True)
         ]
         if path.exists():
-            turns = [*_read(path)["turns"], turns[-1]]
+            stored = _read(path)["turns"]
+            replaced = replacing and any(turn.get("question") == chat.questions[-1] for turn in stored[-1:])
+            turns = [*stored[: len(stored) - replaced], turns[-1]]
         updated = datetime.datetime.now(datetime.UTC).isoformat()
         choices = {
             "packs": chat.packs,
@@ -66,15 +72,16 @@ def load(home: Path, id: str) -> SavedChat:
         raise _damaged(path) from error
 
 
-def listing(home: Path) -> tuple[list[ChatInfo], list[KpedgeError]]:
-    """The chats, newest first; and why any cannot be read."""
-    found, errors = [], []
+def listing(home: Path, search: str = "") -> tuple[list[ChatInfo], list[KpedgeError]]:
+    """The chats that have every word of `search`, newest first; and why any cannot be read."""
+    found, errors, words = [], [], _fold(search).split()
     for path in (home / _FOLDER).glob("*.json"):
         try:
             content = _read(path)
-            found.append(
-                ChatInfo(path.stem, content["turns"][0]["question"], len(content["turns"]), str(content["updated"]))
-            )
+            turns = content["turns"]
+            text = _fold("\n".join(f"{turn['question']}\n{turn['text']}" for turn in turns)) if words else ""
+            if all(word in text for word in words):
+                found.append(ChatInfo(path.stem, str(turns[0]["question"]), len(turns), str(content["updated"])))
         except (KpedgeError, LookupError, TypeError) as error:
             errors.append(error if isinstance(error, KpedgeError) else _damaged(path))
     return sorted(found, key=lambda chat: chat.updated, reverse=True), errors
@@ -92,6 +99,10 @@ def rename_pack(home: Path, old: str, new: str) -> None:
 def remove(home: Path, id: str) -> None:
     with storage.writing_to(home / _FOLDER):
         _existing(home, id).unlink()
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _path(home: Path, id: str) -> Path:

@@ -8,9 +8,9 @@ from pathlib import Path
 from kpedge.errors import DamagedError
 from kpedge.library import database, index, states
 from kpedge.library.cache import Cache
-from kpedge.library.packs import Packs
+from kpedge.library.packs import Excerpt, Packs
 from kpedge.library.styles import Styles
-from kpedge.results import Pack, PackContents, PackFile, Problem, Verification
+from kpedge.results import Pack, PackContents, PackFile, Problem, Source, Verification
 
 
 def summary(packs: Packs, name: str, state_sizes: Mapping[str, int]) -> Pack:
@@ -36,6 +36,14 @@ def contents(packs: Packs, name: str, state_sizes: Mapping[str, int], *, text: b
     return PackContents(
         **dataclasses.asdict(summary(packs, name, state_sizes)), pinned=packs.is_pinned(name), files=files
     )
+
+
+def passages(packs: Packs, path: str, first: str | None) -> list[Source]:
+    """A saved chat may name a pack that has been renamed since, so the others are tried too."""
+    for name in sorted(packs.names(), key=lambda name: name != first):
+        if packs.document(name, path):
+            return [Excerpt(name, path, passage).source for passage in packs.document_passages(name, path)]
+    return []
 
 
 def verify(home: Path, cache: Cache, name: str | None) -> Verification:

@@ -167,12 +167,16 @@ class Packs:
         pairs = [(one, two) for one, two in itertools.pairwise(rows) if one[1] == two[1] and "\n" not in two[2]]
         return [one[0] if two[0] == passage else two[0] for one, two in pairs]
 
-    def text(self, pack: str, path: str) -> str:
+    def document_passages(self, pack: str, path: str) -> list[Passage]:
         document = self.document(pack, path)
         found = [passage for row in self.banks(pack, path) for passage in self.bank(row).passages]
         if document and document.record.kind == "facts":  # Their banks go by subject.
-            return passages.join(sorted(found, key=lambda passage: passage.line)).lstrip()
-        return passages.join(found)
+            found.sort(key=lambda passage: passage.line)
+        return found
+
+    def text(self, pack: str, path: str) -> str:
+        document, text = self.document(pack, path), passages.join(self.document_passages(pack, path))
+        return text.lstrip() if document and document.record.kind == "facts" else text
 
     def is_used(self, row: BankRow) -> bool:
         """Whether any bank has this one's states."""

@@ -93,7 +93,7 @@ def test_rewinding_goes_only_as_far_as_is_safe(tiny_models, load_model, family, 
 def test_cancel_at_any_moment_leaves_the_context_usable(tiny_models, load_model):
     flag = ctypes.c_bool(False)
     with opened(load_model(tiny_models["qwen3"]), cancelled=flag) as context:
-        expected = logits_after(context, TOKENS[:50])
+        expected = logits_after(context, TOKENS)
         for delay in np.random.default_rng(1).uniform(0, 0.01, 20):
             threading.Timer(delay, setattr, (flag, "value", True)).start()
             with pytest.raises(Cancelled):
@@ -101,4 +101,4 @@ def test_cancel_at_any_moment_leaves_the_context_usable(tiny_models, load_model)
                     context.begin(700)
                     context.read(TOKENS)
             flag.value = False
-            assert np.array_equal(logits_after(context, TOKENS[:50]), expected)
+            assert np.array_equal(logits_after(context, TOKENS[context.position :]), expected)

@@ -1,0 +1,162 @@
+"""Gets one turn's prompt into the context: from a draft's work, the chat's snapshot, a bank's state, or by reading."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kpedge.chat.clock import Clock
+from kpedge.chat.plan import Plan
+from kpedge.chat.prompt import Exchange
+from kpedge.chat.question import DEFAULT_MAX_TOKENS, Question
+from kpedge.chat.reader import Reader
+from kpedge.chat.runtime import Runtime
+from kpedge.chat.steering import Steering
+from kpedge.chat.thread import Snapshot, Thread
+from kpedge.engine.tail import Tail, common_length
+from kpedge.errors import KpedgeError
+from kpedge.events import Reporter
+from kpedge.kv.state import Layout, State
+
+# Room that the context starts with for the answer, and for a draft to grow. It is enlarged when they need more.
+_USUAL_ANSWER, _USUAL_QUESTION = 128, 64
+# The last tokens of a draft, which the next key is likely to change.
+_UNSETTLED = 2
+
+
+@dataclass(frozen=True)
+class _Start:
+    """All that decides the numbers before a prompt's tail. `source` is a snapshot's state or a bank's key."""
+
+    source: State | str | None
+    tokens: Sequence[int]
+    steering: Steering
+
+
+class Prefill:
+    """`history` has the earlier turns that there is room for, and `limit` is the longest that the answer may be."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        reader: Reader,
+        reporter: Reporter,
+        clock: Clock,
+        question: Question,
+        plan: Plan,
+        thread: Thread | None,
+    ) -> None:
+        self._runtime, self._reader, self._reporter, self._clock = runtime, reader, reporter, clock
+        self._context = reader.context
+        self._question, self._plan, self._thread = question, plan, thread
+        self._key = plan.key if question.cache else None
+        self.prefix = runtime.prompts.prefix(plan.text) if plan.text else []
+        runtime.require_fit(len(self.prefix), plan.title)
+        self.prompt, self.history = self._fitting_prompt(thread.history if thread else [])
+        self.limit = min(question.max_tokens or DEFAULT_MAX_TOKENS, runtime.model.context_length - len(self.prompt))
+        self.steering = question.steering()
+        self._snapshot, self._start = self._find_start()
+
+    def finish(self) -> tuple[int, int]:
+        """Returns how many tokens were not read now, and how many lie before the tail: those are the steered ones."""
+        if tail := self._prepared(self.prompt):
+            restored = tail.start + tail.kept(self.prompt[tail.start :])
+        else:
+            restored = self._restore(0) or self._read_start()
+            tail = Tail(self._context, self._start)
+        tail.become(self.prompt[tail.start :])
+        return restored, tail.start
+
+    def prepare(self, *, typing: bool) -> None:
+        """Does what `finish` would, but saves no state. While `typing`, reads one batch at most."""
+        wanted = self._settled() if typing else self.prompt
+        if not (tail := self._prepared(wanted)):
+            if not self._restore(_USUAL_QUESTION) and self._start.tokens:
+                if typing or self._key:
+                    self._reader.read_ahead(self.prefix, one_batch=typing)
+                    return
+                self._read_start()
+            tail = Tail(self._context, self._start)
+        (tail.approach if typing else tail.become)(wanted[tail.start :])
+
+    def _prepared(self, prompt: Sequence[int]) -> Tail | None:
+        tail = self._context.tail
+        if self._thread and isinstance(tail, Tail) and tail.label == self._start:
+            return tail if tail.can_become(prompt[tail.start :]) else None
+        return None
+
+    def _settled(self) -> list[int]:
+        longer = self._encode(self._question.text + "\ufffd", self.history)
+        return self.prompt[: max(common_length(self.prompt, longer) - _UNSETTLED, 0)]
+
+    def _find_start(self) -> tuple[Snapshot | None, _Start]:
+        snapshot = self._thread.snapshots.get(bool(self.prefix)) if self._thread else None
+        if snapshot and (shared := self._shared_with(snapshot)):
+            return snapshot, _Start(snapshot.state, self.prompt[:shared], self.steering)
+        if self.prefix:  # The question's first letters could merge with the end of the prefix into another token.
+            return None, _Start(self._key, self.prompt[: common_length(self.prefix, self.prompt)], self.steering)
+        # With no bank, a style has the prompt itself as its prefix.
+        return None, _Start(None, self.prompt[:-1] if self.steering else [], self.steering)
+
+    def _shared_with(self, snapshot: Snapshot) -> int:
+        """The tokens of the chat so far that can be restored: none, unless it has the same bank."""
+        # Turns that were read under a style carry traces of it, so an exact answer has to read them again.
+        if snapshot.origin != self._runtime.origin or (snapshot.steering and not self.steering):
+            return 0
+        shared = common_length(snapshot.tokens, self.prompt[:-1])
+        fits = snapshot.state.layout in (Layout.NONE, self._context.layout)
+        return shared if fits and shared >= max(len(self.prefix), snapshot.state.shortest_cut) else 0
+
+    def _restore(self, room: int) -> int:
+        """Empties the context, and restores the start if it is saved. Returns the tokens that it then holds."""
+        context, length = self._context, len(self._start.tokens)
+        context.begin(len(self.prompt) + min(self.limit, _USUAL_ANSWER + room))
+        with self._clock.measuring("restore"):
+            if (snapshot := self._snapshot) and self._thread:
+                if self.steering:
+                    snapshots, slot = self._thread.snapshots, bool(self.prefix)
+                    del snapshots[slot]  # An interruption must not leave one that is wrong about its style.
+                    snapshot = snapshots[slot] = snapshot.restyled(self.steering, length)
+                context.restore(snapshot.state)
+            elif not (self._key and self._reader.restore(self._key, self.prefix, self._plan.title, self.steering)):
+                return 0
+            context.rewind(length)
+        return context.position
+
+    def _read_start(self) -> int:
+        """Returns how many of its tokens came from an older state of the bank."""
+        reader, title, salvaged = self._reader, self._plan.title, 0
+        if self.prefix:
+            if not self._question.cache:
+                reader.unfinished.clear()
+            salvaged, _ = reader.reusable(self.prefix)
+            reader.read(self.prefix, self._reporter.task(f"Reading {title}", len(self.prefix) - salvaged, "tokens"))
+            if self._key:
+                reader.save_if_possible(self._key, self.prefix, title)
+        else:
+            self._context.read(self._start.tokens)
+        reader.steer(self.steering)
+        self._context.rewind(len(self._start.tokens))
+        return min(salvaged, self._context.position)
+
+    def _encode(self, text: str, turns: list[Exchange]) -> list[int]:
+        plan = self._plan
+        return self._runtime.prompts.encode(plan.text, text, self._question.instructions, turns, plan.further)
+
+    def _fitting_prompt(self, history: list[Exchange]) -> tuple[list[int], list[Exchange]]:
+        length, prefix, text = self._runtime.model.context_length, len(self.prefix), self._question.text
+        prompt, kept = self._encode(text, history), history
+        full = length - min(self._question.max_tokens or DEFAULT_MAX_TOKENS, (length - prefix) // 4)
+        if history and len(prompt) > full:
+            # Half of the room is cleared at once, because the turns that stay have to be read again.
+            while kept and len(prompt) > (prefix + full) // 2:
+                kept = kept[max(len(kept) // 8, 1) :]
+                prompt = self._encode(text, kept)
+            self._reporter.notice(
+                f"The chat has filled the model's context, so it no longer sees the oldest "
+                f"{len(history) - len(kept):,} turn(s). They stay in the saved chat."
+            )
+        if len(prompt) >= length:
+            raise KpedgeError(
+                f"The question has {len(prompt) - prefix:,} tokens, and this model has room for "
+                f"{length - prefix - 1:,}. Shorten it, and give long text as a file."
+            )
+        return prompt, kept

@@ -1,0 +1,64 @@
+"""The end of a prompt, which can be edited after it has been read."""
+
+from collections.abc import Sequence
+
+from kpedge.engine.context import Context
+from kpedge.errors import Cancelled
+
+
+def common_length(one: Sequence[int], other: Sequence[int]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+class Tail:
+    """What a context reads from its present position on. After any edits, it has the bits of a single `read`.
+
+    `label` says what comes before it. It is the context's `tail` until anything else uses the context.
+    """
+
+    def __init__(self, context: Context, label: object) -> None:
+        self.label = label
+        self.start = context.position
+        self._context = context
+        self._tokens: Sequence[int] = []
+        self._has_logits = False
+        context.tail = self
+
+    def kept(self, tokens: Sequence[int]) -> int:
+        """How many of these tokens need not be read again."""
+        if self._has_logits and tokens == self._tokens:
+            return len(tokens)
+        batch = self._context.batch_tokens
+        common = common_length(self._tokens, tokens[:-1])
+        whole = common // batch * batch
+        step = self._context.step(max(len(self._tokens), len(tokens)) - whole)
+        kept = common // step * step
+        # A token that is alone in its batch rounds differently.
+        return kept - step if kept > whole and kept == len(tokens) - 1 else kept
+
+    def can_become(self, tokens: Sequence[int]) -> bool:
+        return self._context.model.rewinds or self.kept(tokens) == len(self._tokens)
+
+    def become(self, tokens: Sequence[int]) -> None:
+        """Reads what differs. If that is cancelled, what was read before stays."""
+        kept, context = self.kept(tokens), self._context
+        try:
+            context.rewind(self.start + kept)
+            context.read_rest(tokens, kept)
+        except Cancelled:
+            if context.model.rewinds:
+                self._hold(tokens[: context.position - self.start], logits=False)
+            raise
+        self._hold(tokens, logits=True)
+
+    def approach(self, tokens: Sequence[int]) -> None:
+        """For tokens that more will follow: reads as many as can then be kept, and one batch at most."""
+        batch, step = self._context.batch_tokens, self._context.step(len(tokens))
+        common = common_length(self._tokens, tokens)
+        length = min(len(tokens) // step * step, (common // batch + 1) * batch)
+        if length > common and self.can_become(tokens[:length]):
+            self.become(tokens[:length])
+
+    def _hold(self, tokens: Sequence[int], *, logits: bool) -> None:
+        self._tokens, self._has_logits = tokens, logits
+        self._context.tail = self
