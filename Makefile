@@ -1,14 +1,17 @@
-# `make demo` and `make test` need only Python, make and a C++ compiler. All that they install stays in this folder,
+# `make tui`, `make demo` and `make test` need only Python, make and a C++ compiler. All that they install stays in this folder,
 # but for uv's cache and the models.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 NATIVE := $(wildcard native/include/* native/src/*)
 
-.PHONY: demo test test-arm fuzz lint format setup constraints compiler
+.PHONY: tui demo test test-arm fuzz lint format setup constraints compiler
 
 demo: setup
 	@$(BIN)/python examples/demo.py
+
+tui: setup
+	@$(BIN)/kpedge
 
 test: setup
 	$(BIN)/cmake -S native -B build/native --log-level=WARNING $(NATIVE_FLAGS)

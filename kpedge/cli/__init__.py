@@ -5,29 +5,38 @@ import sys
 
 import click
 
-from kpedge.cli import ask, machine, models, packs, sharing, styles
-from kpedge.cli.options import debug_option
+from kpedge.cli import ask, chat, machine, models, packs, sharing, styles
+from kpedge.cli.options import debug_option, model_option
 
 
 @click.group(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}, invoke_without_command=True
 )
 @click.version_option(package_name="kpedge", message="kpedge %(version)s")
+@model_option
 @debug_option
 @click.pass_context
-def kpedge(context: click.Context) -> None:
+def kpedge(context: click.Context, model_name: str | None) -> None:
     """Private, offline chat with your own documents. The model reads a document once.
 
     \b
+    Open the app: kpedge
     Ask a file:   kpedge ask "How long is parental leave?" handbook.md
     Keep a pack:  kpedge add notes/
     Ask them all: kpedge ask "When is the review due?"
     """
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand:
+        if model_name:
+            raise click.UsageError(
+                f"--model comes after the command: kpedge {context.invoked_subcommand} --model MODEL"
+            )
+    elif chat.has_terminal():
+        context.invoke(chat.chat, model_name=model_name)
+    else:
         click.echo(context.get_help())
 
 
-for command in (ask.ask, *packs.COMMANDS, *sharing.COMMANDS, styles.style, models.model, *machine.COMMANDS):
+for command in (ask.ask, chat.chat, *packs.COMMANDS, *sharing.COMMANDS, styles.style, models.model, *machine.COMMANDS):
     kpedge.add_command(command)
 
 

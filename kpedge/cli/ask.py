@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kpedge.cli.options import in_workspace, model_option, pack_option
-from kpedge.cli.screen import Screen, count, duration
+from kpedge.cli.screen import Screen
+from kpedge.display import count, duration
 
 if TYPE_CHECKING:
     from kpedge import Answer, Workspace

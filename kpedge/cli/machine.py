@@ -8,7 +8,8 @@ import click
 
 from kpedge import settings
 from kpedge.cli.options import in_workspace, model_option
-from kpedge.cli.screen import Screen, count, duration, table
+from kpedge.cli.screen import Screen, table
+from kpedge.display import count, duration
 from kpedge.storage import format_size
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def config(workspace: Workspace, screen: Screen, key: str | None, value: str | N
     embedding_model  for search by meaning: a name from `kpedge model list`, auto or off
     threads          a number; or auto, which is measured
     flash_attention  on or off; or auto, which is measured
+    theme            of the app: dark or light
     """
     if key is not None:
         settings.require_key(key)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kpedge.cli.options import in_workspace, model_option, pack_option
-from kpedge.cli.screen import Screen, count, one_line, table
+from kpedge.cli.screen import Screen, table
+from kpedge.display import count, one_line
 from kpedge.storage import format_size
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -11,28 +10,8 @@ from typing import Any, Self
 import click
 
 from kpedge.cli.progress import ProgressDisplay
+from kpedge.display import one_line, plain
 from kpedge.events import Event, Notice, Piece, Progress
-
-# Control characters but tab and newline, and the marks that reorder the text around them.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def plain(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", text.replace("\r", ""))
-
-
-def one_line(text: str) -> str:
-    return plain(text).replace("\n", " ").replace("\t", " ")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def duration(milliseconds: float) -> str:
-    if milliseconds >= 999.5:
-        return f"{milliseconds / 1000:.1f} s"
-    return f"{milliseconds:.1f} ms" if milliseconds < 100 else f"{milliseconds:.0f} ms"
 
 
 class Screen:

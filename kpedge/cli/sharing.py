@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from kpedge.cli.options import in_workspace, model_option
-from kpedge.cli.screen import Screen, count
+from kpedge.cli.screen import Screen
+from kpedge.display import count
 from kpedge.storage import format_size
 
 if TYPE_CHECKING:

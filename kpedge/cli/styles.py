@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from kpedge.cli.options import in_workspace, model_option
-from kpedge.cli.screen import Screen, count, table
+from kpedge.cli.screen import Screen, table
+from kpedge.display import count
 
 if TYPE_CHECKING:
     from kpedge import Workspace

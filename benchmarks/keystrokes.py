@@ -1,0 +1,157 @@
+"""The wait from Enter to the first token, with the real app in a pseudo-terminal and questions typed at a steady pace.
+
+    python benchmarks/keystrokes.py squad.jsonl typed unmarked unprepared --bank-tokens 2048
+
+typed       the question as it stands, and Enter one beat after its last character
+unmarked    the same without its question mark, so that nothing shows that it is over
+unprepared  with `Chat.prepare` switched off
+
+Each question opens a new chat, and is routed over all documents. The unit is the time of one generated token behind the
+same banks, with no screen to draw.
+"""
+
+import argparse
+import fcntl
+import os
+import pty
+import random
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+
+import psutil
+import sets
+
+import kpedge
+
+# Just under 2,048 tokens of English.
+DOCUMENT_CHARACTERS = 8200
+# The app, with the time of each piece written to a file.
+APP = """
+import sys, time
+from kpedge import cli, events
+from kpedge.chat.session import Chat
+log, piece = open(sys.argv.pop(), "w", buffering=1), events.Reporter.piece
+events.Reporter.piece = lambda self, text: (print(time.monotonic(), ascii(text), file=log), piece(self, text))[1]
+if sys.argv.pop() == "unprepared":
+    Chat.prepare = lambda *_, **__: None
+cli.main()
+"""
+
+
+class Terminal:
+    def __init__(self, command: list[str], home: Path) -> None:
+        self._ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        environment = os.environ | {"KPEDGE_HOME": str(home), "TERM": "xterm-256color"}
+        self.process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+        os.close(theirs)
+        self._output: list[tuple[float, bytes]] = []
+
+    def press(self, keys: str) -> float:
+        self._output.clear()
+        now = time.monotonic()
+        os.write(self._ours, keys.encode())
+        return now
+
+    def idle(self, until: float) -> None:
+        while (left := until - time.monotonic()) > 0:
+            if select.select([self._ours], [], [], left)[0]:
+                self._output.append((time.monotonic(), os.read(self._ours, 1 << 16)))
+
+    def shown(self, text: str) -> float:
+        """When the text appeared, after the last key."""
+        for _ in range(1200):
+            if found := [moment for moment, data in self._output if text.encode() in data]:
+                return found[0]
+            self.idle(time.monotonic() + 0.1)
+        raise TimeoutError(f"{text!r} did not appear")
+
+
+def library(file: Path, documents: int, folder: Path) -> list[sets.Question]:
+    """Writes the start of each article, and returns the questions about those."""
+    articles = sets.load(file)
+    texts = [text[:DOCUMENT_CHARACTERS].rpartition("\n\n")[0] for text in articles.texts[:documents]]
+    sets.Articles(articles.titles[:documents], texts, []).write(folder)
+    return [each for each in articles.questions if each.article < documents and each.paragraph in texts[each.article]]
+
+
+def type_all(mode: str, questions: list[str], home: Path, model: str, pace: float, token_ms: float) -> None:
+    log, started = home / "pieces.log", time.monotonic()
+    terminal = Terminal([sys.executable, "-c", APP, "chat", "--model", model, mode, str(log)], home)
+    waits, drawn = [], []
+    try:
+        terminal.idle(started + 8)
+        for question in questions:
+            text = question.rstrip("? ") if mode == "unmarked" else question
+            for keys in [text] if mode == "unprepared" else text:
+                terminal.idle(terminal.press(keys) + (1 if mode == "unprepared" else 1 / pace))
+            entered = terminal.press("\r")
+            terminal.shown("Retry")
+            pieces = (line.split(" ", 1) for line in log.read_text().splitlines())
+            moment, piece = next((float(moment), piece) for moment, piece in pieces if float(moment) > entered)
+            waits.append((moment - entered) * 1000)
+            drawn.append((terminal.shown(piece[1:-1]) - entered) * 1000)
+            print(f"{mode} {waits[-1]:.0f} ms, drawn {drawn[-1]:.0f} ms: {question}", file=sys.stderr)
+            terminal.idle(terminal.press("\x0e") + 1)
+        process = psutil.Process(terminal.process.pid)
+        before = sum(process.cpu_times()[:2])
+        terminal.idle(time.monotonic() + 10)
+        idle = (sum(process.cpu_times()[:2]) - before) / 10
+    finally:
+        terminal.process.kill()
+    tokens = sorted(wait / token_ms for wait in waits)
+    with kpedge.Workspace(home, model) as workspace:
+        answers = [workspace.chat(resume=chat.id).answers[0] for chat in workspace.chats()[: len(questions)]]
+    print(
+        f"{mode}: median {statistics.median(waits):.0f} ms = {statistics.median(tokens):.1f} tokens, ninth decile "
+        f"{statistics.quantiles(tokens, n=10, method='inclusive')[-1]:.1f}, worst {tokens[-1]:.1f}; "
+        f"{sum(each <= 3 for each in tokens)} of {len(tokens)} within 3; drawn after {statistics.median(drawn):.0f} ms; "
+        f"a token takes {token_time(answers):.1f} ms; idle {idle:.1%} of a core",
+        flush=True,
+    )
+
+
+def token_time(answers: list[kpedge.Answer]) -> float:
+    return statistics.median(
+        (each.timings.total_ms - each.timings.first_token_ms) / (each.usage.generated_tokens - 1)
+        for each in answers
+        if each.usage.generated_tokens > 1
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", type=Path, help="see sets.py")
+    parser.add_argument("modes", nargs="+", choices=["typed", "unmarked", "unprepared"])
+    parser.add_argument("--model", default="smollm2-360m")
+    parser.add_argument("--bank-tokens", default="default")
+    parser.add_argument("--documents", type=int, default=3)
+    parser.add_argument("--questions", type=int, default=24)
+    parser.add_argument("--pace", type=float, default=5, help="characters a second")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--folder", type=Path, help="keeps the states for the next run")
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.folder or Path(scratch)
+        pool = library(arguments.file, arguments.documents, folder / "articles")
+        questions = [each.text.strip() for each in random.Random(arguments.seed).sample(pool, arguments.questions)]
+        with kpedge.Workspace(folder / "home", arguments.model) as workspace:
+            workspace.configure("bank_tokens", arguments.bank_tokens)
+            workspace.add(folder / "articles")
+            answers = [workspace.ask(question, max_tokens=24) for question in questions]
+        token_ms, bank = token_time(answers), statistics.median(each.usage.restored_tokens for each in answers)
+        print(f"a token takes {token_ms:.1f} ms, behind a median bank of {bank:.0f} tokens", flush=True)
+        for mode in arguments.modes:
+            type_all(mode, questions, folder / "home", arguments.model, arguments.pace, token_ms)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""A chat as a Markdown document."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from kpedge import storage
+from kpedge.display import one_line, plain
+from kpedge.results import Answer
+from kpedge.tui.exchange import title_of
+
+_SPECIAL = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+=]", re.MULTILINE)
+_FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
+
+
+def markdown(questions: Sequence[str], answers: Sequence[Answer]) -> str:
+    parts = []
+    for question, answer in zip(questions, answers, strict=True):
+        first, _, rest = plain(question).partition("\n")
+        parts += [f"## {_as_text(first)}", _as_text(rest).replace("\n", "  \n"), _closed(plain(answer.text))]
+        for source in answer.sources:
+            lines = [f"**{_as_text(one_line(title_of(source)))}**", "", *_as_text(plain(source.text)).split("\n")]
+            parts.append("\n".join(f"> {line}".rstrip() for line in lines))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def write(file: Path, questions: Sequence[str], answers: Sequence[Answer]) -> None:
+    storage.write_file(file, markdown(questions, answers).encode())
+
+
+def _as_text(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text)
+
+
+def _closed(answer: str) -> str:
+    """An answer that was cut off inside a code block would swallow the rest of the chat."""
+    fences = _FENCE.findall(answer)
+    return f"{answer}\n{fences[-1].strip()}" if len(fences) % 2 else answer

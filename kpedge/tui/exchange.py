@@ -1,0 +1,88 @@
+"""One question on the screen, with its answer, its sources and what it cost."""
+
+import functools
+from pathlib import PurePath
+
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.message import Message
+from textual.widgets import Static
+
+from kpedge.display import count, duration, plain
+from kpedge.results import Answer, Source
+from kpedge.tui.answer_text import AnswerText
+from kpedge.tui.link import Link
+
+_SOURCES = 3
+_QUESTION_CHARACTERS = 2000
+
+
+def title_of(source: Source) -> str:
+    return f"{PurePath(source.path).name}, {source.location}"
+
+
+def figures(answer: Answer) -> str:
+    usage, timings = answer.usage, answer.timings
+    first = f"{timings.first_token_ms:.0f} ms" if timings.first_token_ms < 100 else duration(timings.first_token_ms)
+    parts = [f"{count(usage.restored_tokens, 'token')} restored", f"first in {first}"]
+    if usage.generated_tokens > 1 and (writing := timings.total_ms - timings.first_token_ms) > 0:
+        parts.append(f"{(usage.generated_tokens - 1) / writing * 1000:,.0f} tok/s")
+    return " · ".join(parts) + ("" if answer.exact else " · styled")
+
+
+class Exchange(VerticalGroup):
+    """`answer` is None until there is a whole one."""
+
+    class SourceChosen(Message):
+        def __init__(self, source: Source) -> None:
+            super().__init__()
+            self.source = source
+
+    def __init__(self, question: str, answer: Answer | None = None) -> None:
+        super().__init__()
+        self.question = question
+        self.answer = answer
+        self.text = AnswerText(answer.text if answer else "")
+        self._status = Static(markup=False, classes="status")
+        self._notices = Static(markup=False, classes="notices")
+        self._said: list[str] = []
+        self._status.display = self._notices.display = False
+
+    def compose(self) -> ComposeResult:
+        more = len(self.question) - _QUESTION_CHARACTERS
+        shown = self.question[:_QUESTION_CHARACTERS] + (f" … and {count(more, 'more character')}" if more > 0 else "")
+        yield Static(plain(shown), markup=False, classes="question")
+        yield self.text
+        yield self._status
+        yield self._notices
+        if self.answer:
+            yield self._footer(self.answer)
+
+    def show_status(self, text: str, *, failed: bool = False) -> None:
+        if text != self._status.content:
+            self._status.update(text)
+            self._status.display = bool(text)
+            self._status.set_class(failed, "failed")
+
+    def add_notice(self, text: str) -> None:
+        self._said.append(text)
+        self._notices.update("\n".join(self._said))
+        self._notices.display = True
+
+    async def finish(self, answer: Answer) -> None:
+        self.answer = answer
+        self.show_status("")
+        await self.mount(self._footer(answer))
+
+    def _footer(self, answer: Answer) -> VerticalGroup:
+        sources = [(title_of(source), source) for source in answer.sources[:_SOURCES]]
+        if hidden := answer.sources[_SOURCES:]:
+            sources.append((count(len(hidden), "more source"), hidden[0]))
+        links = [Link(f"↳ {title}", functools.partial(self._choose, source), "source") for title, source in sources]
+        cost = [Static(figures(answer), classes="figures")] if answer.found else []
+        keys = [Link("^s Source", "source")] if sources else []
+        actions = HorizontalGroup(*keys, Link("^y Copy", "copy"), Link("^r Retry", "retry"), classes="actions")
+        return VerticalGroup(*links, *cost, actions, classes="footer")
+
+    def _choose(self, source: Source) -> None:
+        self.post_message(self.SourceChosen(source))

@@ -1,0 +1,80 @@
+"""Every command, for the palette and for the help screen."""
+
+import textwrap
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from kpedge.tui.screens.dialogs import Dialog
+
+
+@dataclass(frozen=True)
+class Command:
+    """`action` is one of the main screen's."""
+
+    title: str
+    action: str
+    key: str
+    summary: str
+
+
+COMMANDS = [
+    Command("Add a file or folder", "add", "Ctrl+O", "Or paste its path, or drop it on the window"),
+    Command("New chat", "new_chat", "Ctrl+N", "With the same packs and styles"),
+    Command("Saved chats", "chats", "Ctrl+L", "Search, open or remove them"),
+    Command("Source", "source", "Ctrl+S", "The cited passage, in its document"),
+    Command("Copy the answer", "copy", "Ctrl+Y", "Ctrl+C copies what the mouse selected"),
+    Command("Retry", "retry", "Ctrl+R", "Another answer to the last question"),
+    Command("Styles", "styles", "Ctrl+T", "Concise, formal, casual and your own"),
+    Command("Models", "models", "F2", "Download one, or switch"),
+    Command("Show or hide the packs", "panel", "F3", "More room for the chat"),
+    Command("Try the example", "example", "F5", "Adds a short handbook to ask about"),
+    Command("Pause or resume", "pause", "F7", "The work in the background"),
+    Command("Cancel the work", "cancel", "F8", "What has been stored stays"),
+    Command("Export this chat", "export_chat", "", "To a Markdown file"),
+    Command("Sync all packs", "sync_all", "", "Follow added, edited and deleted files"),
+    Command("Import a pack", "import_pack", "", "From a .kpack file"),
+    Command("Export the pack", "export_pack", "", "The highlighted one, to a .kpack file"),
+    Command("Rename the pack", "rename", "", "The highlighted one"),
+    Command("Remove the pack", "remove", "", "The highlighted one; your files stay"),
+    Command("Disk budget", "budget", "", "The most that saved states may take"),
+    Command("Light or dark theme", "app.toggle_theme", "", "Switches to the other one"),
+    Command("Help", "help", "F1", "The keys, and what the words mean"),
+    Command("Quit", "app.quit", "Ctrl+Q", "Unfinished reading goes on next time"),
+]
+
+_TYPING = {
+    "Enter": "Ask",
+    "Ctrl+J": "New line; also Shift+Enter, where the terminal sends it",
+    "Esc": "Stop the answer",
+    "Up": "Bring back the last question, in an empty draft",
+    "PgUp PgDn": "Scroll the chat",
+    "Tab": "Go to the packs and back. There, Space ticks one for use",
+    "Ctrl+P": "Search all commands, also those that have no key",
+}
+_WORDS = {
+    "pack": "Documents that you added. With none ticked, the model answers alone.",
+    "ready": "The model has read all of it, so answers start at once. Until then they take longer.",
+    "restored": "Tokens of the prompt that did not have to be read after Enter.",
+    "source": "A passage that the model saw. Small models make mistakes, so check it.",
+}
+
+
+class Help(Dialog[None]):
+    def __init__(self) -> None:
+        super().__init__("Help")
+
+    def contents(self) -> ComposeResult:
+        keys = {command.key: command.title for command in COMMANDS if command.key}
+        with VerticalScroll():
+            for heading, rows in (("Asking", _TYPING), ("Commands", keys), ("Words", _WORDS)):
+                yield Static(heading, classes="section")
+                yield Static(Content("\n").join(_row(key, meaning) for key, meaning in rows.items()))
+
+
+def _row(key: str, meaning: str) -> Content:
+    lines = textwrap.wrap(meaning, 58)
+    return Content.assemble((f"{key:<11}", "$text-accent"), f"\n{'':11}".join(lines))

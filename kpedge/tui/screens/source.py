@@ -1,0 +1,105 @@
+"""A cited passage, in its place in the document."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import ClassVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from kpedge.display import count, one_line, plain
+from kpedge.results import Source
+from kpedge.tui import desktop, wording
+from kpedge.tui.exchange import title_of
+from kpedge.tui.scheduler import Scheduler, in_thread
+from kpedge.tui.screens.dialogs import Dialog
+
+# The passages on each side of the cited one.
+_AROUND = 25
+
+
+class SourceView(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("o", "open", "Open the file"),
+        Binding("c", "copy", "Copy the passage"),
+        Binding("left", "step(-1)", "Previous", priority=True),
+        Binding("right", "step(1)", "Next source", priority=True),
+    ]
+
+    def __init__(self, scheduler: Scheduler, sources: Sequence[Source], number: int) -> None:
+        super().__init__("", " ")
+        self._scheduler, self._sources, self._number = scheduler, sources, number
+        self._before, self._cited, self._after = (Static(markup=False, classes=name) for name in ("", "cited", ""))
+        self._scroll = VerticalScroll(self._before, self._cited, self._after)
+
+    def contents(self) -> ComposeResult:
+        yield self._scroll
+
+    def on_mount(self) -> None:
+        self.action_step(0)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "step" or len(self._sources) > 1
+
+    def action_step(self, step: int) -> None:
+        self._number = (self._number + step) % len(self._sources)
+        source = self._sources[self._number]
+        place = f"  ({self._number + 1} of {len(self._sources)} in this chat)" if self._sources[1:] else ""
+        self.heading.update(one_line(title_of(source)) + place)
+        self.lead.update(one_line(source.path))
+        self._show("", source, "")
+        self._surround(source)
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._sources[self._number].text)
+        wording.say(self.app, "Copied the passage.")
+
+    @work
+    async def action_open(self) -> None:
+        source = self._sources[self._number]
+        with wording.reporting(self.app):
+            opened = await in_thread(lambda: desktop.open_file(source.path))
+            name = PurePath(source.path).name
+            what = f"the folder of {name}" if opened.is_dir() else name
+            wording.say(self.app, f"Opened {what}. The passage is at {source.location}.")
+
+    @work(exclusive=True, group="surround")
+    async def _surround(self, source: Source) -> None:
+        with wording.reporting(self.app):
+            passages = await self._scheduler.call(lambda workspace: workspace.passages(source.path, pack=source.pack))
+            same = [number for number, each in enumerate(passages) if each.text == source.text]
+            if not same:
+                cause = "has changed since this answer" if passages else "is no longer in a pack"
+                self._show("", source, f"The document {cause}. This is the passage that the model saw.")
+                return
+            at = min(same, key=lambda number: passages[number].location != source.location)
+            start, end = max(at - _AROUND, 0), at + 1 + _AROUND
+            before = [*_hidden(start, "before"), *_paged(passages[start:at], None)]
+            after = [*_paged(passages[at + 1 : end], passages[at].page), *_hidden(len(passages) - end, "after")]
+            self._show("\n\n".join(before), passages[at], "\n\n".join(after))
+
+    def _show(self, before: str, cited: Source, after: str) -> None:
+        marked = f"── p. {cited.page} ──\n" if cited.page is not None else ""
+        for widget, text in ((self._before, before), (self._cited, marked + cited.text), (self._after, after)):
+            widget.update(plain(text))
+            widget.display = bool(text)
+        self.call_after_refresh(self._reveal)
+
+    def _reveal(self) -> None:
+        room = max(self._scroll.size.height - self._cited.outer_size.height, 0)
+        self._scroll.scroll_to(y=self._cited.virtual_region.y - room // 2, animate=False)
+
+
+def _paged(passages: Sequence[Source], page: int | None) -> list[str]:
+    parts = []
+    for passage in passages:
+        parts.append(passage.text if passage.page in (None, page) else f"── p. {passage.page} ──\n{passage.text}")
+        page = passage.page
+    return parts
+
+
+def _hidden(passages: int, side: str) -> list[str]:
+    return [f"… {count(passages, 'more passage')} {side} this. O opens the file."] if passages > 0 else []

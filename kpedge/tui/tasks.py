@@ -1,0 +1,71 @@
+"""One piece of work for the model, and how far it has come."""
+
+import enum
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from kpedge.events import Notice, Piece, Progress
+from kpedge.storage import format_size, format_time
+
+if TYPE_CHECKING:
+    from kpedge import Workspace
+
+# An estimate from less than this jumps about.
+_SETTLING_SECONDS = 1.0
+
+
+class Rank(enum.IntEnum):
+    NOW = 0  # Runs to its end, in the order of arrival.
+    BACKGROUND = 1  # Makes way and is then run again, so it has to go on where it was stopped. The newest goes first.
+    IDLE = 2  # The same, for what nobody asked for.
+
+
+class Meter:
+    """The last progress of a task. Any thread may update it."""
+
+    def __init__(self) -> None:
+        self.last: Progress | None = None
+        self._since: tuple[float, int] | None = None
+        self._seconds_left: float | None = None
+
+    def update(self, event: Progress, now: float | None = None) -> None:
+        now = time.monotonic() if now is None else now
+        if not self.last or self.last.task != event.task or event.done < self.last.done:
+            self._since = self._seconds_left = None
+        self.last = event if event.done < event.total else None
+        # The first step is left out, because work that is continued starts with a leap.
+        if not self._since:
+            self._since = (now, event.done) if event.done else None
+        elif (seconds := now - self._since[0]) >= _SETTLING_SECONDS and event.done > self._since[1]:
+            self._seconds_left = seconds * (event.total - event.done) / (event.done - self._since[1])
+
+    def amount(self) -> str:
+        """Such as "42% · 3 min left"."""
+        if not (last := self.last):
+            return ""
+        sizes = f"{format_size(last.done)} of {format_size(last.total)}"
+        done = sizes if last.unit == "bytes" else f"{100 * last.done // last.total}%"
+        return done if (left := self._seconds_left) is None else f"{done} · {format_time(left)} left"
+
+
+@dataclass(eq=False)
+class Task:
+    """`work` runs on a thread of its own. `listen` and `show` are called on the screen's.
+
+    Without `listen`, notices go to the scheduler's. With `show`, which is called when there is news, the task is left
+    out of the activity line.
+    """
+
+    title: str
+    work: Callable[["Workspace"], Any]
+    rank: Rank = Rank.NOW
+    listen: Callable[[Notice | Piece], None] | None = None
+    show: Callable[[], None] | None = None
+    meter: Meter = field(default_factory=Meter)
+    stopped: bool = False
+
+    @property
+    def step(self) -> str:
+        return last.task if (last := self.meter.last) else self.title
