@@ -13,6 +13,7 @@ from kpedge.engine.vocabulary import Vocabulary
 _OPENING = "I will ask questions about this text."
 _PROMISE = "I have read the text. Ask me a question, and I will answer it with the exact words from the text."
 _MORE = "More text:"
+_REMEMBERED = 8
 # SmolLM2 answers from memory less often when it starts this way. Other models are not asked to: they know more
 # languages, and an English start would decide the language of the answer.
 _CUE = 'Start your answer with "According to the text,".\n'
@@ -62,8 +63,9 @@ class Prompts:
     ) -> None:
         self.largest_bank = largest_bank
         self._cue = _CUE if pre_tokenizer == "smollm" else ""
-        self._template = template
         self._vocabulary = vocabulary
+        # A bank's prefix is needed for every key of a draft, and a question is usually the same as its last draft.
+        self._encode = functools.lru_cache(_REMEMBERED)(template.encode)
 
     def encode(
         self,
@@ -73,7 +75,7 @@ class Prompts:
         history: Sequence[Exchange] = (),
         further: str = "",
     ) -> list[int]:
-        return self._template.encode(conversation(bank, question, instructions, self._cue, history, further))
+        return list(self._encode(tuple(conversation(bank, question, instructions, self._cue, history, further))))
 
     def prefix(self, bank: str) -> list[int]:
         """The tokens that the bank's prompts have in common, whatever the question."""

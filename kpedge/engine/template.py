@@ -21,6 +21,7 @@ from kpedge.errors import KpedgeError
 _DATE = datetime.datetime(2026, 1, 1)
 # Marks a place in users' text that no token may span. A lone surrogate cannot occur in valid text.
 _BREAK = "\ud800"
+_REMEMBERED = 128
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -35,6 +36,8 @@ class ChatTemplate:
         self._source = source
         self._vocabulary = vocabulary
         self._markers: dict[int, str | None] = {}
+        # A bank and the earlier turns come again with every key of a draft.
+        self._defuse = functools.lru_cache(_REMEMBERED)(self._defused)
 
     def encode(self, messages: Sequence[Message]) -> list[int]:
         """The tokens of the whole conversation, up to where the model's next answer starts."""
@@ -75,7 +78,7 @@ class ChatTemplate:
         except KpedgeError:
             return False
 
-    def _defuse(self, text: str) -> str:
+    def _defused(self, text: str) -> str:
         """Breaks the name of every marker in users' text, so that neither the template nor the tokenizer sees one."""
         text = _SURROGATES.sub("\ufffd", text)
         # Breaking one marker can uncover a shorter one inside it.

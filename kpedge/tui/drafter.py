@@ -6,8 +6,8 @@ from collections.abc import Callable
 from kpedge.tui import dropping
 from kpedge.tui.scheduler import Scheduler, in_thread
 
-# Shorter than it takes to reach for Enter, and longer than the gaps in fast typing.
-PAUSE_SECONDS = 0.1
+# Enter can follow the last key within a fifth of a second, and a slow machine needs most of that to close the prompt.
+_PAUSE_SECONDS = 0.06
 # A build stands back for this long after a key.
 _HOLD_SECONDS = 8
 _ENDINGS = tuple("?!.？！。؟")
@@ -47,4 +47,4 @@ class Drafter:
             # Whatever goes wrong here will go wrong again for the question, which reports it.
             in_thread(lambda: self._prepare(draft, typing)).add_done_callback(lambda done: done.exception())
             if typing:
-                self._pause = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self.again)
+                self._pause = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self.again)

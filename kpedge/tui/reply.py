@@ -12,7 +12,7 @@ from kpedge.tui.tasks import Task
 from kpedge.tui.transcript import Transcript
 
 # Drawing the question would hold up an answer that was prepared, so it waits this long for the first piece.
-_HEAD_START_SECONDS = 0.08
+_HEAD_START_SECONDS = 0.15
 
 
 class Reply:
