@@ -87,6 +87,7 @@ def type_all(mode: str, questions: list[str], home: Path, model: str, pace: floa
     terminal = Terminal([sys.executable, "-c", APP, "chat", "--model", model, mode, str(log)], home)
     waits, drawn = [], []
     try:
+        first_screen = terminal.shown("Ask a question") - started
         terminal.idle(started + 8)
         for question in questions:
             text = question.rstrip("? ") if mode == "unmarked" else question
@@ -112,8 +113,8 @@ def type_all(mode: str, questions: list[str], home: Path, model: str, pace: floa
     print(
         f"{mode}: median {statistics.median(waits):.0f} ms = {statistics.median(tokens):.1f} tokens, ninth decile "
         f"{statistics.quantiles(tokens, n=10, method='inclusive')[-1]:.1f}, worst {tokens[-1]:.1f}; "
-        f"{sum(each <= 3 for each in tokens)} of {len(tokens)} within 3; drawn after {statistics.median(drawn):.0f} ms; "
-        f"a token takes {token_time(answers):.1f} ms; idle {idle:.1%} of a core",
+        f"{sum(each <= 3 for each in tokens)} of {len(tokens)} within 3; drawn in {statistics.median(drawn):.0f} ms; "
+        f"a token takes {token_time(answers):.1f} ms; idle {idle:.1%} of a core; first screen in {first_screen:.2f} s",
         flush=True,
     )
 
