@@ -14,10 +14,10 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from kpedge.display import one_line
-from kpedge.errors import KpedgeError
-from kpedge.results import Pack, Source
-from kpedge.tui import chat_file, conversation, dropping, pack_work, wording
+from kpedge.results import Pack
+from kpedge.tui import conversation, dropping, pack_work, wording
 from kpedge.tui.activity import Activity
+from kpedge.tui.chat_work import ChatWork
 from kpedge.tui.conversation import Conversation
 from kpedge.tui.exchange import Exchange
 from kpedge.tui.fields import Composer
@@ -25,12 +25,8 @@ from kpedge.tui.link import Link
 from kpedge.tui.model_work import ModelWork
 from kpedge.tui.pack_panel import PackPanel
 from kpedge.tui.scheduler import Scheduler, in_thread
-from kpedge.tui.screens import dialogs
-from kpedge.tui.screens.chats import Chats
 from kpedge.tui.screens.help import Help
 from kpedge.tui.screens.models import Models
-from kpedge.tui.screens.source import SourceView
-from kpedge.tui.screens.styles import Styles
 
 _EXAMPLE_QUESTION = "How long does the crossing take?"
 
@@ -61,6 +57,7 @@ class MainScreen(Screen[None]):
         self.activity = Activity(scheduler)
         self.model = ModelWork(scheduler)
         self.packs = pack_work.PackWork(self.panel, scheduler, self.conversation.transcript.note)
+        self.chats = ChatWork(self.conversation, self.panel, self.model, scheduler)
         self.opened = asyncio.Event()
 
     def compose(self) -> ComposeResult:
@@ -174,72 +171,26 @@ class MainScreen(Screen[None]):
         self.do(self.conversation.retry, needs_model=True)
 
     def action_copy(self) -> None:
-        text = next(filter(None, (each.text.source for each in reversed(self.conversation.transcript.exchanges))), "")
-        if text:
-            self.app.copy_to_clipboard(text)
-        wording.say(self.app, "Copied the answer." if text else "There is no answer to copy yet.")
+        self.chats.copy_answer()
 
     @on(Exchange.SourceChosen)
     def action_source(self, event: Exchange.SourceChosen | None = None) -> None:
-        cited = [answer.sources for answer in self.conversation.chat.answers] if self.conversation.chat else []
-        sources: list[Source] = [source for each in cited for source in each]
-        if not sources:
-            wording.say(self.app, "No answer in this chat has a source yet.")
-            return
-        first = event.source if event else next(filter(None, reversed(cited)))[0]
-        number = next((number for number, source in enumerate(sources) if source is first), 0)
-        self.app.push_screen(SourceView(self.scheduler, sources, number))
+        self.chats.show_source(event.source if event else None)
 
     def action_page(self, step: int) -> None:
         self.conversation.transcript.turn_page(step)
 
     def action_new_chat(self) -> None:
-        self.do(self._open_chat)
+        self.do(self.chats.open)
 
     def action_chats(self) -> None:
-        async def choose() -> None:
-            screen = Chats(self.scheduler)
-            chosen = await self.app.push_screen_wait(screen)
-            if chosen or (self.conversation.chat and self.conversation.chat.id in screen.removed):
-                await self._open_chat(chosen)
-
-        self.do(choose)
-
-    async def _open_chat(self, saved: str | None = None) -> None:
-        chat, before = await self.scheduler.call(lambda each: each.chat(resume=saved)), self.conversation.chat
-        if not saved and before:
-            chat.packs, chat.styles = before.packs, before.styles
-        if gone := [name for name in chat.packs or () if name not in self.panel.names]:
-            wording.say(self.app, f"This chat goes on without {', '.join(gone)}, which has been removed.")
-        packs = chat.packs
-        await self.conversation.open(chat)
-        self.panel.use(packs)
-        self.conversation.composer.focus()
-        await self.model.fit(chat.styles)
+        self.do(self.chats.choose_saved)
 
     def action_export_chat(self) -> None:
-        async def export() -> None:
-            if not ((chat := self.conversation.chat) and chat.answers):
-                raise KpedgeError("This chat is empty. Ask a question first, or open a saved chat with Ctrl+L.")
-            lead = "As Markdown, with the passages that the answers cite."
-            if file := await dialogs.ask_for_target(self.app, "Export this chat", lead, chat.questions[0], ".md"):
-                questions, answers = list(chat.questions), list(chat.answers)
-                await in_thread(lambda: chat_file.write(file, questions[: len(answers)], answers))
-                wording.say(self.app, f"Exported the chat to {file}.")
-
-        self.do(export)
+        self.do(self.chats.export)
 
     def action_styles(self) -> None:
-        async def choose() -> None:
-            if chat := self.conversation.chat:
-                styles = await self.scheduler.call(lambda workspace: workspace.styles())
-                await self.app.push_screen_wait(screen := Styles(styles, chat.styles))
-                chat.styles = screen.strengths
-                self._describe()
-                self.conversation.drafter.again()
-                await self.model.fit(chat.styles)
-
-        self.do(choose)
+        self.do(self.chats.choose_styles)
 
     def action_models(self) -> None:
         self.do(self._choose_model)
@@ -256,7 +207,7 @@ class MainScreen(Screen[None]):
         self._describe()
         await self.panel.reload()
         self.do(self.packs.catch_up)
-        await self.model.fit(self.conversation.chat.styles if self.conversation.chat else {})
+        await self.chats.fit_styles()
 
     def action_add(self) -> None:
         self.do(self.packs.pick, needs_model=True)
