@@ -132,7 +132,7 @@ class Prefill:
             if self._key:
                 reader.save_if_possible(self._key, self.prefix, title)
         else:
-            self._context.read(self._start.tokens)
+            self._context.read(self._start.tokens, outputs=0)
         reader.steer(self.steering)
         self._context.rewind(len(self._start.tokens))
         return min(salvaged, self._context.position)

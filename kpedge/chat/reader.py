@@ -88,7 +88,7 @@ class Reader:
                 self.context.resume(saved, prefix, shared, advance)
                 return
             self.context.begin(len(prefix))
-            self.context.read(prefix, advance)
+            self.context.read(prefix, advance, outputs=0)
         except Cancelled:
             self._keep_unfinished(prefix)
             raise

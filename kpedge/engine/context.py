@@ -18,6 +18,9 @@ from kpedge.kv.state import Layout, State
 # What, besides the model and the tokens, decides the numbers in a state. The layout does not: it can be converted.
 CACHE_SETTINGS = "K f16, V f16, the model's own RoPE, no adapter"
 
+# The most tokens of one batch that can have logits.
+MAX_OUTPUTS = 32
+
 # llama.cpp attends to cells in blocks of 256. With whole blocks, the size of the context never changes a result.
 _BLOCK = 256
 _ABORTED = 2
@@ -56,13 +59,16 @@ class Context:
         else:
             self._clear(wipe=False)
 
-    def read(self, tokens: Sequence[int], advance: Callable[[int], None] | None = None) -> None:
-        """Appends tokens. The batches are counted from the first, so equal calls give bit-identical results."""
+    def read(self, tokens: Sequence[int], advance: Callable[[int], None] | None = None, *, outputs: int = 1) -> None:
+        """Appends tokens, and computes logits after the last `outputs` of them.
+
+        The batches are counted from the first, so equal calls give bit-identical results.
+        """
         if self.position + len(tokens) > self.capacity:
             self._grow(self.position + len(tokens))
         for start in range(0, len(tokens), self.batch_tokens):
             batch = tokens[start : start + self.batch_tokens]
-            self._decode(batch)
+            self._decode(batch, outputs if start + len(batch) == len(tokens) else 0)
             if advance:
                 llama_cpp.llama_synchronize(self.handle)  # A GPU is still at work when llama_decode returns.
                 advance(len(batch))
@@ -72,13 +78,15 @@ class Context:
         self.begin(max(len(tokens), saved.next_position))
         self.restore(saved)
         self.rewind(shared)
-        self.read_rest(tokens, self.position, advance)
+        self.read_rest(tokens, self.position, advance, outputs=0)
 
-    def read_rest(self, tokens: Sequence[int], done: int, advance: Callable[[int], None] | None = None) -> None:
+    def read_rest(
+        self, tokens: Sequence[int], done: int, advance: Callable[[int], None] | None = None, *, outputs: int = 1
+    ) -> None:
         """Appends all but the first `done` tokens, with the batches cut where reading all of them would."""
         boundary = done + -done % self.batch_tokens
-        self.read(tokens[done:boundary], advance)
-        self.read(tokens[boundary:], advance)
+        self.read(tokens[done:boundary], advance, outputs=outputs if boundary >= len(tokens) else 0)
+        self.read(tokens[boundary:], advance, outputs=outputs)
 
     def step(self, tokens: int) -> int:
         """A batch of up to that many tokens can be cut at any multiple of this, and will still give the same bits."""
@@ -157,11 +165,13 @@ class Context:
         if status or self._cancelled.value:
             raise Cancelled("Cancelled.")
 
-    def _decode(self, tokens: Sequence[int]) -> None:
+    def _decode(self, tokens: Sequence[int], outputs: int) -> None:
         array = (llama_cpp.llama_token * len(tokens))(*tokens)
+        batch = llama_cpp.llama_batch_get_one(array, len(tokens))
+        batch.logits = (ctypes.c_int8 * len(tokens))(*[0] * (len(tokens) - outputs), *[1] * outputs)
         self.tail = None
         try:
-            self.decode_in(self.handle, llama_cpp.llama_batch_get_one(array, len(tokens)))
+            self.decode_in(self.handle, batch)
         except KpedgeError as error:
             if isinstance(error, Cancelled) and self.model.rewinds:  # Only this batch is lost.
                 llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, self.position, -1)
@@ -183,7 +193,7 @@ class Context:
 
     def _allocate(self, cells: int) -> None:
         self.close()
-        self.handle = self.open_handle(cells)
+        self.handle = self.open_handle(cells, outputs=MAX_OUTPUTS)
         self.capacity = llama_cpp.llama_n_ctx(self.handle)
 
 

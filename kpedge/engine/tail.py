@@ -39,17 +39,17 @@ class Tail:
     def can_become(self, tokens: Sequence[int]) -> bool:
         return self._context.model.rewinds or self.kept(tokens) == len(self._tokens)
 
-    def become(self, tokens: Sequence[int]) -> None:
+    def become(self, tokens: Sequence[int], *, logits: bool = True) -> None:
         """Reads what differs. If that is cancelled, what was read before stays."""
         kept, context = self.kept(tokens), self._context
         try:
             context.rewind(self.start + kept)
-            context.read_rest(tokens, kept)
+            context.read_rest(tokens, kept, outputs=int(logits))
         except Cancelled:
             if context.model.rewinds:
                 self._hold(tokens[: context.position - self.start], logits=False)
             raise
-        self._hold(tokens, logits=True)
+        self._hold(tokens, logits=logits)
 
     def approach(self, tokens: Sequence[int]) -> None:
         """For tokens that more will follow: reads as many as can then be kept, and one batch at most."""
@@ -57,7 +57,7 @@ class Tail:
         common = common_length(self._tokens, tokens)
         length = min(len(tokens) // step * step, (common // batch + 1) * batch)
         if length > common and self.can_become(tokens[:length]):
-            self.become(tokens[:length])
+            self.become(tokens[:length], logits=False)
 
     def _hold(self, tokens: Sequence[int], *, logits: bool) -> None:
         self._tokens, self._has_logits = tokens, logits
