@@ -4,13 +4,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from markdown_it import MarkdownIt
+
 from kpedge import storage
 from kpedge.display import one_line, plain
 from kpedge.results import Answer
 from kpedge.tui.exchange import title_of
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+=]", re.MULTILINE)
-_FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
+_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?!\S)", re.MULTILINE)
+_PARSER = MarkdownIt("commonmark")
 
 
 def markdown(questions: Sequence[str], answers: Sequence[Answer]) -> str:
@@ -29,10 +33,12 @@ def write(file: Path, questions: Sequence[str], answers: Sequence[Answer]) -> No
 
 
 def _as_text(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", text)
+    return _LIST_NUMBER.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", _INDENT.sub("", text)))
 
 
 def _closed(answer: str) -> str:
-    """An answer that was cut off inside a code block would swallow the rest of the chat."""
-    fences = _FENCE.findall(answer)
-    return f"{answer}\n{fences[-1].strip()}" if len(fences) % 2 else answer
+    """An answer that was cut off inside a code block or an HTML comment would swallow the rest of the chat."""
+    last = _PARSER.parse(f"{answer}\n\n# Next")[-1]
+    if last.type == "fence":
+        return f"{answer}\n{last.markup}"
+    return _as_text(answer) if last.type == "html_block" else answer
