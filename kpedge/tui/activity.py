@@ -41,10 +41,7 @@ class Activity(HorizontalGroup):
             self._scheduler.stop(task)
 
     def _tasks(self) -> list[Task]:
-        """A look at the files that finds nothing to do is not worth a line."""
-        return [
-            task for task in self._scheduler.tasks if not task.show and (task.rank is not Rank.IDLE or task.meter.last)
-        ]
+        return [task for task in self._scheduler.tasks if task.is_listed]
 
     def _draw(self) -> None:
         tasks, scheduler = self._tasks(), self._scheduler

@@ -214,8 +214,11 @@ class MainScreen(Screen[None]):
 
     def action_example(self) -> None:
         async def add() -> None:
-            if not self.conversation.composer.text:
-                self.conversation.composer.write(_EXAMPLE_QUESTION)
+            if not (composer := self.conversation.composer).text:
+                # The message would come after the build has begun, and hold that up as a key does.
+                with composer.prevent(Composer.Changed):
+                    composer.write(_EXAMPLE_QUESTION)
+                self.conversation.drafter.typed(composer.text)
             await self.packs.add([pack_work.example()], "example")
 
         self.do(add, needs_model=True)

@@ -58,6 +58,7 @@ class PackPanel(Vertical):
         self._scheduler = scheduler
         self._counted = 0.0
         self._requests = 0
+        self._step: str | None = None
 
     def compose(self) -> ComposeResult:
         yield Static("Packs", classes="heading")
@@ -119,7 +120,9 @@ class PackPanel(Vertical):
             self.use(list({*(self.names if self.in_use is None else self.in_use)} ^ {pack.name}))
 
     def _follow_build(self) -> None:
-        running = self._scheduler.running
-        if running and not running.show and time.monotonic() - self._counted > _RECOUNT_SECONDS:
+        """Also when a step begins or is broken off, since a slow or paused build may bring no more news."""
+        running, before = self._scheduler.running, self._step
+        step = self._step = running.step if running and running.is_listed and running.meter.last else None
+        if step != before or (step and time.monotonic() - self._counted > _RECOUNT_SECONDS):
             self._counted = time.monotonic()
             self.run_worker(self.reload())

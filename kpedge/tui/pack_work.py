@@ -118,6 +118,8 @@ class PackWork:
             for task, name in list(self._names.items()):
                 if name.pack == pack.name:
                     self._scheduler.stop(task)
+            if in_use := self._panel.in_use:  # Now, because a waiting question may start as soon as it has gone.
+                self._panel.use([name for name in in_use if name != pack.name])
             await self._run(f"Removing {pack.name}", lambda each: each.remove(pack.name), _Name(""), Rank.NOW)
             self._say(f"Removed {pack.name}.")
 

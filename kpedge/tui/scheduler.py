@@ -74,8 +74,9 @@ class Scheduler:
     def run(self, task: Task) -> "asyncio.Future[Any]":
         """The result of its work, or `Cancelled` after `stop`."""
         result = asyncio.get_running_loop().create_future()
-        if task.rank is Rank.BACKGROUND:
+        if task.rank is Rank.BACKGROUND:  # The user has just asked for it, so it waits for no pause and no draft.
             self._queue, self.paused = {task: result, **self._queue}, False
+            self.hold(0)
         else:
             self._queue[task] = result
         self._decide()
@@ -126,6 +127,8 @@ class Scheduler:
         return in_thread(run)
 
     def _decide(self) -> None:
+        # A pause that no line shows would hold up later work without a word.
+        self.paused &= any(task.is_listed and task.rank is not Rank.NOW for task in self._queue)
         ready = [task for task in self._queue if task.rank is Rank.NOW or not self.paused]
         best, running = min(ready, key=lambda task: task.rank, default=None), self.running
         if running:

@@ -67,5 +67,10 @@ class Task:
     stopped: bool = False
 
     @property
+    def is_listed(self) -> bool:
+        """In the activity line. A look at the files that finds nothing to do is not worth one."""
+        return not self.show and (self.rank is not Rank.IDLE or self.meter.last is not None)
+
+    @property
     def step(self) -> str:
         return last.task if (last := self.meter.last) else self.title
