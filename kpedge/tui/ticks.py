@@ -1,11 +1,11 @@
 """A list whose rows have a tick, which reads without colour too."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from textual import events
 from textual.content import Content
-from textual.widgets import OptionList
+
+from kpedge.tui.choices import Choices
 
 # A click within this many columns of the left edge is on the tick.
 _TICK_COLUMNS = 4
@@ -15,11 +15,8 @@ def tick(on: bool) -> Content:
     return Content.styled("[✓] ", "$text-success") if on else Content.styled("[ ] ", "$foreground-muted")
 
 
-class TickList(OptionList):
+class TickList(Choices):
     """A click on a row's tick selects it. A click elsewhere only highlights it, for the keys in the footer."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(markup=False, **options)
 
     def show(self, rows: Sequence[Content], highlighted: int | None = None) -> None:
         before = self.highlighted if highlighted is None else highlighted

@@ -19,6 +19,7 @@ from kpedge.results import ModelInfo, Pack
 from kpedge.storage import format_size
 from kpedge.tui import wording
 from kpedge.tui.activity import Activity
+from kpedge.tui.choices import Choices
 from kpedge.tui.scheduler import Scheduler
 from kpedge.tui.screens.dialogs import Confirm, Dialog
 from kpedge.tui.screens.picker import Picker
@@ -62,7 +63,7 @@ class Models(Dialog[None]):
         self._scheduler = scheduler
         self._models: list[ModelInfo] = []
         self._clicked: ModelInfo | None = None
-        self._list = OptionList(markup=False)
+        self._list = Choices()
         self._remark = Static("Looking at what is on disk…", markup=False, classes="remark")
         self._activity = Activity(scheduler)
 
@@ -129,6 +130,7 @@ class Models(Dialog[None]):
             self._models = [model for model in models if model.kind == "chat"]
             self._list.set_options(map(_row, self._models))
             self._list.highlighted = next((number for number, each in enumerate(self._models) if each.in_use), 0)
+            self.call_after_refresh(self._list.scroll_to_highlight)  # The list has no height before that.
 
     @on(OptionList.OptionHighlighted)
     @work(exclusive=True, group="describe")

@@ -2,10 +2,11 @@
 
 from typing import ClassVar
 
-from textual import on
+from textual import on, work
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, OptionList, Static
 
+from kpedge.tui.choices import Choices
 from kpedge.tui.fields import Field
 from kpedge.tui.screens.dialogs import Dialog
 
@@ -22,7 +23,7 @@ class SearchList(Dialog[str]):
     def __init__(self, heading: str, placeholder: str) -> None:
         super().__init__(heading)
         self.field = Field(placeholder=placeholder, select_on_focus=False)
-        self.list = OptionList(markup=False)
+        self.list = Choices()
         self.list.can_focus = False
         self.remark = Static("Looking…", markup=False, classes="remark")
         self._listed: str | None = None
@@ -40,7 +41,7 @@ class SearchList(Dialog[str]):
     @on(Input.Changed)
     def search(self, event: Input.Changed | None = None) -> None:
         if not event or self.field.value != self._listed:
-            self.run_worker(self._fill(), group="search", exclusive=True)
+            self._fill_soon()
 
     async def action_move(self, how: str) -> None:
         await self.list.run_action(how)
@@ -51,6 +52,10 @@ class SearchList(Dialog[str]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.run_worker(self.chosen(event.option_index))
+
+    @work(exclusive=True, group="search")
+    async def _fill_soon(self) -> None:
+        await self._fill()
 
     async def _fill(self) -> None:
         text = self.field.value
