@@ -28,6 +28,7 @@ def desk(monkeypatch, tmp_path, home):
         for _ in range(5):
             await asyncio.sleep(0)
 
+    monkeypatch.setattr("textual.screen.UPDATE_PERIOD", 1 / 20)  # Drawing takes most of these tests' time.
     # After each key, the pilot would sleep until the process uses no CPU. The tests wait for what they expect.
     for module in ("app", "pilot"):
         monkeypatch.setattr(f"textual.{module}.wait_for_idle", go_on)

@@ -83,7 +83,7 @@ class User:
         while not condition():
             said = [each.message for each in self._unread()]
             assert self.app.is_running and time.monotonic() < end, "\n".join([f"No {what}:", *self.lines(), *said])
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.015)
 
     async def waits_for_rest(self):
         """Until the model has no task, and nothing is about to give it one."""
