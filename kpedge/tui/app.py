@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from textual import work
 from textual.app import App, SystemCommand
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.command import CommandPalette
 from textual.screen import Screen
@@ -19,6 +20,12 @@ from kpedge.tui.main_screen import MainScreen
 from kpedge.tui.scheduler import Scheduler, in_thread
 from kpedge.tui.screens.help import COMMANDS
 from kpedge.tui.themes import THEMES
+
+
+class _Palette(CommandPalette):
+    def dismiss(self, result: None = None) -> AwaitComplete:
+        # Textual's would close the screen below it too, if a second Enter was already on its way.
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
 
 
 class KpedgeApp(App[None]):
@@ -54,7 +61,7 @@ class KpedgeApp(App[None]):
 
     def action_command_palette(self) -> None:
         if isinstance(self.screen, MainScreen):
-            self.push_screen(CommandPalette(placeholder="Search for a command"))
+            self.push_screen(_Palette(placeholder="Search for a command"))
 
     @work
     async def action_toggle_theme(self) -> None:

@@ -24,6 +24,7 @@ ADVICE = {
     "`kpedge list` shows the packs, and `kpedge add PATH` makes one.": "Ctrl+O adds one.",
     "`kpedge add` their files without --lazy": "let the pack be read to its end",
     "with `kpedge config disk_budget SIZE`": "under Disk budget (Ctrl+P)",
+    "see `kpedge model list`": "see Models (F2)",
     "`kpedge sync`": "Sync (Ctrl+P)",
 }
 # The activity line shows these.
