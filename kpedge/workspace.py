@@ -192,6 +192,7 @@ class Workspace:
         """Removes a pack, and the states that no other pack shares. The original files are left alone."""
         job = self._job()
         [name] = job.library.read(lambda stored: stored.select([name]))
+        self._loader.release_states()
         # The states go first: that frees the space which the transaction needs on a full disk.
         states.forget(job.cache, job.library.read(lambda stored: stored.unshared_keys(name)))
         job.library.write(lambda stored: updates.remove(stored, name))
@@ -267,6 +268,7 @@ class Workspace:
                 self._loader.models.embedder(str(value))
             settings.change(self.home, key, value)
             if key == "disk_budget":
+                self._loader.release_states()
                 self._job().cache.tidy()
             elif key == "embedding_model":
                 self._embeddings.unload()

@@ -67,6 +67,7 @@ def prepare(job: Job, draft: Question, packs: Sequence[str] | None, thread: Thre
                 return
     else:
         thread.drop_passages()
+    job.runtime.speed()  # Measuring it would empty the context, so that must not be left to the question.
     job.reporter.check()
     Prefill(job.runtime, job.reader, job.reporter, job.clock, draft, chosen, thread).prepare(typing=typing)
 

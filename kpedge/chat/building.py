@@ -54,7 +54,7 @@ def build(job: Job, wanted: Sequence[BankRow], title: str) -> int:
             if prefix := _prefix(job, row):
                 runtime.require_fit(len(prefix), title)
                 reader.states.require_room(key, runtime.model.state_bytes(len(prefix)), keep=by_key)
-                reader.read(prefix, advance)
+                reader.build(prefix, advance)
                 reader.save(key, prefix, keep=by_key)
                 built += 1
     except OverBudgetError as error:

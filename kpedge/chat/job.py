@@ -53,7 +53,8 @@ class Job:
     def reader(self) -> Reader:
         runtime = self.runtime
         with self.clock.measuring("load"):
-            return Reader(runtime.context, States(self.cache, runtime.origin), self.reporter, runtime.unfinished)
+            saved = States(self.cache, runtime.origin, runtime.recent)
+            return Reader(runtime.context, saved, self.reporter, runtime.unfinished)
 
     @functools.cached_property
     def speed(self) -> Speed:

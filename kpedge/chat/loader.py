@@ -78,6 +78,11 @@ class Loader:
         if settings.load(self._home).model == source.name:
             settings.change(self._home, "model", None)
 
+    def release_states(self) -> None:
+        """For any thread."""
+        if loaded := self._loaded:
+            loaded[1].recent.clear()
+
     def unload(self) -> None:
         loaded, self._loaded = self._loaded, None
         if loaded:

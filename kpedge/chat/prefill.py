@@ -1,5 +1,6 @@
 """Gets one turn's prompt into the context: from a draft's work, the chat's snapshot, a bank's state, or by reading."""
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -106,18 +107,21 @@ class Prefill:
         return shared if fits and shared >= max(len(self.prefix), snapshot.state.shortest_cut) else 0
 
     def _restore(self, room: int) -> int:
-        """Empties the context, and restores the start if it is saved. Returns the tokens that it then holds."""
+        """Leaves only the start in the context if that is saved, and else nothing. Returns the tokens that it holds."""
         context, length = self._context, len(self._start.tokens)
-        context.begin(len(self.prompt) + min(self.limit, _USUAL_ANSWER + room))
+        cells = len(self.prompt) + min(self.limit, _USUAL_ANSWER + room)
+        if cells > context.capacity:
+            context.begin(cells)
         with self._clock.measuring("restore"):
             if (snapshot := self._snapshot) and self._thread:
                 if self.steering:
                     snapshots, slot = self._thread.snapshots, bool(self.prefix)
                     del snapshots[slot]  # An interruption must not leave one that is wrong about its style.
                     snapshot = snapshots[slot] = snapshot.restyled(self.steering, length)
-                context.restore(snapshot.state)
+                if not context.back_to(weakref.ref(snapshot), length):
+                    context.restore(snapshot.state)
             elif not (self._key and self._reader.restore(self._key, self.prefix, self._plan.title, self.steering)):
-                return 0
+                context.begin(cells)
             context.rewind(length)
         return context.position
 

@@ -16,7 +16,8 @@ _MORE = "More text:"
 _REMEMBERED = 8
 # SmolLM2 answers from memory less often when it starts this way. Other models are not asked to: they know more
 # languages, and an English start would decide the language of the answer.
-_CUE = 'Start your answer with "According to the text,".\n'
+_CUED_START = "According to the text,"
+_CUE = f'Start your answer with "{_CUED_START}".\n'
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Prompts:
     ) -> None:
         self.largest_bank = largest_bank
         self._cue = _CUE if pre_tokenizer == "smollm" else ""
+        self.answer_start = _CUED_START if self._cue else ""
         self._vocabulary = vocabulary
         # A bank's prefix is needed for every key of a draft, and a question is usually the same as its last draft.
         self._encode = functools.lru_cache(_REMEMBERED)(template.encode)

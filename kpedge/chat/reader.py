@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import weakref
 from collections.abc import Callable, Collection, Sequence
 
 from kpedge.chat.steering import Steering
@@ -29,6 +30,7 @@ class Reader:
         self.states = states
         self._reporter = reporter
         self.salvaged: list[Read] = []
+        self._built: Sequence[int] = []
 
     def salvage(self, bank: str, prefix: Sequence[int]) -> None:
         """Holds on to the state of a bank that is being replaced, so that only what is new in it has to be read."""
@@ -54,9 +56,14 @@ class Reader:
 
     def restore(self, bank: str, prefix: Sequence[int], title: str, steering: Steering) -> bool:
         """False if the bank has to be read."""
-        if not (saved := self.load(bank, prefix, title)):
-            return False
         try:
+            if not (saved := self.states.recall(bank, prefix)):
+                return False
+            label = weakref.ref(saved), steering
+            if self.context.back_to(label, len(prefix)):
+                return True
+            if steering and not (saved := self.states.peek(bank, prefix, was_checked=True)):  # A mapping to edit.
+                return False
             if (fitting := state.convert(saved, self.context.layout)) is not saved:
                 with contextlib.suppress(StorageError):  # Then it is converted again next time.
                     self.states.save(bank, prefix, fitting)
@@ -65,6 +72,7 @@ class Reader:
         except StateError as error:
             self.announce_rebuild(title, error)
             return False
+        self.context.mark(label)
         return True
 
     def steer(self, steering: Steering) -> None:
@@ -77,7 +85,15 @@ class Reader:
     def announce_rebuild(self, title: str, cause: StateError) -> None:
         self._reporter.notice(f"Rebuilding the saved state of {title} from its text: {cause}.")
 
-    def read(self, prefix: Sequence[int], advance: Callable[[int], None]) -> None:
+    def build(self, prefix: Sequence[int], advance: Callable[[int], None]) -> None:
+        """Reads one of several banks, and keeps the template's opening from the one before."""
+        step = self.context.step(self.context.batch_tokens)
+        opening = common_length(self._built, prefix[:-2]) // step * step
+        self.read(prefix, advance, opening)
+        self.context.mark(prefix)
+        self._built = prefix
+
+    def read(self, prefix: Sequence[int], advance: Callable[[int], None], opening: int = 0) -> None:
         shared, saved = self.reusable(prefix)
         if (begun := self._begun(prefix)) and (further := self.context.reusable(begun[1], len(begun[0]))) > shared:
             advance(further - shared)
@@ -86,6 +102,10 @@ class Reader:
         try:
             if shared and saved:
                 self.context.resume(saved, prefix, shared, advance)
+                return
+            if opening and len(prefix) <= self.context.capacity and self.context.back_to(self._built, opening):
+                advance(opening)
+                self.context.read_rest(prefix, opening, advance, outputs=0)
                 return
             self.context.begin(len(prefix))
             self.context.read(prefix, advance, outputs=0)

@@ -1,5 +1,6 @@
 """A model, loaded and set up for this machine."""
 
+import contextlib
 import dataclasses
 import functools
 from pathlib import Path
@@ -11,16 +12,29 @@ from kpedge.engine.context import Context, Tuning
 from kpedge.engine.model import Model
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
+from kpedge.library.recent import RecentStates
 from kpedge.library.state_file import Origin
 from kpedge.settings import AUTO, Settings
 from kpedge.storage import Memo
 
 # What a bank leaves of the model's context, at least, for the question and the answer.
 _TURN_TOKENS = 1024
+# The recent states take at most one part in this many of the memory.
+_RECENT_SHARE = 16
 
 
 def origin(fingerprint: str) -> Origin:
     return Origin(fingerprint, backend.VERSION, f"{context.CACHE_SETTINGS}, prompt {prompt.WORDING}")
+
+
+def _speed_from(kept: object) -> tuning.Speed | None:
+    with contextlib.suppress(TypeError, ValueError):
+        match kept:
+            case {"reading": float(reading), "writing": float(writing), "batch_costs": dict(costs), **rest}:
+                sizes = {int(size): float(cost) for size, cost in costs.items() if 1 < int(size) <= context.MAX_OUTPUTS}
+                if min(reading, writing) > 0:
+                    return tuning.Speed(reading, writing, bool(rest.get("disturbed")), sizes)
+    return None
 
 
 class Runtime:
@@ -28,6 +42,7 @@ class Runtime:
         self.origin = origin(fingerprint)
         self.model = Model(path)
         self.unfinished: list[Read] = []
+        self.recent = RecentStates(machine.memory_bytes() // _RECENT_SHARE)
         self._settings = settings
         self._tunings = tunings
         self._reporter = reporter
@@ -57,11 +72,8 @@ class Runtime:
 
     def speed(self, *, again_if_disturbed: bool = False) -> tuning.Speed:
         """Measured once and kept, so that a question never gets another prompt because the machine is busy."""
-        match self._tunings.get(self._speed_key()):
-            case {"reading": float(reading), "writing": float(writing), "disturbed": bool(disturbed)}:
-                if min(reading, writing) > 0 and not (disturbed and again_if_disturbed):
-                    return tuning.Speed(reading, writing, disturbed)
-        return self._measure_speed()
+        kept = _speed_from(self._tunings.get(self._speed_key()))
+        return kept if kept and not (kept.disturbed and again_if_disturbed) else self._measure_speed()
 
     def measure(self) -> Tuning:
         """Measures this machine, keeps the result, and uses it from now on."""
@@ -80,13 +92,15 @@ class Runtime:
         if threads != AUTO and flash_attention != AUTO:
             return Tuning(int(threads), flash_attention == "on")
         match self._tunings.get(self._tuning_key()):
-            case {"threads": int(count), "flash_attention": bool(switch)} if count > 0:
-                measured = Tuning(count, switch)
+            case {"threads": int(count), "flash_attention": bool(switch), **rest} if count > 0:
+                reading = rest.get("reading_threads")
+                measured = Tuning(count, switch, reading if isinstance(reading, int) and reading > 0 else None)
             case _:
                 measured = self.measure()
         return Tuning(
             measured.threads if threads == AUTO else int(threads),
             measured.flash_attention if flash_attention == AUTO else flash_attention == "on",
+            measured.reading_threads if threads == AUTO else None,
         )
 
     def _measure_speed(self) -> tuning.Speed:

@@ -17,7 +17,7 @@ from kpedge.results import Answer, Source
 _PASSAGE_CHARACTERS = 300
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     """The context as a turn left it. `steering` has been applied to it, with `steered` tokens as the prefix."""
 

@@ -1,8 +1,11 @@
 """Answers one question as planned: has its prompt read, and generates."""
 
 import contextlib
+import functools
+import weakref
 from collections.abc import Generator
 
+from kpedge.chat import guessing
 from kpedge.chat.clock import Clock
 from kpedge.chat.plan import Plan
 from kpedge.chat.prefill import Prefill
@@ -11,7 +14,7 @@ from kpedge.chat.question import DEFAULT_MAX_TOKENS, Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.thread import Snapshot, Thread
-from kpedge.engine.generation import Sampling, TextDecoder, generate
+from kpedge.engine.generation import TextDecoder, generate
 from kpedge.events import Reporter
 from kpedge.library import citing
 from kpedge.results import Answer, Usage
@@ -39,19 +42,25 @@ class Turn:
 
     def answer(self, question: Question, plan: Plan, thread: Thread | None = None) -> Stream:
         """With a thread, follows its history, and adds this turn to it once the answer is whole."""
+        with self._clock.measuring("load"):
+            costs = self._runtime.speed().batch_costs
         prefill = Prefill(self._runtime, self._reader, self._reporter, self._clock, question, plan, thread)
         restored, steered = prefill.finish()
         prompt, steering = prefill.prompt, prefill.steering
         generated: list[int] = []
-        text = yield from self._generate(question.sampling, prefill.limit, generated)
+        guesser = functools.partial(guessing.lookup, self._runtime, costs, prompt, plan, question.text)
+        tokens = generate(self._context, question.sampling, prefill.limit, guesser if costs else None)
+        text = yield from self._write(tokens, generated)
 
         stopped = self._runtime.model.vocabulary.ends_turn(generated[-1])
         if not stopped:
             self._explain_cut(question, prefill.limit)
         if thread:
-            tokens = [*prompt, *generated][: self._context.position]
+            read = [*prompt, *generated][: self._context.position]
             saved = self._reader.take_state()
-            thread.snapshots[bool(prefill.prefix)] = Snapshot(self._runtime.origin, tokens, saved, steering, steered)
+            snapshot = Snapshot(self._runtime.origin, read, saved, steering, steered)
+            thread.snapshots[bool(prefill.prefix)] = snapshot
+            self._context.mark(weakref.ref(snapshot))
             thread.history = [*prefill.history, Exchange(question.text, text, plan.further, plain=not prefill.prefix)]
         return Answer(
             text=text,
@@ -65,10 +74,10 @@ class Turn:
             timings=self._clock.timings(),
         )
 
-    def _generate(self, sampling: Sampling, limit: int, generated: list[int]) -> Generator[str, None, str]:
+    def _write(self, tokens: Generator[int, None, None], generated: list[int]) -> Generator[str, None, str]:
         vocabulary = self._runtime.model.vocabulary
         decoder, pieces = TextDecoder(vocabulary), []
-        with contextlib.closing(generate(self._context, sampling, limit)) as tokens:
+        with contextlib.closing(tokens):
             for token in tokens:
                 if not generated:
                     self._clock.mark("first_token")

@@ -32,8 +32,11 @@ _FLASH_TILE = 64
 
 @dataclass(frozen=True)
 class Tuning:
+    """`threads` write single tokens, which waits for memory. Batches wait for arithmetic, and may want more."""
+
     threads: int
     flash_attention: bool
+    reading_threads: int | None = None
 
 
 class Context:
@@ -48,6 +51,7 @@ class Context:
         self.handle: Any = None
         # A `Tail` puts itself here, and any change of the sequence takes it away.
         self.tail: object = None
+        self._marked: tuple[object, int] | None = None
         self._cancelled = ctypes.c_bool(False) if cancelled is None else cancelled
         # Rounding depends on where batches are cut, so this is fixed for a back end, and never measured.
         self.batch_tokens = 512 if backend.has_gpu() else 128
@@ -58,6 +62,19 @@ class Context:
             self._allocate(cells)
         else:
             self._clear(wipe=False)
+
+    def mark(self, label: object) -> None:
+        """Names what the sequence holds now, for `back_to`."""
+        self._marked = label, self.position
+
+    def back_to(self, label: object, length: int) -> bool:
+        """Keeps only the first `length` tokens, if they are still those that were marked."""
+        if self.model.rewinds and self._marked:
+            marked, intact = self._marked
+            if marked == label and length <= intact:
+                self.rewind(length)
+                return self.position == length
+        return False
 
     def read(self, tokens: Sequence[int], advance: Callable[[int], None] | None = None, *, outputs: int = 1) -> None:
         """Appends tokens, and computes logits after the last `outputs` of them.
@@ -75,8 +92,7 @@ class Context:
 
     def resume(self, saved: State, tokens: Sequence[int], shared: int, advance: Callable[[int], None]) -> None:
         """Reads `tokens` from the start, but takes the first `shared`, which `reusable` allows, from a state."""
-        self.begin(max(len(tokens), saved.next_position))
-        self.restore(saved)
+        self.restore(saved, len(tokens))
         self.rewind(shared)
         self.read_rest(tokens, self.position, advance, outputs=0)
 
@@ -110,9 +126,9 @@ class Context:
             raise StateError(f"llama.cpp could not save it: {backend.take_error()}")
         return state.parse(blob)
 
-    def restore(self, saved: State) -> None:
-        """Replaces the sequence. After a failure, the sequence is empty."""
-        self.begin(saved.next_position)
+    def restore(self, saved: State, cells: int = 0) -> None:
+        """Replaces the sequence, with room for at least `cells`. After a failure, the sequence is empty."""
+        self.begin(max(saved.next_position, cells))
         # Only the blob's own length means success. Some failures return less, and leave the old cells in place.
         if llama_cpp.llama_state_seq_set_data(self.handle, address(saved.blob), saved.blob.size, 0) != saved.blob.size:
             self._clear(wipe=True)
@@ -128,12 +144,22 @@ class Context:
         self.tail = None
         if safe and llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, length, -1):
             self.position = length
+            self._marked = self._marked and (self._marked[0], min(self._marked[1], length))
         else:
             self._clear(wipe=False)
+
+    def retract(self, count: int) -> None:
+        """Takes back the end of the last batch. A sliding window allows that too, but a recurrent state does not."""
+        if count:
+            self.position, self.tail = self.position - count, None
+            if not llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, self.position, -1):
+                self._clear(wipe=True)
+                raise KpedgeError("llama.cpp could not take back a token. Try again with --debug.")
 
     def close(self) -> None:
         """Frees the memory. The next use allocates again."""
         handle, self.handle, self.tail, self.capacity, self.position = self.handle, None, None, 0, 0
+        self._marked = None
         if handle:
             self.model.run(lambda: llama_cpp.llama_free(handle))
 
@@ -143,7 +169,8 @@ class Context:
         params.n_ctx = -(-cells // _BLOCK) * _BLOCK
         params.n_batch = params.n_ubatch = self.batch_tokens
         params.n_seq_max, params.n_outputs_max, params.kv_unified = sequences, outputs, sequences > 1
-        params.n_threads = params.n_threads_batch = self.tuning.threads
+        params.n_threads = self.tuning.threads
+        params.n_threads_batch = self.tuning.reading_threads or self.tuning.threads
         params.flash_attn_type = int(self.tuning.flash_attention)
         params.no_perf = True
         params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
@@ -183,7 +210,7 @@ class Context:
     def _clear(self, *, wipe: bool) -> None:
         # Attention also multiplies free cells, by zero. That is harmless unless a failure has left a NaN in one.
         llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.handle), wipe)
-        self.position, self.tail = 0, None
+        self.position, self.tail, self._marked = 0, None, None
 
     def _grow(self, cells: int) -> None:
         kept = self.save() if self.position else None

@@ -1,13 +1,14 @@
 """Continues what a context has read: tokens first, and text over them."""
 
 import codecs
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
 import llama_cpp
 
 from kpedge.engine.context import Context
+from kpedge.engine.lookup import Lookup
 from kpedge.engine.vocabulary import Vocabulary
 
 
@@ -17,16 +18,31 @@ class Sampling:
     seed: int | None = None
 
 
-def generate(context: Context, sampling: Sampling, limit: int) -> Generator[int, None, None]:
-    """Yields at most `limit` tokens. One that ends the turn comes last. A token is read only if another is wanted."""
-    sampler = _sampler(sampling)
+def generate(
+    context: Context, sampling: Sampling, limit: int, guesser: Callable[[], Lookup] | None = None
+) -> Generator[int, None, None]:
+    """Yields at most `limit` tokens. One that ends the turn comes last. A token is read only if another is wanted.
+
+    `guesser` is called after the first token. Its guesses are read in one batch with the token before them. Every token
+    is still sampled from the model's logits, one after another: a guess is kept only if it is the one that was sampled.
+    """
+    sampler, ends_turn = _sampler(sampling), context.model.vocabulary.ends_turn
+    guesses: list[int] = []
+    lookup: Lookup | None = None
     try:
-        for count in range(1, limit + 1):
-            token = llama_cpp.llama_sampler_sample(sampler, context.handle, -1)
-            yield token
-            if count == limit or context.model.vocabulary.ends_turn(token):
+        while True:
+            tokens = []
+            for index, guess in enumerate([*guesses, None], -len(guesses) - 1):
+                tokens.append(llama_cpp.llama_sampler_sample(sampler, context.handle, index))
+                if tokens[-1] != guess or ends_turn(tokens[-1]):
+                    break
+            context.retract(len(guesses) + 1 - len(tokens))
+            yield from tokens
+            if not (limit := limit - len(tokens)) or ends_turn(tokens[-1]):
                 return
-            context.read([token])
+            lookup = lookup or (guesser() if guesser else None)
+            guesses = lookup.after(tokens, limit - 1) if lookup else []
+            context.read([tokens[-1], *guesses], outputs=len(guesses) + 1)
     finally:
         llama_cpp.llama_sampler_free(sampler)
 
@@ -51,11 +67,13 @@ class TextDecoder:
 
 
 def _sampler(sampling: Sampling) -> Any:
+    # A chain keeps its buffer for the whole vocabulary from one token to the next.
+    chain = llama_cpp.llama_sampler_chain_init(llama_cpp.llama_sampler_chain_default_params())
     if sampling.temperature == 0:
-        return llama_cpp.llama_sampler_init_greedy()
+        llama_cpp.llama_sampler_chain_add(chain, llama_cpp.llama_sampler_init_greedy())
+        return chain
     # llama.cpp reads its largest seed as "choose one".
     random = llama_cpp.LLAMA_DEFAULT_SEED
-    chain = llama_cpp.llama_sampler_chain_init(llama_cpp.llama_sampler_chain_default_params())
     for step in (
         llama_cpp.llama_sampler_init_top_k(40),
         llama_cpp.llama_sampler_init_top_p(0.95, 1),

@@ -43,9 +43,10 @@ class Model:
         self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
         self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.handle)
         self.window: int = llama_cpp.llama_model_n_swa(self.handle)
-        recurrent = llama_cpp.llama_model_is_recurrent(self.handle) or llama_cpp.llama_model_is_hybrid(self.handle)
+        self.is_recurrent: bool = llama_cpp.llama_model_is_recurrent(self.handle)
+        self.is_recurrent |= llama_cpp.llama_model_is_hybrid(self.handle)
         # Whether a sequence can be cut back to any length.
-        self.rewinds = not (recurrent or self.window)
+        self.rewinds = not (self.is_recurrent or self.window)
         self.value_heads: int = 0 if vocabulary_only else llama_cpp.llama_model_n_head_kv(self.handle)
         self.pre_tokenizer = self.metadata("tokenizer.ggml.pre")
         self.is_embedder = self._number("pooling_type") > 0

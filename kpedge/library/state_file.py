@@ -64,7 +64,7 @@ def read_header(path: Path) -> Header:
         return _parse_header(file.read(HEADER_BYTES))
 
 
-def read(path: Path) -> tuple[Header, State]:
+def read(path: Path, *, was_checked: bool = False) -> tuple[Header, State]:
     """Checks every byte. The blob is mapped, not copied; state files are only ever replaced, so it cannot change.
 
     Writing to the blob copies the pages concerned, and never reaches the file.
@@ -75,7 +75,7 @@ def read(path: Path) -> tuple[Header, State]:
             raise StateError("it is not as long as it was written")
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     blob = np.frombuffer(mapped, np.uint8, offset=HEADER_BYTES)
-    if _checksum(blob) != header.checksum:
+    if not was_checked and _checksum(blob) != header.checksum:
         raise StateError("its checksum is wrong")
     return header, state.parse(blob)
 

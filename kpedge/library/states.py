@@ -13,6 +13,7 @@ from kpedge.kv import state
 from kpedge.kv.state import State
 from kpedge.library import state_file
 from kpedge.library.cache import Cache
+from kpedge.library.recent import RecentStates
 from kpedge.library.state_file import Origin
 from kpedge.results import Problem
 
@@ -23,9 +24,18 @@ _WANTED = "wanted"
 class States:
     """A file is named for its bank and origin, so that it can be found and counted without loading the model."""
 
-    def __init__(self, cache: Cache, origin: Origin) -> None:
+    def __init__(self, cache: Cache, origin: Origin, recent: RecentStates | None = None) -> None:
         self.cache = cache
         self._origin = origin
+        self._recent = recent or RecentStates(0)
+
+    def recall(self, bank: str, tokens: Sequence[int]) -> State | None:
+        """Like `load`, but gives the same object for as long as it is kept in memory. It must not be edited."""
+        path, key = self.path(bank), self._key(tokens)
+        if saved := self._recent.get(path, key) or self.peek(bank, tokens):
+            self.cache.mark_used(path.name)
+            self._recent.put(path, key, saved)
+        return saved
 
     def load(self, bank: str, tokens: Sequence[int]) -> State | None:
         """None if the bank has never been read. Raises `StateError` if it has, but no state of it will do."""
@@ -33,10 +43,10 @@ class States:
             self.cache.mark_used(_name(bank, self._origin))
         return saved
 
-    def peek(self, bank: str, tokens: Sequence[int]) -> State | None:
+    def peek(self, bank: str, tokens: Sequence[int], *, was_checked: bool = False) -> State | None:
         """Like `load`, but does not count as a use."""
         try:
-            header, saved = state_file.read(self.path(bank))
+            header, saved = state_file.read(self.path(bank), was_checked=was_checked)
         except (FileNotFoundError, NotADirectoryError):
             if cause := self.mismatch({bank}):
                 raise cause from None
@@ -88,6 +98,7 @@ class States:
         # Checked once, here: from now on the checksum shows that the numbers are the same.
         state.check_finite(saved)
         parts = state_file.encode(saved, self._origin, bank, self._key(tokens))
+        self._recent.clear()
         self.cache.write(_name(bank, self._origin), *parts, keep=self._names(keep))
         self.cache.remove([f"{_WANTED}/{bank}"])
 

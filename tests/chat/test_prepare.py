@@ -15,7 +15,12 @@ QUESTIONS = ["What number has the comet?", "And the walrus?", "Thanks!", "What n
 def read(monkeypatch):
     """The length of every batch that the engine reads."""
     lengths, decode = [], Context._decode
-    monkeypatch.setattr(Context, "_decode", lambda self, tokens: (decode(self, tokens), lengths.append(len(tokens))))
+
+    def counted(context, tokens, outputs):
+        decode(context, tokens, outputs)
+        lengths.append(len(tokens))
+
+    monkeypatch.setattr(Context, "_decode", counted)
     return lengths
 
 

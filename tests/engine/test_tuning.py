@@ -30,15 +30,16 @@ def test_the_measurement_is_kept_per_machine_and_model(tmp_path, monkeypatch):
 @pytest.mark.parametrize("flash", [False, True])
 def test_every_family_can_be_measured(tiny_models, load_model, family, flash):
     seconds = tuning._turn_seconds(load_model(tiny_models[family]), tuning.Tuning(1, flash), Reporter())
-    assert seconds != float("inf")
+    assert float("inf") not in seconds
 
 
-@pytest.mark.parametrize(("load", "threads"), [(0.0, 4), (0.5, 8)])
-def test_the_fastest_choice_wins_but_a_busy_machine_keeps_its_cores(monkeypatch, load, threads):
+@pytest.mark.parametrize(("load", "chosen"), [(0.0, (4, True, 16)), (0.5, (8, True))])
+def test_the_fastest_choice_wins_but_a_busy_machine_keeps_its_cores(monkeypatch, load, chosen):
     monkeypatch.setattr(machine, "usable_cores", lambda logical: 16 if logical else 8)
     monkeypatch.setattr(tuning, "_load_meter", lambda: lambda: load)
-    monkeypatch.setattr(tuning, "_turn_seconds", lambda _, each, __: each.threads / (1 + each.flash_attention))
-    assert tuning.measure(None, Reporter()) == tuning.Tuning(threads, True)
+    seconds = lambda _, each, __: (1 / each.threads, each.threads / (1 + each.flash_attention))  # noqa: E731
+    monkeypatch.setattr(tuning, "_turn_seconds", seconds)
+    assert tuning.measure(None, Reporter()) == tuning.Tuning(*chosen)
 
 
 def test_settings_override_the_measurement(workspace):
