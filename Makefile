@@ -55,6 +55,7 @@ setup: .venv/.installed
 	@echo "Setting up. The first time, this compiles llama.cpp, which takes a few minutes."
 	@test -x $(BIN)/python || $(UV) venv --quiet .venv
 	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable . --group dev
+	@$(BIN)/python -m compileall -q kpedge
 	@touch $@
 
 $(CURDIR)/.tools/bin/uv: | compiler

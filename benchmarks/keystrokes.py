@@ -7,7 +7,7 @@ unmarked    the same without its question mark, so that nothing shows that it is
 unprepared  with `Chat.prepare` switched off
 
 Each question opens a new chat, and is routed over all documents. The unit is the time of one generated token behind the
-same banks, with no screen to draw.
+same bank, with no guesses and no screen to draw. It is measured again after each question.
 """
 
 import argparse
@@ -24,6 +24,7 @@ import tempfile
 import termios
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import sets
@@ -82,13 +83,14 @@ def library(file: Path, documents: int, folder: Path) -> list[sets.Question]:
     return [each for each in articles.questions if each.article < documents and each.paragraph in texts[each.article]]
 
 
-def type_all(mode: str, questions: list[str], home: Path, model: str, pace: float, token_ms: float) -> None:
+def type_all(mode: str, questions: list[str], workspace: kpedge.Workspace, model: str, pace: float) -> None:
+    home = workspace.home
     log, started = home / "pieces.log", time.monotonic()
     terminal = Terminal([sys.executable, "-c", APP, "chat", "--model", model, mode, str(log)], home)
-    waits, drawn = [], []
+    waits, drawn, tokens = [], [], []
     try:
         first_screen = terminal.shown("Ask a question") - started
-        terminal.idle(started + 8)
+        terminal.idle(started + 5)
         for question in questions:
             text = question.rstrip("? ") if mode == "unmarked" else question
             for keys in [text] if mode == "unprepared" else text:
@@ -99,32 +101,28 @@ def type_all(mode: str, questions: list[str], home: Path, model: str, pace: floa
             moment, piece = next((float(moment), piece) for moment, piece in pieces if float(moment) > entered)
             waits.append((moment - entered) * 1000)
             drawn.append((terminal.shown(piece[1:-1]) - entered) * 1000)
-            print(f"{mode} {waits[-1]:.0f} ms, drawn {drawn[-1]:.0f} ms: {question}", file=sys.stderr)
-            terminal.idle(terminal.press("\x0e") + 1)
+            terminal.idle(terminal.press("\x0e") + 0.5)
+            tokens.append(waits[-1] / token_ms(workspace, question))
+            print(f"{mode} {waits[-1]:.0f} ms, {tokens[-1]:.1f} tokens: {question}", file=sys.stderr)
         process = psutil.Process(terminal.process.pid)
         before = sum(process.cpu_times()[:2])
-        terminal.idle(time.monotonic() + 10)
-        idle = (sum(process.cpu_times()[:2]) - before) / 10
+        terminal.idle(time.monotonic() + 5)
+        idle = (sum(process.cpu_times()[:2]) - before) / 5
     finally:
         terminal.process.kill()
-    tokens = sorted(wait / token_ms for wait in waits)
-    with kpedge.Workspace(home, model) as workspace:
-        answers = [workspace.chat(resume=chat.id).answers[0] for chat in workspace.chats()[: len(questions)]]
     print(
         f"{mode}: median {statistics.median(waits):.0f} ms = {statistics.median(tokens):.1f} tokens, ninth decile "
-        f"{statistics.quantiles(tokens, n=10, method='inclusive')[-1]:.1f}, worst {tokens[-1]:.1f}; "
+        f"{statistics.quantiles(tokens, n=10, method='inclusive')[-1]:.1f}, worst {max(tokens):.1f}; "
         f"{sum(each <= 3 for each in tokens)} of {len(tokens)} within 3; drawn in {statistics.median(drawn):.0f} ms; "
-        f"a token takes {token_time(answers):.1f} ms; idle {idle:.1%} of a core; first screen in {first_screen:.2f} s",
+        f"idle {idle:.1%} of a core; first screen in {first_screen:.2f} s",
         flush=True,
     )
 
 
-def token_time(answers: list[kpedge.Answer]) -> float:
-    return statistics.median(
-        (each.timings.total_ms - each.timings.first_token_ms) / (each.usage.generated_tokens - 1)
-        for each in answers
-        if each.usage.generated_tokens > 1
-    )
+def token_ms(workspace: kpedge.Workspace, question: str) -> float:
+    with mock.patch("kpedge.engine.lookup.Lookup.after", return_value=[]):
+        answer = workspace.ask(question, max_tokens=12)
+    return (answer.timings.total_ms - answer.timings.first_token_ms) / (answer.usage.generated_tokens - 1)
 
 
 def main() -> None:
@@ -147,11 +145,11 @@ def main() -> None:
         with kpedge.Workspace(folder / "home", arguments.model) as workspace:
             workspace.configure("bank_tokens", arguments.bank_tokens)
             workspace.add(folder / "articles")
-            answers = [workspace.ask(question, max_tokens=24) for question in questions]
-        token_ms, bank = token_time(answers), statistics.median(each.usage.restored_tokens for each in answers)
-        print(f"a token takes {token_ms:.1f} ms, behind a median bank of {bank:.0f} tokens", flush=True)
-        for mode in arguments.modes:
-            type_all(mode, questions, folder / "home", arguments.model, arguments.pace, token_ms)
+            answers = {question: workspace.ask(question, max_tokens=1) for question in questions}
+            banks = {question: answer.usage.restored_tokens for question, answer in answers.items() if answer.found}
+            print(f"{len(banks)} questions, behind a median bank of {statistics.median(banks.values()):.0f} tokens")
+            for mode in arguments.modes:
+                type_all(mode, list(banks), workspace, arguments.model, arguments.pace)
 
 
 if __name__ == "__main__":

@@ -75,6 +75,11 @@ def has_gpu() -> bool:
     return any(device.is_gpu for device in devices())
 
 
+def has_feature(name: str) -> bool:
+    """Whether llama.cpp was built for this part of a processor."""
+    return f" {name} = 1 " in llama_cpp.llama_print_system_info().decode()
+
+
 def quantize(source: Path, target: Path, kind: str, while_waiting: Callable[[], None]) -> None:
     start()
     params = llama_cpp.llama_model_quantize_default_params()

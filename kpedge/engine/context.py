@@ -24,8 +24,8 @@ MAX_OUTPUTS = 32
 # llama.cpp attends to cells in blocks of 256. With whole blocks, the size of the context never changes a result.
 _BLOCK = 256
 _ABORTED = 2
-# The CPU's kernels for quantized weights round a token by its place among this many.
-_ROWS = 8
+# The CPU's kernels for repacked weights round a token by its place among this many. The others only need company.
+_REPACKED_ROWS, _PLAIN_ROWS = 8, 2
 # From this many tokens on, the CPU's flash attention uses another kernel.
 _FLASH_TILE = 64
 
@@ -107,7 +107,9 @@ class Context:
     def step(self, tokens: int) -> int:
         """A batch of up to that many tokens can be cut at any multiple of this, and will still give the same bits."""
         tiled = self.tuning.flash_attention and tokens >= _FLASH_TILE
-        return self.batch_tokens if tiled or backend.has_gpu() or not self.model.rewinds else _ROWS
+        if tiled or backend.has_gpu() or not self.model.rewinds:
+            return self.batch_tokens
+        return _REPACKED_ROWS if self.model.may_be_repacked else _PLAIN_ROWS
 
     def reusable(self, saved: State, common: int) -> int:
         """How many of the `common` tokens that a state starts with can be kept, for the same bits as reading them."""

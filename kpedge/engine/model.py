@@ -47,6 +47,9 @@ class Model:
         self.is_recurrent |= llama_cpp.llama_model_is_hybrid(self.handle)
         # Whether a sequence can be cut back to any length.
         self.rewinds = not (self.is_recurrent or self.window)
+        # On x86-64, llama.cpp leaves Q8_0 weights as they are, unless it has Intel's AMX.
+        is_q8 = self.metadata("general.file_type") == str(llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0)
+        self.may_be_repacked = not (is_q8 and backend.has_feature("AVX2") and not backend.has_feature("AMX_INT8"))
         self.value_heads: int = 0 if vocabulary_only else llama_cpp.llama_model_n_head_kv(self.handle)
         self.pre_tokenizer = self.metadata("tokenizer.ggml.pre")
         self.is_embedder = self._number("pooling_type") > 0

@@ -21,12 +21,12 @@ from kpedge.kv import state
 _DEPTH = 1000
 _QUESTION_TOKENS = 16
 _ANSWER_TOKENS = 3
-_ROUNDS = 2
+_ROUNDS = 3
 # The batches in which guesses may be checked. The CPU's kernels work on four tokens at a time.
 _BATCHES, _GPU_BATCHES = (2, 3, 4, 8, 12, 16), (2, 4, 8, 16, MAX_OUTPUTS)
 _BATCH_ROUNDS = 3
 # A choice has to win clearly, or noise would decide.
-_MARGIN = 0.95
+_MARGIN = 0.85
 # The share of the processor, used by other programs, that spoils a measurement.
 _BUSY = 0.2
 
@@ -84,11 +84,14 @@ def measure(model: Model, reporter: Reporter) -> Tuning:
                 advance(1)
         return min((current, *others), key=lambda each: part(seconds[each]) * (_MARGIN if each == current else 1))
 
-    best = fastest(sum, Tuning(cores, backend.has_gpu()), Tuning(cores, not backend.has_gpu()))
+    usual = Tuning(cores, backend.has_gpu())
+    best = fastest(sum, usual, Tuning(cores, not backend.has_gpu()))
     others = [Tuning(count, best.flash_attention) for count in thread_counts]
     reading, writing = (fastest(operator.itemgetter(part), best, *others).threads for part in (0, 1))
-    # Beside another busy program fewer threads win, but that program will end and this choice is kept.
-    return best if other_load() > _BUSY else Tuning(writing, best.flash_attention, reading)
+    # Beside another busy program, chance and fewer threads win. But that program will end, and this choice is kept.
+    if other_load() > _BUSY:
+        return best if math.inf in seconds[usual] else usual
+    return Tuning(writing, best.flash_attention, reading)
 
 
 def _turn_seconds(model: Model, tuning: Tuning, reporter: Reporter) -> tuple[float, float]:

@@ -54,7 +54,7 @@ def test_quantized_weights_give_those_bits_too(smollm, load_model, weights, flas
     words = model.vocabulary.encode(HANDBOOK.read_text())
     with contextlib.closing(Context(model, Tuning(2, flash))) as context:
         tail = started(context)
-        for length in (5, 13, 21, 17):
+        for length in (5, 13, 3, 21, 14, 17):
             tail.become([*words[:length], 7, 8])
         tail.become(words[:17])
         assert_as_read_once(context, words[:17])

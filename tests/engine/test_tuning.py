@@ -33,8 +33,9 @@ def test_every_family_can_be_measured(tiny_models, load_model, family, flash):
     assert float("inf") not in seconds
 
 
-@pytest.mark.parametrize(("load", "chosen"), [(0.0, (4, True, 16)), (0.5, (8, True))])
-def test_the_fastest_choice_wins_but_a_busy_machine_keeps_its_cores(monkeypatch, load, chosen):
+@pytest.mark.parametrize(("load", "chosen"), [(0.0, (4, True, 16)), (0.5, (8, False))])
+def test_the_fastest_choice_wins_but_a_busy_machine_keeps_the_usual_one(monkeypatch, load, chosen):
+    monkeypatch.setattr(backend, "has_gpu", lambda: False)
     monkeypatch.setattr(machine, "usable_cores", lambda logical: 16 if logical else 8)
     monkeypatch.setattr(tuning, "_load_meter", lambda: lambda: load)
     seconds = lambda _, each, __: (1 / each.threads, each.threads / (1 + each.flash_attention))  # noqa: E731
