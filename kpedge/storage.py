@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 import json
 import os
 import shutil
@@ -151,9 +152,11 @@ class Memo:
 
     def __init__(self, name: str, *folders: Path) -> None:
         self._paths = [folder / name for folder in folders]
+        self._unwritten: dict[str, Any] = {}
 
     def get(self, key: str) -> Any:
-        return next((entries[key] for entries in map(self._read, self._paths) if key in entries), None)
+        places = itertools.chain([self._unwritten], map(self._read, self._paths))
+        return next((entries[key] for entries in places if key in entries), None)
 
     def put(self, key: str, value: object) -> None:
         for path in self._paths:
@@ -162,7 +165,9 @@ class Memo:
                 with locked(path.parent, path.name):
                     entries = self._read(path) | {key: value}
                     write_file(path, json.dumps({"version": self._VERSION, "entries": entries}, indent=1).encode())
+                self._unwritten.pop(key, None)
                 return
+        self._unwritten[key] = value
 
     def _read(self, path: Path) -> dict[str, Any]:
         try:

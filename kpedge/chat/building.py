@@ -28,7 +28,9 @@ def complete(job: Job, names: Sequence[str], choose: Choice) -> int:
         backlog.clear()
     _group_facts(job, names)
     rows = job.library.read(lambda packs: [row for name in fitting for row in choose(packs, name)])
-    return build(job, rows, names[0] if len(names) == 1 else f"{len(names)} packs")
+    present = job.state_sizes()
+    unread = list(dict.fromkeys(row.pack for row in rows if row.key not in present)) or names
+    return build(job, rows, unread[0] if len(unread) == 1 else f"{len(unread)} packs")
 
 
 def build(job: Job, wanted: Sequence[BankRow], title: str) -> int:

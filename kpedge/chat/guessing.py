@@ -1,29 +1,45 @@
 """Tells the lookup which parts of a prompt an answer is likely to repeat."""
 
+import functools
 from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from kpedge.chat.plan import Plan
 from kpedge.chat.runtime import Runtime
 from kpedge.engine.lookup import Lookup
 
-_QUESTION_WEIGHT = 2.0
+# Against 1 for the passage that matched best.
+_ELSEWHERE, _QUESTION, _NO_DOCUMENT = 0.3, 2.5, 0.2
+# An answer tends to end with the sentence that it quotes, to leave it at a comma, and to ask nothing.
+_AFTER = dict.fromkeys(".。", 0.06)
+_AT = dict.fromkeys(",，;:", 0.3) | dict.fromkeys("?？", 0.0)
 # A text's first and last tokens can merge with what stands beside it. This many from inside it say where it is.
 _LANDMARK = 8
 
 
 def lookup(runtime: Runtime, costs: Mapping[int, float], prompt: Sequence[int], plan: Plan, question: str) -> Lookup:
+    encode = functools.partial(runtime.model.vocabulary.encode, controls=False)
     if not plan.text:
-        return Lookup(prompt, costs)
-    encode = runtime.model.vocabulary.encode
-    parts = [(plan.routed.passage.text if plan.routed else "", 1.0), (plan.further, 1.0), (question, _QUESTION_WEIGHT)]
-    weights = [(_span(prompt, encode(text, controls=False)), weight) for text, weight in parts]
-    return Lookup(prompt, costs, weights, encode(runtime.prompts.answer_start))
+        return Lookup(prompt, [_NO_DOCUMENT] * len(prompt), costs)
+    tokens, weights = np.array(prompt), np.full(len(prompt), _ELSEWHERE)
+    for text, weight in (
+        (plan.routed.passage.text if plan.routed else "", 1),
+        (plan.further, 1),
+        (question, _QUESTION),
+    ):
+        weights[_span(prompt, encode(text))] = weight
+    for marks, marked in ((_AT, tokens), (_AFTER, np.roll(tokens, 1))):
+        for mark, factor in marks.items():
+            if runtime.model.vocabulary.piece(token := encode(f"a{mark}")[-1]) == mark.encode():
+                weights[marked == token] *= factor
+    return Lookup(prompt, weights.tolist(), costs, encode(runtime.prompts.answer_start))
 
 
-def _span(prompt: Sequence[int], tokens: list[int]) -> range:
+def _span(prompt: Sequence[int], tokens: list[int]) -> slice:
     """The last place of these tokens; empty if they are not found."""
     landmark = tokens[1:-1][:_LANDMARK]
     for at in reversed(range(1, len(prompt))) if landmark else ():
         if prompt[at] == landmark[0] and prompt[at : at + len(landmark)] == landmark:
-            return range(at - 1, at - 1 + len(tokens))
-    return range(0)
+            return slice(at - 1, at - 1 + len(tokens))
+    return slice(0)

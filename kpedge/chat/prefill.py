@@ -1,5 +1,6 @@
 """Gets one turn's prompt into the context: from a draft's work, the chat's snapshot, a bank's state, or by reading."""
 
+import dataclasses
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ class Prefill:
         if tail := self._prepared(self.prompt):
             restored = tail.start + tail.kept(self.prompt[tail.start :])
         else:
-            restored = self._restore(0) or self._read_start()
+            restored = self._restore(drafting=False) or self._read_start()
             tail = Tail(self._context, self._start)
         tail.become(self.prompt[tail.start :])
         return restored, tail.start
@@ -70,7 +71,7 @@ class Prefill:
         """Does what `finish` would, but saves no state. While `typing`, reads one batch at most."""
         wanted = self._settled() if typing else self.prompt
         if not (tail := self._prepared(wanted)):
-            if not self._restore(_USUAL_QUESTION) and self._start.tokens:
+            if not self._restore(drafting=True) and self._start.tokens:
                 if typing or self._key:
                     self._reader.read_ahead(self.prefix, one_batch=typing)
                     return
@@ -106,15 +107,18 @@ class Prefill:
         fits = snapshot.state.layout in (Layout.NONE, self._context.layout)
         return shared if fits and shared >= max(len(self.prefix), snapshot.state.shortest_cut) else 0
 
-    def _restore(self, room: int) -> int:
+    def _restore(self, *, drafting: bool) -> int:
         """Leaves only the start in the context if that is saved, and else nothing. Returns the tokens that it holds."""
         context, length = self._context, len(self._start.tokens)
-        cells = len(self.prompt) + min(self.limit, _USUAL_ANSWER + room)
+        cells = len(self.prompt) + min(self.limit, _USUAL_ANSWER + _USUAL_QUESTION * drafting)
         if cells > context.capacity:
             context.begin(cells)
         with self._clock.measuring("restore"):
             if (snapshot := self._snapshot) and self._thread:
-                if self.steering:
+                if self.steering and drafting:  # The question may come with another style.
+                    copy = dataclasses.replace(snapshot.state, blob=snapshot.state.blob.copy())
+                    snapshot = dataclasses.replace(snapshot, state=copy).restyled(self.steering, length)
+                elif self.steering:
                     snapshots, slot = self._thread.snapshots, bool(self.prefix)
                     del snapshots[slot]  # An interruption must not leave one that is wrong about its style.
                     snapshot = snapshots[slot] = snapshot.restyled(self.steering, length)

@@ -75,13 +75,11 @@ class Runtime:
         kept = _speed_from(self._tunings.get(self._speed_key()))
         return kept if kept and not (kept.disturbed and again_if_disturbed) else self._measure_speed()
 
-    def measure(self) -> Tuning:
+    def measure(self) -> None:
         """Measures this machine, keeps the result, and uses it from now on."""
         self._close_context()
-        measured = tuning.measure(self.model, self._reporter)
-        self._tunings.put(self._tuning_key(), dataclasses.asdict(measured))
+        self._measure_tuning()
         self._measure_speed()
-        return measured
 
     def close(self) -> None:
         self._close_context()
@@ -96,16 +94,23 @@ class Runtime:
                 reading = rest.get("reading_threads")
                 measured = Tuning(count, switch, reading if isinstance(reading, int) and reading > 0 else None)
             case _:
-                measured = self.measure()
+                measured = self._measure_tuning()
         return Tuning(
             measured.threads if threads == AUTO else int(threads),
             measured.flash_attention if flash_attention == AUTO else flash_attention == "on",
             measured.reading_threads if threads == AUTO else None,
         )
 
+    def _measure_tuning(self) -> Tuning:
+        measured = tuning.measure(self.model, self._reporter)
+        self._tunings.put(self._tuning_key(), dataclasses.asdict(measured))
+        return measured
+
     def _measure_speed(self) -> tuning.Speed:
-        measured = tuning.speed(self.context)
+        opened, advance = self.context, self._reporter.task("Timing the model", 1, "steps")
+        measured = tuning.speed(opened)
         self._tunings.put(self._speed_key(), dataclasses.asdict(measured))
+        advance(1)
         return measured
 
     def _speed_key(self) -> str:

@@ -72,8 +72,9 @@ class Context:
         if self.model.rewinds and self._marked:
             marked, intact = self._marked
             if marked == label and length <= intact:
-                self.rewind(length)
-                return self.position == length
+                # Whatever `position` says, since Ctrl-C can come between any two steps.
+                self.position, self.tail, self._marked = length, None, (marked, length)
+                return bool(llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, length, -1))
         return False
 
     def read(self, tokens: Sequence[int], advance: Callable[[int], None] | None = None, *, outputs: int = 1) -> None:
@@ -143,10 +144,9 @@ class Context:
             return
         # Cutting into a sliding window reports success and gives wrong logits, so llama.cpp's word is not enough.
         safe = self.model.rewinds or length >= self.save().shortest_cut
-        self.tail = None
+        self.tail, self._marked = None, self._marked and (self._marked[0], min(self._marked[1], length))
         if safe and llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, length, -1):
             self.position = length
-            self._marked = self._marked and (self._marked[0], min(self._marked[1], length))
         else:
             self._clear(wipe=False)
 
@@ -201,18 +201,18 @@ class Context:
         self.tail = None
         try:
             self.decode_in(self.handle, batch)
-        except KpedgeError as error:
-            if isinstance(error, Cancelled) and self.model.rewinds:  # Only this batch is lost.
+            self.position += len(tokens)
+        except BaseException as error:
+            if isinstance(error, Cancelled | KeyboardInterrupt) and self.model.rewinds:  # Only this batch is lost.
                 llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.handle), 0, self.position, -1)
             else:
                 self._clear(wipe=True)
             raise
-        self.position += len(tokens)
 
     def _clear(self, *, wipe: bool) -> None:
         # Attention also multiplies free cells, by zero. That is harmless unless a failure has left a NaN in one.
-        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.handle), wipe)
         self.position, self.tail, self._marked = 0, None, None
+        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.handle), wipe)
 
     def _grow(self, cells: int) -> None:
         kept = self.save() if self.position else None

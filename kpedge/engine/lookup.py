@@ -8,36 +8,31 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.intp]
 
 # The odds that an answer goes on as a place does, by the number of tokens that already agree there. They are for the
-# passage that matched best; `weights` scale them for other places. docs/architecture.md says how they were fitted.
-_ODDS = np.array([0, 0.25, 1.5, 3.5, 6, 9, 10, 11, 12, 14, 16, 19, 22, 26, 30, 35, 40])
-_USUAL_WEIGHT, _ANSWER_WEIGHT, _OPENING_WEIGHT = 0.3, 0.45, 2.0
+# passage that matched best; weights scale them for other places. docs/architecture.md says how they were fitted.
+_ODDS = np.array([0, 0.25, 1.6, 4, 8, 13, 16, 19, 22, 25, 28, 32, 36, 40, 45, 50, 60])
+_ANSWER_WEIGHT, _OPENING_WEIGHT = 0.45, 2.0
 # This many right and wrong guesses weigh as much as the odds do.
 _PRIOR = 3.0
 # A batch has to be expected to beat single tokens by this factor, since both the odds and the costs are rough.
-_MARGIN = 1.2
+_MARGIN = 1.3
 # No answer has this token, so no run goes across it.
 _END = -1
 
 
 class Lookup:
-    """`costs` has the time of a batch by its size, and 1 is that of a single token. `opening` is the likely start.
+    """`costs` has the time of a batch by its size, and 1 is that of a single token. `weights` has one for each
+    token of the prompt, and `opening` is how the answer is likely to start.
 
     The guesses depend on nothing but the arguments and the tokens, so a question is always read in the same batches.
     """
 
     def __init__(
-        self,
-        prompt: Sequence[int],
-        costs: Mapping[int, float],
-        weights: Sequence[tuple[range, float]] = (),
-        opening: Sequence[int] = (),
+        self, prompt: Sequence[int], weights: Sequence[float], costs: Mapping[int, float], opening: Sequence[int] = ()
     ) -> None:
         sizes = range(2, max(costs, default=1) + 1)
         self._costs = [costs[min(each for each in costs if each >= size)] for size in sizes]
         self._text = np.array([*prompt, _END, *opening, _END], np.intp)
-        self._weights = np.full(self._text.size, _USUAL_WEIGHT)
-        for span, weight in (*weights, (range(len(prompt), self._text.size), _OPENING_WEIGHT)):
-            self._weights[span.start : span.stop] = weight
+        self._weights = np.array([*weights, *[_OPENING_WEIGHT] * (len(opening) + 2)], float)
         # Each place where a run that agrees with the answer's end goes on, and the length of that run.
         self._places, self._lengths = np.array([len(prompt) + 1], np.intp), np.array([_ODDS.size], np.intp)
         self._right = self._wrong = self._expected_right = self._expected_wrong = _PRIOR

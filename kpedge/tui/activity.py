@@ -6,6 +6,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from kpedge.display import one_line
+from kpedge.tui import wording
 from kpedge.tui.link import Link
 from kpedge.tui.scheduler import Scheduler
 from kpedge.tui.tasks import Rank, Task
@@ -39,6 +40,7 @@ class Activity(HorizontalGroup):
     def cancel(self) -> None:
         for task in self._tasks()[:1]:
             self._scheduler.stop(task)
+            wording.say(self.app, "Cancelled. What was finished is kept, and doing the same again continues it.")
 
     def _tasks(self) -> list[Task]:
         return [task for task in self._scheduler.tasks if task.is_listed]

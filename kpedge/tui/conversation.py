@@ -87,7 +87,7 @@ class Conversation(Vertical):
         self.stop()
         async with self._turn:
             if last := next(reversed(self.transcript.exchanges), None):
-                if last is self._failed and self.composer.text == last.question:
+                if self.composer.text == last.question:
                     self.composer.clear()
                 await self._answer(last.question, last)
 

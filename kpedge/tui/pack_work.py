@@ -58,7 +58,7 @@ class PackWork:
             return
         else:
             what, name = first.name, first.name if await in_thread(first.is_dir) else first.stem
-        lead = "Name the pack. The name of one that you have adds to that."
+        lead = "Name the pack. To add to one that you have, give its name."
         if pack := await self._ask(Prompt(f"Add {what}", lead, name or "documents", "Add")):
             await self.add(paths, pack)
         else:

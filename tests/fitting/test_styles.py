@@ -260,3 +260,17 @@ def test_a_real_model_turns_formal_or_plain_and_keeps_its_facts(real_workspace, 
     assert formal_letters > plain_letters * 1.05
     assert not any(map(loops, formal))
     assert "Biscuit" in ask("What is the cat called?", note, strength=1)
+
+
+@pytest.mark.parametrize("styles", [{}, {"loud": 0.3}])
+def test_a_draft_under_another_style_leaves_no_trace_in_the_chat(loud, workspace, note, logits, styles):
+    workspace.add(note)
+    for drafted in (False, True):
+        chat = workspace.chat()
+        chat.ask("Who is Biscuit?", max_tokens=4)
+        if drafted:
+            chat.styles = STRONG
+            chat.prepare("Which lamp?")
+        chat.styles = styles
+        chat.ask("Which lamp?", max_tokens=1)
+    assert np.array_equal(logits[1], logits[3])
