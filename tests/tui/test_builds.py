@@ -60,7 +60,7 @@ async def test_a_cancelled_build_keeps_what_it_has_read_and_leaves_nothing_pause
         await user.presses("f7")
         await user.sees("Paused")
         await user.presses("f8")
-        await user.sees("Cancelled.")
+        await user.is_told("Cancelled.")
         await user.sees_no("F8 Cancel")
         await user.waits_for_rest()
         assert is_half_read()
