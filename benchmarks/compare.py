@@ -39,7 +39,7 @@ SCENARIOS = {
     "settings": whole_answers.settings,
 }
 # The winner of `settings` on the machine in docs/performance.md.
-BEST = "-fa off --cache-ram 0 --spec-type ngram-simple --spec-ngram-simple-size-n 2 --spec-ngram-simple-size-m 7"
+BEST = "-fa off --cache-ram 0"
 
 
 def main() -> None:

@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from kpedge.errors import StorageError
 
 _UNFINISHED = ".unfinished"
@@ -90,6 +88,8 @@ def require_space(folder: Path, size: int, purpose: str) -> None:
 @contextlib.contextmanager
 def locked(folder: Path, name: str = "", while_waiting: Callable[[], None] | None = None) -> Iterator[None]:
     """The right to write in a folder, or to the file `name` in it. The system takes it back from a killed process."""
+    from filelock import FileLock, Timeout  # It is slow to import, and a question seldom writes.
+
     lock = FileLock(folder / f".{name}.lock" if name else folder / ".lock")
     with writing_to(folder):
         while True:

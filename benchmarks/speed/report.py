@@ -76,9 +76,9 @@ class Report:
 
 def _line(name: str, row: dict[str, Any], unit: str) -> str:
     if unit == "% right":
-        return f"  {name:<34}{row['mean']:.1f} of {row['samples']}"
+        return f"  {name:<33} {row['mean']:.1f} of {row['samples']}"
     low, middle, high = map(_number, row["quartiles"])
-    text = f"  {name:<34}{middle} ({low} to {high}; mean {_number(row['mean'])} of {row['samples']})"
+    text = f"  {name:<33} {middle} ({low} to {high}; mean {_number(row['mean'])} of {row['samples']})"
     return text + (
         "; {1:.2f}× kpedge ({0:.2f} to {2:.2f})".format(*row["times_kpedge"]) if "times_kpedge" in row else ""
     )

@@ -35,6 +35,8 @@ class _Refusal:
 def from_packs(job: Job, question: Question, packs: Sequence[str] | None, thread: Thread | None = None) -> Stream:
     names = job.library.read(lambda stored: stored.select(packs))
     if names:
+        with job.clock.measuring("load"):
+            job.loader.begin()
         return (yield from answer(job, question, Finder(job, job.library, names), thread, chosen=packs is not None))
     if packs is None:
         job.reporter.notice("There are no packs yet, so this answer has no source. Name a file, or `kpedge add` one.")

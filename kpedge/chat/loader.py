@@ -1,10 +1,13 @@
 """Which model a workspace uses, and loading it only when it is needed."""
 
+import contextlib
 import os
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from kpedge import settings
 from kpedge.chat.runtime import Runtime, origin
+from kpedge.engine.model import Model
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 from kpedge.hub.models import Models
@@ -22,6 +25,7 @@ class Loader:
         self._home = home
         self._reporter = reporter
         self._loaded: tuple[Source, Runtime] | None = None
+        self._begun: tuple[str, Future[Model]] | None = None
 
     def source(self) -> Source:
         """Never downloads."""
@@ -45,6 +49,16 @@ class Loader:
         path = source and source.on_disk()
         return origin(self.models.fingerprint(path, self._reporter)) if path else None
 
+    def begin(self) -> None:
+        """Starts to load a model that is on disk, beside whatever the caller does until `load`."""
+        path = None
+        with contextlib.suppress(KpedgeError):  # `load` says what is wrong.
+            path = None if self._loaded or self._begun else self.source().on_disk()
+        if path:
+            fingerprint, helper = self.models.fingerprint(path, self._reporter), ThreadPoolExecutor(1)
+            self._begun = fingerprint, helper.submit(Model, path)
+            helper.shutdown(wait=False)
+
     def load(self) -> Runtime:
         """Downloads or converts the model, if it is not on disk."""
         if not self._loaded:
@@ -53,7 +67,9 @@ class Loader:
             fingerprint = self.models.fingerprint(path, self._reporter)
             # Beside the models, so that all workspaces on a machine run a model the same way.
             tunings = Memo("tunings.json", self.models.folder, self._home)
-            self._loaded = source, Runtime(path, fingerprint, settings.load(self._home), tunings, self._reporter)
+            chosen = settings.load(self._home)
+            model = self._take_begun(fingerprint) or Model(path)
+            self._loaded = source, Runtime(model, fingerprint, chosen, tunings, self._reporter)
         return self._loaded[1]
 
     def switch(self, name: str) -> Source:
@@ -84,9 +100,22 @@ class Loader:
             loaded[1].recent.clear()
 
     def unload(self) -> None:
+        self._take_begun(None)
         loaded, self._loaded = self._loaded, None
         if loaded:
             loaded[1].close()
+
+    def _take_begun(self, fingerprint: str | None) -> Model | None:
+        """Closes a model that is not the one wanted."""
+        if not self._begun:
+            return None
+        begun, future = self._begun
+        model = None if future.exception() else future.result()
+        self._begun = None
+        if model and begun != fingerprint:
+            model.close()
+            return None
+        return model
 
     def _name(self) -> str | None:
         return self._chosen or os.environ.get("KPEDGE_MODEL") or settings.load(self._home).model

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-from pathlib import Path
 
 from kpedge.chat import prompt
 from kpedge.chat.reader import Read
@@ -38,9 +37,11 @@ def _speed_from(kept: object) -> tuning.Speed | None:
 
 
 class Runtime:
-    def __init__(self, path: Path, fingerprint: str, settings: Settings, tunings: Memo, reporter: Reporter) -> None:
+    """Owns the model that it is given."""
+
+    def __init__(self, model: Model, fingerprint: str, settings: Settings, tunings: Memo, reporter: Reporter) -> None:
         self.origin = origin(fingerprint)
-        self.model = Model(path)
+        self.model = model
         self.unfinished: list[Read] = []
         self.recent = RecentStates(machine.memory_bytes() // _RECENT_SHARE)
         self._settings = settings

@@ -1,5 +1,6 @@
 """The `kpedge` command."""
 
+import gc
 import os
 import sys
 
@@ -41,6 +42,8 @@ for command in (ask.ask, chat.chat, *packs.COMMANDS, *sharing.COMMANDS, styles.s
 
 
 def main() -> None:
+    # Imports make many objects and next to no garbage.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -51,4 +54,5 @@ def main() -> None:
             # An interrupted quantization cannot be stopped, and must not see the interpreter shut down around it.
             sys.stderr.flush()
             os._exit(130)
+        gc.freeze()  # Or the interpreter would look through all objects for garbage, only to end.
         raise

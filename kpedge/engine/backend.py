@@ -13,6 +13,7 @@ from typing import Any
 import llama_cpp
 
 from kpedge.errors import KpedgeError
+from kpedge.kv import native
 
 # 4 is LLAMA_STATE_SEQ_VERSION in llama.h, the form that native/ parses; the Python bindings' copy of it is out of date.
 # The package version is included because an upgrade can change K and V and leave the form alone.
@@ -40,9 +41,19 @@ def _on_log(level: int, text: bytes, _: object) -> None:
         _log.debug("%s", line)
 
 
-@functools.cache
 def start() -> None:
-    llama_cpp.llama_log_set(_on_log, None)
+    _set_log(whole=_log.isEnabledFor(logging.DEBUG))
+    _initialize()
+
+
+@functools.lru_cache(1)
+def _set_log(*, whole: bool) -> None:
+    only_errors = ctypes.cast(native.error_filter(), llama_cpp.llama_log_callback)
+    llama_cpp.llama_log_set(_on_log if whole else only_errors, ctypes.cast(_on_log, ctypes.c_void_p))
+
+
+@functools.cache
+def _initialize() -> None:
     llama_cpp.llama_backend_init()
 
 

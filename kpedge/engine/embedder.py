@@ -55,10 +55,13 @@ class Embedder:
             raise KpedgeError(f"The embedder {self._model.path.name} is closed. Open it again.")
         sums = np.zeros((len(texts), self.dimensions), np.float32)
         windows = (_Window(row, tokens) for row, text in enumerate(texts) for tokens in self._windows(text))
-        for batch in _pack(windows, self._packed_tokens):
-            check()
-            for window, vector in zip(batch, _unit(self._encode(batch)), strict=True):
-                sums[window.row] += len(window.tokens) * vector
+        try:
+            for batch in _pack(windows, self._packed_tokens):
+                check()
+                for window, vector in zip(batch, _unit(self._encode(batch)), strict=True):
+                    sums[window.row] += len(window.tokens) * vector
+        finally:
+            self._model.rest()
         return _unit(sums)
 
     def close(self) -> None:

@@ -69,6 +69,15 @@ class Model:
             wait([future])
             raise
 
+    def rest(self) -> None:
+        """Ends the model's thread, and with it OpenMP's workers. The next call starts another.
+
+        While a process has more workers than cores, even idle ones, GCC's OpenMP sleeps at every barrier. Another
+        model then takes up to twice as long for a token.
+        """
+        ended, self._thread = self._thread, ThreadPoolExecutor(1, "kpedge-engine")
+        ended.shutdown()
+
     def chat_template(self) -> ChatTemplate:
         source = llama_cpp.llama_model_chat_template(self.handle, None)
         if not source and self.is_embedder:

@@ -58,6 +58,11 @@ def flag_reader() -> c_void_p:
     return ctypes.cast(library().kpedge_internal_is_set, c_void_p)
 
 
+def error_filter() -> c_void_p:
+    """The address of a log callback for llama.cpp, which passes errors on to the callback that is its user data."""
+    return ctypes.cast(library().kpedge_internal_log_errors, c_void_p)
+
+
 def _find() -> Path:
     # An editable install spreads this package over the checkout and the environment.
     for folder in kpedge.kv.__path__:

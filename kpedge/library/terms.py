@@ -63,12 +63,17 @@ def words(text: str) -> list[str]:
     # `parseConfig` is found by its whole name and by its parts.
     parts = [_CAMEL.sub(" ", word) for word in re.findall(r"\w+", text) if _CAMEL.search(word)]
     found = []
-    for run, word in _WORD.findall(" ".join([text, *parts]).lower().translate(_PLAIN_LETTERS)):
+    for run, word in _WORD.findall(fold(" ".join([text, *parts]))):
         if word:
             found.append(word)
         else:
             found += [run[start : start + 2] for start in range(len(run) - 1)] + _SINGLE.findall(run) or [run]
     return found
+
+
+def fold(text: str) -> str:
+    """In small letters, without accents."""
+    return text.lower().translate(_PLAIN_LETTERS)
 
 
 def names(question: str) -> list[str]:

@@ -124,4 +124,11 @@ KPEDGE_API kpedge_status kpedge_internal_distance(const void* blob, size_t size,
 
 // A ggml_abort_callback. ggml calls it after every operation, too often to take Python's interpreter lock.
 KPEDGE_API bool kpedge_internal_is_set(void* flag) { return *static_cast<volatile bool*>(flag); }
+
+// A ggml_log_callback that passes errors on to `next`. A model logs hundreds of other lines as it loads, and each would
+// wait for the interpreter lock while another thread runs Python.
+KPEDGE_API void kpedge_internal_log_errors(int level, const char* text, void* next) {
+    constexpr int error = 4;
+    if (level == error) reinterpret_cast<void (*)(int, const char*, void*)>(next)(level, text, nullptr);
+}
 }
