@@ -72,7 +72,9 @@ class Ours:
         if states:
             self._runtime.recent.clear()
         self.workspace._embeddings._last = None
-        self.prompts._encode.cache_clear()
+        template = self.prompts._encode.__wrapped__.__self__  # type: ignore[attr-defined]
+        for remembering in (self.prompts._encode, template._defuse, template._tokenize_turn):
+            remembering.cache_clear()
 
     def whole(self, text: str, question: str) -> Prompt:
         """Our prompt, with all of a text as its bank."""

@@ -54,6 +54,11 @@ class Finder:
 
     def route(self, text: str, context: Sequence[str] = (), *, plainly: bool = False) -> Route | None:
         """None if nothing matches; or, with `plainly`, if the match leaves any doubt."""
+        if not plainly and not (context and intent.lean(text) is not Lean.NOT):
+            by_words = Query(text, None, context, _CONTEXT_SHARES[Lean.NOT])
+            found = self.store.search(functools.partial(self._decided_route, query=by_words))
+            if found and self.are_current(found.documents):
+                return found
         query = self.query(text, context)
         if self.direct and self._needs_vectors(query) and (model := self._job.embedder()):
             Backlog(self._job, self.store, self.names, model).clear()
@@ -109,6 +114,10 @@ class Finder:
 
     def _scope(self, packs: Packs) -> Scope:
         return Scope([packs.id(name) for name in self.names], self._left_out)
+
+    def _decided_route(self, packs: Packs, query: Query) -> Route | None:
+        matches = ranking.rank(packs, self._scope(packs), query, router.MATCHES)
+        return router.route(packs, matches) if router.is_decided(packs, query.text, matches) else None
 
     def _route(self, packs: Packs, query: Query, *, plainly: bool) -> Route | None:
         matches = ranking.rank(packs, self._scope(packs), query, router.MATCHES)

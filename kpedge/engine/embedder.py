@@ -23,6 +23,8 @@ _ABORTED = 2
 _SEQUENCES = 32
 # Every token of a batch attends to every other, masked or not. On a CPU, that soon costs more than packing saves.
 _PACKED_ON_CPU = 128
+# For fewer tokens, as in a question, starting more threads takes longer than they save.
+_WORTH_THREADS = 32
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,9 +40,10 @@ class Embedder:
     def __init__(self, path: Path, threads: int, cancelled: ctypes.c_bool | None = None) -> None:
         self._cancelled = ctypes.c_bool(False) if cancelled is None else cancelled
         self._handle: Any = None
+        self._threads = threads
         self._model = Model(path)
         try:
-            self._allocate(threads)
+            self._allocate()
             self._bos, self._eos, self._tokenize = self._tokenizer()
         except BaseException:
             self.close()
@@ -82,6 +85,8 @@ class Embedder:
         batch = llama_cpp.llama_batch_init(sum(len(window.tokens) for window in windows), 0, 1)
         try:
             _fill(batch, windows)
+            threads = self._threads if batch.n_tokens >= _WORTH_THREADS else 1
+            llama_cpp.llama_set_n_threads(self._handle, threads, threads)
             status = self._model.run(lambda: llama_cpp.llama_encode(self._handle, batch), stop=self._cancelled)
         finally:
             llama_cpp.llama_batch_free(batch)
@@ -120,7 +125,7 @@ class Embedder:
                 f"The vocabulary in {self._model.path} is damaged. Delete it, and get it again."
             ) from error
 
-    def _allocate(self, threads: int) -> None:
+    def _allocate(self) -> None:
         model = self._model
         if not model.is_embedder:
             raise KpedgeError(
@@ -131,7 +136,7 @@ class Embedder:
         params.n_ctx = params.n_batch = params.n_ubatch = max(model.context_length, _SEQUENCES)
         params.n_seq_max = _SEQUENCES
         params.kv_unified = params.embeddings = params.no_perf = True
-        params.n_threads = params.n_threads_batch = threads
+        params.n_threads = params.n_threads_batch = self._threads
         params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED  # Faster here at every length.
         params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
         params.abort_callback_data = ctypes.addressof(self._cancelled)

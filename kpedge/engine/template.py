@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -38,13 +39,18 @@ class ChatTemplate:
         self._markers: dict[int, str | None] = {}
         # A bank and the earlier turns come again with every key of a draft.
         self._defuse = functools.lru_cache(_REMEMBERED)(self._defused)
+        self._tokenize_turn = functools.lru_cache(_REMEMBERED)(self._tokenize)
 
     def encode(self, messages: Sequence[Message]) -> list[int]:
         """The tokens of the whole conversation, up to where the model's next answer starts."""
         if messages[0].role == "system" and not self._has_system_role:
             system, first, *rest = messages
             messages = [Message("user", f"{system.content}\n\n{first.content}"), *rest]
-        tokens = self._tokenize(self.render([Message(each.role, self._defuse(each.content)) for each in messages]))
+        text = self.render([Message(each.role, self._defuse(each.content)) for each in messages])
+        # llama.cpp cuts a text at its control tokens too, so a turn has the same tokens alone as in the whole.
+        end = self._marker(self._vocabulary.eos) if self._vocabulary.eos >= 0 else None
+        turns = re.split(f"(?={re.escape(end)})", text) if end else [text]
+        tokens = list(itertools.chain.from_iterable(map(self._tokenize_turn, turns)))
         if self._vocabulary.needs_bos and tokens[:1] != [self._vocabulary.bos]:
             tokens.insert(0, self._vocabulary.bos)
         return tokens

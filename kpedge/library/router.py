@@ -25,6 +25,8 @@ _KEYWORDS_ONLY, _KEYWORDS, _TOGETHER, _ACROSS_LANGUAGES = 0.2, 0.5, 0.75, 0.4
 _UNKNOWN_NAME, _MAX_NAMES = 1.5, 8
 # The least for a task that could do without documents, and for a search to show a passage that has no keyword.
 _PLAIN, _SHOWN = 1.0, 0.2
+# Keywords that put one bank this far ahead of all others need no second opinion.
+_DECISIVE = 0.3
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,13 @@ def is_answerable(packs: Packs, question: str, matches: Sequence[Match]) -> bool
             if excerpt and languages.differ(question, excerpt.passage.text):
                 return True
     return False
+
+
+def is_decided(packs: Packs, question: str, matches: Sequence[Match]) -> bool:
+    """Whether matches by keywords alone leave so little doubt that embedding the question would only cost time."""
+    if not matches or matches[0].coverage < _KEYWORDS or _has_unknown_name(packs, question, matches):
+        return False
+    return all(_lead(matches[0], other) >= _DECISIVE for other in matches if other.bank != matches[0].bank)
 
 
 def worth_showing(packs: Packs, query: str, matches: Sequence[Match]) -> list[Match]:
