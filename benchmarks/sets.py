@@ -1,13 +1,14 @@
 """Question sets in SQuAD's manner, as folders of documents; and how results on them are reported."""
 
 import json
-import math
 import re
 import string
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from kpedge.evaluation.scoring import interval
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,13 @@ class Articles:
     texts: list[str]
     questions: list[Question]
 
+    def paths(self, folder: Path) -> list[Path]:
+        return [folder.resolve() / f"{re.sub(r'[/:]', ' ', title)}.txt" for title in self.titles]
+
     def write(self, folder: Path) -> list[Path]:
         """One text file for each article, named for its title."""
         folder.mkdir(parents=True, exist_ok=True)
-        paths = [folder.resolve() / f"{re.sub(r'[/:]', ' ', title)}.txt" for title in self.titles]
+        paths = self.paths(folder)
         for path, text in zip(paths, self.texts, strict=True):
             path.write_text(text, encoding="utf-8")
         return paths
@@ -67,10 +71,9 @@ def holds_answer(passage: str, question: Question) -> bool:
 
 def share(results: list[bool]) -> str:
     """With its 95% Wilson interval."""
-    hits, count, z = sum(results), len(results), 1.96
-    middle = (hits + z * z / 2) / (count + z * z)
-    spread = z * math.sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z)
-    return f"{hits} of {count}: {hits / count:.1%} ({middle - spread:.1%} to {middle + spread:.1%})"
+    hits, count = sum(results), len(results)
+    low, high = interval(hits, count)
+    return f"{hits} of {count}: {hits / count:.1%} ({low:.1%} to {high:.1%})"
 
 
 def _normalize(text: str) -> str:

@@ -1,9 +1,15 @@
 """Text and numbers as the front ends show them. Users' text never reaches a terminal as an escape code."""
 
 import re
+from pathlib import PurePath
+
+from kpedge.results import Source
 
 # Control characters but tab and newline, the marks that reorder the text around them, and bytes that are no text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CERTAINTY = {0.85: "very likely right", 0.65: "probably right", 0.35: "unsure", 0.0: "probably wrong"}
+
+MARKS = {"supported": "✓", "unverified": "⚠", "contradicted": "✗"}
 
 
 def plain(text: str) -> str:
@@ -12,6 +18,21 @@ def plain(text: str) -> str:
 
 def one_line(text: str) -> str:
     return plain(text).replace("\n", " ").replace("\t", " ")
+
+
+def place(source: Source) -> str:
+    return f"{PurePath(source.path).name}, {source.location}"
+
+
+def certainty(confidence: float, *, calibrated: bool) -> str:
+    words = next(words for least, words in _CERTAINTY.items() if confidence >= least)
+    return f"{words} ({min(max(confidence, 0.01), 0.99):.0%})" if calibrated else f"{words} (uncalibrated)"
+
+
+def shortened(text: str, length: int) -> str:
+    """On one line."""
+    line = one_line(" ".join(text.split()))
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
 
 
 def count(number: int, noun: str) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Verdict = Literal["supported", "unverified", "contradicted"]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -41,8 +43,25 @@ class Timings:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """One statement of an answer. `source` is a place in the answer's `sources`, and `quote` has the words there that
+    bear on the claim. They are None and empty if no passage does.
+    """
+
+    text: str
+    verdict: Verdict
+    source: int | None
+    quote: str
+    confidence: float
+
+
+@dataclass(frozen=True)
 class Answer:
-    """`sources` are passages that the model saw, best first. `confidence` and `claims` are None: not computed."""
+    """`sources` are passages that the model saw, best first.
+
+    `confidence` is the chance that the answer is right; only a guide, unless it is `calibrated` for this model. It is
+    None where there is no fact to be right about, and `claims` is None where there is no passage to check.
+    """
 
     text: str
     finish_reason: Literal["stop", "length"]
@@ -50,9 +69,42 @@ class Answer:
     found: bool
     sources: list[Source]
     confidence: float | None
-    claims: None
+    claims: list[Claim] | None
     usage: Usage
     timings: Timings
+    calibrated: bool = False
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A question whose `answer` has none of the `answers` that were expected. `source` is the answer's first."""
+
+    question: str
+    answers: list[str]
+    answer: str
+    confidence: float | None
+    source: Source | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`interval` is the 95% interval of `accuracy`. `supported` counts the answers whose claims all are.
+
+    `auroc` is the chance that a right answer has more confidence than a wrong one, and None unless there are both.
+    """
+
+    model: str
+    questions: int
+    right: int
+    accuracy: float
+    interval: list[float]
+    declined: int
+    supported: int
+    supported_right: int
+    mean_confidence: float | None
+    auroc: float | None
+    calibrated: bool
+    misses: list[Miss]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Self
 
 from kpedge import settings, storage
 from kpedge.chat import adding, answering, checking, direct, exporting, importing, searching
-from kpedge.chat.access import Access, Claim
+from kpedge.chat.access import Access, Request
 from kpedge.chat.embeddings import Embeddings
 from kpedge.chat.job import Job
 from kpedge.chat.loader import Loader
@@ -17,7 +17,6 @@ from kpedge.chat.session import Chat
 from kpedge.chat.turn import drain
 from kpedge.engine import backend, machine
 from kpedge.errors import KpedgeError
-from kpedge.evaluation import speed
 from kpedge.events import Event, Reporter
 from kpedge.fitting import styling
 from kpedge.library import chats, inventory, states, updates
@@ -31,6 +30,7 @@ from kpedge.results import (
     ChatInfo,
     Diagnosis,
     DiskUse,
+    Evaluation,
     Exported,
     Hit,
     Imported,
@@ -96,12 +96,16 @@ class Workspace:
         styles: Mapping[str, float] | None = None,
         system: str | None = None,
         cache: bool = True,
+        careful: bool = False,
         max_tokens: int | None = None,
         temperature: float = 0.0,
         seed: int | None = None,
     ) -> Answer:
-        """Answers from the files at `paths`, or else from `packs`: all of them if None, and none if empty."""
-        asked = Question.of(question, system, cache, max_tokens, temperature, seed)
+        """Answers from the files at `paths`, or else from `packs`: all of them if None, and none if empty.
+
+        With `careful`, an answer that is in doubt is tried again before it is shown.
+        """
+        asked = Question.of(question, system, cache, max_tokens, temperature, seed, careful)
         if paths and packs:
             raise KpedgeError("Files are asked alone. Give either files or packs, or add the files to a pack.")
         with self._working() as job:
@@ -299,18 +303,37 @@ class Workspace:
                 disk_budget_bytes=cache.budget(),
             )
 
+    def evaluate(
+        self,
+        questions: PathLike | None = None,
+        *,
+        packs: Sequence[str] | None = None,
+        limit: int | None = None,
+        calibrate: bool = False,
+    ) -> Evaluation:
+        """Scores a file of questions with their answers, or else questions about invented facts.
+
+        With `calibrate`, fits this model's confidence to the result, and keeps that.
+        """
+        from kpedge.evaluation import accuracy
+
+        with self._working() as job:
+            return accuracy.evaluate(job, questions, packs, limit, calibrate=calibrate)
+
     def bench(self, *, tokens: int = 2048) -> Benchmark:
         """Times a question about an invented bank of that many tokens, with and without its state."""
+        from kpedge.evaluation import speed
+
         with self._working():
             runtime = self._loader.load()
             storage.make_private_folder(self.home)
             return speed.measure(runtime, self._loader.source().name, tokens, self.home, self._reporter.progress_only())
 
     @contextlib.contextmanager
-    def _working(self, claim: Claim | None = None) -> Iterator[Job]:
-        claim = claim or Claim()
-        job = self._job(drafting=bool(claim.draft))  # Its clock counts the wait.
-        with self._access.held(claim):
+    def _working(self, request: Request | None = None) -> Iterator[Job]:
+        request = request or Request()
+        job = self._job(drafting=bool(request.draft))  # Its clock counts the wait.
+        with self._access.held(request):
             yield job
 
     def _job(self, *, drafting: bool = False) -> Job:

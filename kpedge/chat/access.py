@@ -11,13 +11,13 @@ from kpedge.errors import Cancelled, KpedgeError
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class Request:
     """What the model is wanted for. `text` is the question, or its draft."""
 
     text: str | None = None
     draft: Literal["typing", "whole"] | None = None
 
-    def makes_way_for(self, other: "Claim") -> bool:
+    def makes_way_for(self, other: "Request") -> bool:
         # Work during typing is short, and would never end if each key stopped it.
         return bool(self.draft) and self.text != other.text and not (self.draft == "typing" and other.draft)
 
@@ -26,42 +26,42 @@ class Access:
     def __init__(self, cancelled: ctypes.c_bool) -> None:
         self._cancelled = cancelled
         self._changed = threading.Condition()
-        self._running: Claim | None = None
+        self._running: Request | None = None
         self._owner: int | None = None
-        self._waiting: list[Claim] = []
+        self._waiting: list[Request] = []
 
     def cancel(self) -> None:
         with self._changed:
             self._cancelled.value = self._running is not None
 
     @contextlib.contextmanager
-    def held(self, claim: Claim) -> Iterator[None]:
-        """In the order of arrival. A draft that is still waiting when another claim arrives raises `Cancelled`."""
+    def held(self, request: Request) -> Iterator[None]:
+        """In the order of arrival. A draft that is still waiting when another request arrives raises `Cancelled`."""
         if self._owner == threading.get_ident():
             raise KpedgeError(
                 "The model is busy on this thread. An event handler, or the body of a loop over `Chat.stream`, cannot "
                 "use it: finish or close that first."
             )
         try:
-            self._take(claim)
+            self._take(request)
             yield
         finally:
             with self._changed:
-                self._waiting = [each for each in self._waiting if each is not claim]
-                if self._running is claim:
+                self._waiting = [each for each in self._waiting if each is not request]
+                if self._running is request:
                     self._running = self._owner = None
                     self._cancelled.value = False
                 self._changed.notify_all()
 
-    def _take(self, claim: Claim) -> None:
+    def _take(self, request: Request) -> None:
         with self._changed:
-            if self._running and self._running.makes_way_for(claim):
+            if self._running and self._running.makes_way_for(request):
                 self._cancelled.value = True
-            self._waiting = [*(each for each in self._waiting if not each.draft), claim]
+            self._waiting = [*(each for each in self._waiting if not each.draft), request]
             self._changed.notify_all()
             self._changed.wait_for(
-                lambda: claim not in self._waiting or (not self._running and self._waiting[0] is claim)
+                lambda: request not in self._waiting or (not self._running and self._waiting[0] is request)
             )
-            if claim not in self._waiting:
+            if request not in self._waiting:
                 raise Cancelled("A newer draft or a question has come.")
             self._running, self._owner = self._waiting.pop(0), threading.get_ident()

@@ -126,7 +126,7 @@ def _from_route(job: Job, question: Question, finder: Finder, route: Route, thre
 
 
 def _turn(job: Job, question: Question, chosen: Plan, thread: Thread | None) -> Stream:
-    return Turn(job.runtime, job.reader, job.reporter, job.clock).answer(question, chosen, thread)
+    return Turn(job.runtime, job.reader, job.reporter, job.clock, job.calibration).answer(question, chosen, thread)
 
 
 def _only_document(job: Job, finder: Finder, text: str) -> Route | None:

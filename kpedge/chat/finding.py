@@ -125,7 +125,10 @@ class Finder:
             accepted = router.is_plain(matches)
         else:
             follows = query.context_share == _CONTEXT_SHARES[Lean.WHOLLY]
-            accepted = self.direct or follows or router.is_answerable(packs, query.text, matches)
+            # A follow-up has few words of its own, and is held to the lowest bar.
+            is_alone = query.context_share == _CONTEXT_SHARES[Lean.NOT]
+            passages = ranking.size(packs, self._scope(packs), router.LARGE) if is_alone else 0
+            accepted = self.direct or follows or router.is_answerable(packs, query.text, matches, passages)
         return router.route(packs, matches) if matches and accepted else None
 
     def _needs_vectors(self, query: Query) -> bool:

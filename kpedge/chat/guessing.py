@@ -18,7 +18,10 @@ _AT = dict.fromkeys(",，;:", 0.3) | dict.fromkeys("?？", 0.0)
 _LANDMARK = 8
 
 
-def lookup(runtime: Runtime, costs: Mapping[int, float], prompt: Sequence[int], plan: Plan, question: str) -> Lookup:
+def lookup(
+    runtime: Runtime, costs: Mapping[int, float], prompt: Sequence[int], plan: Plan, question: str, start: Sequence[int]
+) -> Lookup:
+    """`start` is what the answer has been begun with."""
     encode = functools.partial(runtime.model.vocabulary.encode, controls=False)
     if not plan.text:
         return Lookup(prompt, [_NO_DOCUMENT] * len(prompt), costs)
@@ -33,7 +36,9 @@ def lookup(runtime: Runtime, costs: Mapping[int, float], prompt: Sequence[int], 
         for mark, factor in marks.items():
             if runtime.model.vocabulary.piece(token := encode(f"a{mark}")[-1]) == mark.encode():
                 weights[marked == token] *= factor
-    return Lookup(prompt, weights.tolist(), costs, encode(runtime.prompts.answer_start))
+    found = Lookup(prompt, weights.tolist(), costs, encode(runtime.prompts.answer_start))
+    found.after(start, 0)
+    return found
 
 
 def _span(prompt: Sequence[int], tokens: list[int]) -> slice:

@@ -14,6 +14,8 @@ from kpedge.chat.runtime import Runtime
 from kpedge.engine.tuning import Speed
 from kpedge.errors import DamagedError
 from kpedge.events import Reporter
+from kpedge.evidence import calibration
+from kpedge.evidence.calibration import Calibration
 from kpedge.library import states, updates
 from kpedge.library.cache import Cache
 from kpedge.library.intake import FACTS, Intake
@@ -61,6 +63,10 @@ class Job:
         runtime = self.runtime
         with self.clock.measuring("load"):
             return runtime.speed()
+
+    @functools.cached_property
+    def calibration(self) -> Calibration | None:
+        return calibration.load(self.home, self.runtime.origin.model)
 
     def embedder(self, *, download: bool = False) -> str | None:
         with self.clock.measuring("load"):

@@ -1,5 +1,6 @@
 """Decides what the model reads for a question, from the route, the saved states and this machine's speed."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -11,6 +12,7 @@ from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow, Excerpt
 from kpedge.library.router import Route
 from kpedge.library.states import States
+from kpedge.results import Source
 
 # The wait that passages from outside the bank are worth, when they are surely needed. It falls with the square of
 # the need, since a passage that is only half needed seldom holds the answer.
@@ -24,7 +26,8 @@ _FURTHER_OVERHEAD = 24
 class Plan:
     """`text` goes where a bank does, and has a state under `key` if that is given. `further` follows the question.
 
-    `seen` are the passages in both, and `routed` is the one that matched best.
+    `seen` are the passages in both, and `routed` is the one that matched best. `beyond` are good matches that the
+    model does not see. `cited` are the sources, if they do not depend on the answer.
     """
 
     text: str | None = None
@@ -33,6 +36,13 @@ class Plan:
     seen: Sequence[Excerpt] = ()
     routed: Excerpt | None = None
     further: str = ""
+    beyond: Sequence[Excerpt] = ()
+    cited: Sequence[Source] = ()
+
+    def focused(self, sentences: str, owners: Sequence[Excerpt]) -> "Plan":
+        """With those sentences of those passages as all that follows the question."""
+        inside = [excerpt for excerpt in self.seen if excerpt.passage.text in (self.text or "")]
+        return dataclasses.replace(self, seen=list(dict.fromkeys([*inside, *owners])), further=sentences)
 
 
 def for_bank(row: BankRow, bank: Bank, routed: Excerpt | None = None, further: Sequence[Excerpt] = ()) -> Plan:
@@ -49,7 +59,8 @@ def with_bank(route: Route, runtime: Runtime, reading_speed: Callable[[], float]
         if fits and len(further) < _MAX_FURTHER and tokens <= need**2 * _FURTHER_SECONDS * reading_speed():
             further.append(excerpt)
             used = tokens
-    return for_bank(route.row, route.bank, next(iter(route.best), None), further)
+    chosen = for_bank(route.row, route.bank, next(iter(route.best), None), further)
+    return dataclasses.replace(chosen, beyond=[each for each in route.best[: route.strong] if each not in chosen.seen])
 
 
 def instead_of_bank(route: Route, runtime: Runtime, states: States) -> Plan | None:

@@ -22,15 +22,22 @@ class Question:
     max_tokens: int | None = None
     sampling: Sampling = Sampling()  # noqa: RUF009 (frozen)
     steering: Callable[[], Steering] = Steering
+    careful: bool = False
 
     @classmethod
     def of(
-        cls, text: str, system: str | None, cache: bool, max_tokens: int | None, temperature: float, seed: int | None
+        cls,
+        text: str,
+        system: str | None,
+        cache: bool,
+        max_tokens: int | None,
+        temperature: float,
+        seed: int | None,
+        careful: bool = False,
     ) -> Self:
         """From a caller's arguments."""
-        return cls(
-            files.normalize(files.printable(text)).strip(), system, cache, max_tokens, Sampling(temperature, seed)
-        )
+        plain = files.normalize(files.printable(text)).strip()
+        return cls(plain, system, cache, max_tokens, Sampling(temperature, seed), careful=careful)
 
     def __post_init__(self) -> None:
         if not self.text:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 
 from kpedge.chat import answering
-from kpedge.chat.access import Claim
+from kpedge.chat.access import Request
 from kpedge.chat.job import Job
 from kpedge.chat.question import Question
 from kpedge.chat.thread import Thread
@@ -20,13 +20,13 @@ from kpedge.results import Answer
 class Chat:
     """Made by `Workspace.chat`. `questions` and `answers` hold every finished turn; a stopped one leaves no trace.
 
-    `packs` (None for all) and `styles` (names with their strengths) may be changed between two turns.
+    `packs` (None for all), `styles` (names with their strengths) and `careful` may be changed between two turns.
     """
 
     def __init__(
         self,
         saved: SavedChat,
-        working: Callable[[Claim], AbstractContextManager[Job]],
+        working: Callable[[Request], AbstractContextManager[Job]],
         styled: Callable[[Job, Question, Mapping[str, float]], Question],
     ) -> None:
         self.id = saved.id
@@ -34,6 +34,7 @@ class Chat:
         self.answers = saved.answers
         self.packs = saved.packs
         self.styles = dict(saved.styles)
+        self.careful = saved.careful
         self._saved = saved
         self._styled = styled
         self._working = working
@@ -67,14 +68,15 @@ class Chat:
         """
         with contextlib.suppress(KpedgeError):
             question = Question.of(draft, self._saved.system, True, None, 0.0, None)
-            with self._working(Claim(question.text, "typing" if typing else "whole")) as job:
+            with self._working(Request(question.text, "typing" if typing else "whole")) as job:
                 styled = self._styled(job, question, self.styles)
                 answering.prepare(job, styled, self.packs, dataclasses.replace(self._thread), typing=typing)
 
     def _turn(self, question: Question, *, again: bool = False) -> Stream:
-        with self._working(Claim(question.text)) as job:
+        with self._working(Request(question.text)) as job:
             styles = dict(self.styles) if isinstance(self.styles, Mapping) else {}
-            styled = self._styled(job, question, self.styles)
+            careful = bool(self.careful)
+            styled = self._styled(job, dataclasses.replace(question, careful=careful), self.styles)
             packs = None if self.packs is None else job.library.read(lambda stored: stored.select(self.packs))
             thread, earlier = self._thread, len(self.questions) - again
             if again:
@@ -84,8 +86,9 @@ class Chat:
             self._thread = thread
             self.questions[earlier:] = [question.text]
             self.answers[earlier:] = [answer]
+            saved = dataclasses.replace(self._saved, packs=packs, styles=styles, careful=careful)
             try:
-                chats.append(job.home, dataclasses.replace(self._saved, packs=packs, styles=styles), replacing=again)
+                chats.append(job.home, saved, replacing=again)
             except KpedgeError as error:
                 job.reporter.notice(f"This turn of the chat was not saved. {error}")
             return answer

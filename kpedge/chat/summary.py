@@ -54,10 +54,11 @@ def summarise(job: Job, question: Question, banks: Sequence[tuple[BankRow, Bank]
             merged.append(note(Plan("\n\n".join(notes[start : start + group]), title="the notes")))
             advance(group)
         notes = merged
-    turn = Turn(job.runtime, job.reader, job.reporter, job.clock)
-    answer = yield from turn.answer(question, Plan("\n\n".join(notes), title="the notes"))
+    turn = Turn(job.runtime, job.reader, job.reporter, job.clock, job.calibration)
+    seen = [excerpt for row, bank in banks for excerpt in plan.for_bank(row, bank).seen]
+    answer = yield from turn.answer(question, Plan("\n\n".join(notes), title="the notes", seen=seen, cited=sources))
     usage = Usage(*map(sum, zip(*(dataclasses.astuple(each.usage) for each in [*spent, answer]), strict=True)))
-    return dataclasses.replace(answer, sources=sources, usage=usage)
+    return dataclasses.replace(answer, usage=usage)
 
 
 def _announce(job: Job, rows: Sequence[BankRow], title: str, *, cache: bool) -> None:

@@ -1,11 +1,13 @@
-"""Answers one question as planned: has its prompt read, and generates."""
+"""Answers one question as planned: has the answer written, shows it, and has it appraised."""
 
 import contextlib
 import functools
 import weakref
 from collections.abc import Generator
+from typing import TypeVar, cast
 
-from kpedge.chat import guessing
+from kpedge.chat import careful
+from kpedge.chat.appraisal import Appraiser
 from kpedge.chat.clock import Clock
 from kpedge.chat.plan import Plan
 from kpedge.chat.prefill import Prefill
@@ -14,13 +16,14 @@ from kpedge.chat.question import DEFAULT_MAX_TOKENS, Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.thread import Snapshot, Thread
-from kpedge.engine.generation import TextDecoder, generate
+from kpedge.chat.writing import Attempt, Writer
 from kpedge.events import Reporter
-from kpedge.library import citing
+from kpedge.evidence.calibration import Calibration
 from kpedge.results import Answer, Usage
 
 # Yields the pieces of an answer, and returns the whole.
 Stream = Generator[str, None, Answer]
+_Result = TypeVar("_Result")
 
 
 def drain(stream: Stream) -> Answer:
@@ -33,60 +36,72 @@ def drain(stream: Stream) -> Answer:
 
 
 class Turn:
-    def __init__(self, runtime: Runtime, reader: Reader, reporter: Reporter, clock: Clock) -> None:
+    def __init__(
+        self, runtime: Runtime, reader: Reader, reporter: Reporter, clock: Clock, calibration: Calibration | None = None
+    ) -> None:
         self._runtime = runtime
-        self._context = reader.context
         self._reader = reader
         self._reporter = reporter
         self._clock = clock
+        self._calibration = calibration
 
     def answer(self, question: Question, plan: Plan, thread: Thread | None = None) -> Stream:
         """With a thread, follows its history, and adds this turn to it once the answer is whole."""
         with self._clock.measuring("load"):
             costs = self._runtime.speed().batch_costs
-        prefill = Prefill(self._runtime, self._reader, self._reporter, self._clock, question, plan, thread)
-        restored, steered = prefill.finish()
-        prompt, steering = prefill.prompt, prefill.steering
-        generated: list[int] = []
-        guesser = functools.partial(guessing.lookup, self._runtime, costs, prompt, plan, question.text)
-        tokens = generate(self._context, question.sampling, prefill.limit, guesser if costs else None)
-        text = yield from self._write(tokens, generated)
+        parts = self._runtime, self._reader, self._reporter, self._clock
+        writer = Writer(self._runtime, costs, question, lambda on: Prefill(*parts, question, on, thread))
+        subject = thread.subject if thread else ""
+        appraiser = functools.partial(Appraiser, question.text, subject=subject, calibration=self._calibration)
+        attempt = writer.begin(plan)
+        with contextlib.closing(attempt.pieces):
+            if question.careful and plan.seen and not plan.cited:
+                pieces = careful.answer(writer, attempt, self._runtime.prompts.answer_start, appraiser)
+                attempt = yield from self._show(pieces)
+            else:
+                yield from self._show(attempt.pieces)
 
-        stopped = self._runtime.model.vocabulary.ends_turn(generated[-1])
-        if not stopped:
-            self._explain_cut(question, prefill.limit)
+        if not attempt.stopped:
+            self._explain_cut(question, attempt.prefill.limit)
+        said = appraiser(attempt.plan).appraise(attempt.written)
         if thread:
-            read = [*prompt, *generated][: self._context.position]
-            saved = self._reader.take_state()
-            snapshot = Snapshot(self._runtime.origin, read, saved, steering, steered)
-            thread.snapshots[bool(prefill.prefix)] = snapshot
-            self._context.mark(weakref.ref(snapshot))
-            thread.history = [*prefill.history, Exchange(question.text, text, plan.further, plain=not prefill.prefix)]
+            self._add_to(thread, question, writer, attempt)
         return Answer(
-            text=text,
-            finish_reason="stop" if stopped else "length",
-            exact=not steering,
-            found=True,
-            sources=citing.cite(plan.seen, plan.routed, question.text, text),
-            confidence=None,
-            claims=None,
-            usage=Usage(restored, len(prompt) - restored, len(generated)),
+            text=attempt.text,
+            finish_reason="stop" if attempt.stopped else "length",
+            exact=not (attempt.prefill.steering or attempt.cued),
+            found=said.found,
+            sources=said.sources,
+            confidence=said.confidence,
+            claims=said.claims,
+            usage=Usage(writer.restored, writer.spent_besides(attempt), len(attempt.tokens)),
             timings=self._clock.timings(),
+            calibrated=said.calibrated,
         )
 
-    def _write(self, tokens: Generator[int, None, None], generated: list[int]) -> Generator[str, None, str]:
-        vocabulary = self._runtime.model.vocabulary
-        decoder, pieces = TextDecoder(vocabulary), []
-        with contextlib.closing(tokens):
-            for token in tokens:
-                if not generated:
+    def _show(self, pieces: Generator[str, None, _Result]) -> Generator[str, None, _Result]:
+        is_first = True
+        with contextlib.closing(pieces):
+            while True:
+                try:
+                    piece = next(pieces)
+                except StopIteration as end:
+                    return cast(_Result, end.value)
+                if is_first:
+                    is_first = False
                     self._clock.mark("first_token")
-                generated.append(token)
-                if not vocabulary.ends_turn(token) and (piece := decoder.push(token)):
-                    pieces.append(piece)
+                if piece:
                     self._reporter.piece(piece)
                     yield piece
-        return "".join(pieces)
+
+    def _add_to(self, thread: Thread, question: Question, writer: Writer, attempt: Attempt) -> None:
+        prefill = attempt.prefill
+        saved = self._reader.take_state()
+        snapshot = Snapshot(self._runtime.origin, writer.held, saved, prefill.steering, writer.steered)
+        thread.snapshots[bool(prefill.prefix)] = snapshot
+        self._reader.context.mark(weakref.ref(snapshot))
+        turn = Exchange(question.text, attempt.text, attempt.plan.further, plain=not prefill.prefix)
+        thread.history = [*prefill.history, turn]
 
     def _explain_cut(self, question: Question, limit: int) -> None:
         if limit < (question.max_tokens or DEFAULT_MAX_TOKENS):

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from kpedge.cli import ask, chat, machine, models, packs, sharing, styles
+from kpedge.cli import ask, chat, evaluate, machine, models, packs, sharing, styles
 from kpedge.cli.options import debug_option, model_option
 
 
@@ -37,7 +37,9 @@ def kpedge(context: click.Context, model_name: str | None) -> None:
         click.echo(context.get_help())
 
 
-for command in (ask.ask, chat.chat, *packs.COMMANDS, *sharing.COMMANDS, styles.style, models.model, *machine.COMMANDS):
+for command in (ask.ask, chat.chat, evaluate.evaluate, styles.style, models.model):
+    kpedge.add_command(command)
+for command in (*packs.COMMANDS, *sharing.COMMANDS, *machine.COMMANDS):
     kpedge.add_command(command)
 
 

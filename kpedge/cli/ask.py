@@ -5,17 +5,19 @@ from __future__ import annotations
 import dataclasses
 import math
 import os
-from pathlib import PurePath
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kpedge.cli.options import in_workspace, model_option, pack_option
 from kpedge.cli.screen import Screen
-from kpedge.display import count, duration
+from kpedge.display import MARKS, certainty, count, duration, place, shortened
 
 if TYPE_CHECKING:
     from kpedge import Answer, Workspace
+
+_CLAIM, _QUOTE = 48, 200
 
 
 def _strengths(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
@@ -47,6 +49,7 @@ def _strengths(context: click.Context, parameter: click.Parameter, given: tuple[
 )
 @click.option("--system", metavar="TEXT", help="Instructions for the answer. They never cost a saved state.")
 @click.option("--no-cache", is_flag=True, help="Read the same prompt in full; use and save no state.")
+@click.option("--careful", is_flag=True, help="Try again when the answer is in doubt. Slower, but more often right.")
 @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="The longest answer.  [default: 1024]")
 @click.option("--temperature", type=click.FloatRange(min=0), default=0.0, metavar="T", help="Randomness.  [default: 0]")
 @click.option("--seed", type=int, metavar="N", help="Makes an answer with a temperature repeatable.")
@@ -74,14 +77,29 @@ def ask(
     fields = dataclasses.asdict(answer)
     screen.result({"answer": fields.pop("text"), **fields})
     if answer.found and not screen.as_json:
-        screen.note(_footer(answer))
+        for line in (*_verdicts(answer), _footer(answer)):
+            screen.note(line)
+
+
+def _verdicts(answer: Answer) -> Iterator[str]:
+    claims = answer.claims or []
+    if answer.confidence is not None and len(claims) != 1:
+        yield certainty(answer.confidence, calibrated=answer.calibrated)
+    for claim in claims:
+        parts = [f"{MARKS[claim.verdict]} {shortened(claim.text, _CLAIM) if claims[1:] else claim.verdict}"]
+        parts.append(certainty(claim.confidence, calibrated=answer.calibrated))
+        if claim.source is not None and (claim.source or claims[1:]):
+            parts.append(place(answer.sources[claim.source]))
+        if claim.verdict == "contradicted":
+            parts.append(f"the text says “{shortened(claim.quote, _QUOTE)}”")
+        yield " · ".join(parts)
 
 
 def _footer(answer: Answer) -> str:
     usage = answer.usage
     return " · ".join(
         [
-            *(f"{PurePath(source.path).name}, {source.location}" for source in answer.sources[:1]),
+            *map(place, answer.sources[:1]),
             f"{count(usage.restored_tokens, 'token')} restored, {usage.prefilled_tokens:,} read",
             f"first token in {duration(answer.timings.first_token_ms)}",
         ]

@@ -118,9 +118,9 @@ class Context:
         shared = common // step * step
         return shared if shared >= saved.shortest_cut and saved.layout == self.layout and not self.model.window else 0
 
-    def logits(self) -> NDArray[np.float32]:
-        """For the token after the last one read."""
-        pointer = llama_cpp.llama_get_logits_ith(self.handle, -1)
+    def logits(self, index: int = -1) -> NDArray[np.float32]:
+        """For the token after the last one read, or after an earlier output of the last batch."""
+        pointer = llama_cpp.llama_get_logits_ith(self.handle, index)
         return np.ctypeslib.as_array(pointer, (self.model.vocabulary.size,)).copy()
 
     def save(self) -> State:

@@ -1,15 +1,21 @@
 """Continues what a context has read: tokens first, and text over them."""
 
 import codecs
+import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
 
 from kpedge.engine.context import Context
 from kpedge.engine.lookup import Lookup
 from kpedge.engine.vocabulary import Vocabulary
+
+# Tokens whose logits are this far below the best add next to nothing to the entropy, and most are.
+_NEGLIGIBLE = 14.0
 
 
 @dataclass(frozen=True)
@@ -18,9 +24,17 @@ class Sampling:
     seed: int | None = None
 
 
+class Token(NamedTuple):
+    """`entropy` is that of the model's choice, and `surprise` minus this token's log-probability, both in nats."""
+
+    id: int
+    entropy: float
+    surprise: float
+
+
 def generate(
     context: Context, sampling: Sampling, limit: int, guesser: Callable[[], Lookup] | None = None
-) -> Generator[int, None, None]:
+) -> Generator[Token, None, None]:
     """Yields at most `limit` tokens. One that ends the turn comes last. A token is read only if another is wanted.
 
     `guesser` is called after the first token. Its guesses are read in one batch with the token before them. Every token
@@ -31,13 +45,13 @@ def generate(
     lookup: Lookup | None = None
     try:
         while True:
-            tokens = []
-            for index, guess in enumerate([*guesses, None], -len(guesses) - 1):
+            tokens, first = [], -len(guesses) - 1
+            for index, guess in enumerate([*guesses, None], first):
                 tokens.append(llama_cpp.llama_sampler_sample(sampler, context.handle, index))
                 if tokens[-1] != guess or ends_turn(tokens[-1]):
                     break
             context.retract(len(guesses) + 1 - len(tokens))
-            yield from tokens
+            yield from [weigh(context.logits(index), token) for index, token in enumerate(tokens, first)]
             if not (limit := limit - len(tokens)) or ends_turn(tokens[-1]):
                 return
             lookup = lookup or (guesser() if guesser else None)
@@ -45,6 +59,17 @@ def generate(
             context.read([tokens[-1], *guesses], outputs=len(guesses) + 1)
     finally:
         llama_cpp.llama_sampler_free(sampler)
+
+
+def weigh(logits: NDArray[np.float32], token: int) -> Token:
+    top = float(logits.max())
+    near = logits[logits > top - _NEGLIGIBLE] - top
+    odds = np.exp(near)
+    total = float(odds.sum())
+    if not total > 0:  # A NaN.
+        return Token(token, _NEGLIGIBLE, _NEGLIGIBLE)
+    surprise = math.log(total) + top - float(logits[token])
+    return Token(token, math.log(total) - float((odds * near).sum()) / total, surprise)
 
 
 class TextDecoder:

@@ -13,7 +13,7 @@ from typing import Any
 
 from kpedge import storage
 from kpedge.errors import DamagedError, KpedgeError
-from kpedge.results import Answer, ChatInfo, Source, Timings, Usage
+from kpedge.results import Answer, ChatInfo, Claim, Source, Timings, Usage
 
 _FOLDER = "chats"
 _VERSION = 1
@@ -27,6 +27,7 @@ class SavedChat:
     questions: list[str]
     answers: list[Answer]
     styles: dict[str, float] = dataclasses.field(default_factory=dict)
+    careful: bool = False
 
 
 def new_id() -> str:
@@ -56,6 +57,7 @@ def append(home: Path, chat: SavedChat, *, replacing: bool = False) -> None:
             "packs": chat.packs,
             "system": chat.system,
             "styles": {name: float(value) for name, value in chat.styles.items()},
+            "careful": chat.careful,
         }
         content = {"version": _VERSION, "updated": updated, **choices, "turns": turns}
         storage.write_file(path, json.dumps(content, indent=1).encode())
@@ -67,7 +69,8 @@ def load(home: Path, id: str) -> SavedChat:
     try:
         turns = content["turns"]
         questions, answers = [str(turn["question"]) for turn in turns], [_answer(turn) for turn in turns]
-        return SavedChat(id, content["packs"], content["system"], questions, answers, dict(content.get("styles", {})))
+        styles, careful = dict(content.get("styles", {})), bool(content.get("careful"))
+        return SavedChat(id, content["packs"], content["system"], questions, answers, styles, careful)
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(path) from error
 
@@ -127,7 +130,9 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _answer(turn: dict[str, Any]) -> Answer:
-    fields = {field.name: turn[field.name] for field in dataclasses.fields(Answer)}
+    fields = {field.name: turn[field.name] for field in dataclasses.fields(Answer) if field.name in turn}
+    if turn["claims"] is not None:
+        fields["claims"] = [Claim(**claim) for claim in turn["claims"]]
     fields["sources"] = [Source(**source) for source in turn["sources"]]
     fields["usage"], fields["timings"] = Usage(**turn["usage"]), Timings(**turn["timings"])
     return Answer(**fields)

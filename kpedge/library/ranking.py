@@ -125,6 +125,13 @@ def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
     return [match(id) for id in list(_ranks(scores))[:limit]]
 
 
+def size(packs: Packs, scope: Scope, most: int) -> int:
+    """How many passages the scope has, counted no further than `most`."""
+    query = f"""SELECT 1 FROM documents CROSS JOIN banks ON document = documents.id
+        CROSS JOIN passages ON bank = banks.id WHERE {scope.condition} LIMIT ?"""
+    return int(packs.connection.execute(f"SELECT count(*) FROM ({query})", (most,)).fetchone()[0])
+
+
 def _frequencies(packs: Packs, words: Sequence[str], total: int) -> dict[str, int]:
     ends = words if len(words) <= _MAX_WORDS else [*words[: _MAX_WORDS // 2], *words[-_MAX_WORDS // 2 :]]
     wanted = dict.fromkeys(term for word in ends for term in terms.forms(word))

@@ -1,5 +1,6 @@
 """From ranked passages to what a question is answered from: a bank, and passages from outside it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,7 +22,12 @@ _NEW_SHARE = 0.35
 # The least that counts as a match: of the keywords alone, without and with embeddings; of both together; and of the
 # embeddings alone, where the question is in another language and no keyword could match.
 _KEYWORDS_ONLY, _KEYWORDS, _TOGETHER, _ACROSS_LANGUAGES = 0.2, 0.5, 0.75, 0.4
-# Those bars are raised by this factor for a question about something that no document names.
+# A passage that is this close is a match in any library, though it shares no word with the question.
+_MEANING = 0.85
+# The more passages there are, the better one matches by chance. From a small library to a large one, the bars for
+# keywords with embeddings rise by this share.
+_SMALL, LARGE, _BY_CHANCE = 12, 400, 0.44
+# The bars are raised by this factor for a question about something that no document names.
 _UNKNOWN_NAME, _MAX_NAMES = 1.5, 8
 # The least for a task that could do without documents, and for a search to show a passage that has no keyword.
 _PLAIN, _SHOWN = 1.0, 0.2
@@ -45,14 +51,20 @@ class Route:
     documents: Sequence[DocumentRow] = ()
 
 
-def is_answerable(packs: Packs, question: str, matches: Sequence[Match]) -> bool:
+def is_answerable(packs: Packs, question: str, matches: Sequence[Match], passages: int = 0) -> bool:
+    """`passages` counts those that were searched, up to `LARGE`."""
     # A table of capitals is near to "What is the capital of Mongolia?", but no use if no document has that name.
     bar = _UNKNOWN_NAME if _has_unknown_name(packs, question, matches) else 1
+    both = bar * (1 + _BY_CHANCE * math.log(max(passages / _SMALL, 1)) / math.log(LARGE / _SMALL))
     for match in matches[:STAND_INS]:
         if match.closeness is None:
             if match.coverage >= bar**2 * _KEYWORDS_ONLY:
                 return True
-        elif match.coverage >= bar * _KEYWORDS or match.coverage + match.closeness >= bar * _TOGETHER:
+        elif (
+            match.coverage >= both * _KEYWORDS
+            or match.coverage + match.closeness >= both * _TOGETHER
+            or match.closeness >= bar * _MEANING
+        ):
             return True
         elif match.closeness >= _ACROSS_LANGUAGES:
             excerpt = packs.excerpt(match.passage)

@@ -30,7 +30,7 @@ _PLAIN_LETTERS = {
 _ASKING = """
     a about an and are as at be by can could did do does for from had has have he her him his how i in is it its many me
     much my of on or please s she should tell that the their them there these they this those to was we were what when
-    where which who whom whose why will with would you
+    where which who whom whose why will with would you describe explain
     wer wen wem was wie wo wann warum welche welcher welches welchem welchen viele wurde wurden ist sind der das dem des
     ein eine einer und von zu
     que quien quienes cual cuales cuando cuanto cuanta cuantos cuantas como donde el la los las de del en un una es fue

@@ -24,7 +24,7 @@ def test_sequences_side_by_side_give_what_each_gives_alone(tiny_models, load_mod
             context.restore(start.state)
             context.read(start.tokens)
             first_logits.append(context.logits())
-            alone.append(list(generate(context, Sampling(), 4)))
+            alone.append([token.id for token in generate(context, Sampling(), 4)])
 
         assert batch.complete(context, starts, 4) == alone
         predicted = list(batch.predict(context, starts, alone))

@@ -68,7 +68,7 @@ def test_right_and_wrong_guesses_change_neither_the_answer_nor_what_follows(
         context.begin(200)
         context.read(TEXT)  # Past the sliding window.
         batches.clear()
-        tokens = list(generate(context, sampling, 50, guesser))
+        tokens = [token.id for token in generate(context, sampling, 50, guesser)]
         assert context.position == len(TEXT) + len(tokens) - 1
         context.read([5, 6])
         return tokens, context.logits()

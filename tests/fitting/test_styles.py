@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kpedge import Cancelled, KpedgeError, Progress, Workspace
-from kpedge.chat import turn
+from kpedge.chat import writing
 from kpedge.fitting.probes import Probes, loops
 from tests import tiny
 from tests.support import flip, kpedge, state_files
@@ -36,13 +36,13 @@ def loud(fitted_home, home):
 @pytest.fixture
 def logits(monkeypatch):
     """Those of each answer's first token."""
-    seen, generate = [], turn.generate
+    seen, generate = [], writing.generate
 
     def record(context, *arguments):
         seen.append(context.logits())
         return generate(context, *arguments)
 
-    monkeypatch.setattr(turn, "generate", record)
+    monkeypatch.setattr(writing, "generate", record)
     return seen
 
 

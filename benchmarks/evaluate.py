@@ -1,0 +1,59 @@
+"""The experiments behind docs/evaluation.md.
+
+    python benchmarks/evaluate.py SUITE DATA --folder work --output results
+
+trust        confidence, --careful and the marks of claims, on articles that nothing was fitted to
+declining    "I could not find that", with the question's article in the library and without it
+qa           no text, the text in the prompt, its pack, and the routed library
+equivalence  a restored state against one plain prompt
+template     the right chat template, raw text, and a doubled BOS
+tokens       tokens read over five steps, against RAG
+routing      recall and time, up to 5,000 facts
+composition  two HotpotQA paragraphs: one pack, one after the other, and two caches joined
+first-token  what the entropy at each token says, and the errors that a cue mends
+
+DATA is a folder with squad.jsonl and xquad_en.jsonl (see sets.py), and hotpotqa.jsonl and nq_open.jsonl (see
+suites/lab.py). A suite prints its table with 95% intervals, and writes SUITE.json; and SUITE.svg, if matplotlib is
+installed. Run it again with the same --folder to continue, and with a new one after a change of kpedge.
+"""
+
+import argparse
+import contextlib
+from pathlib import Path
+
+from suites import composition, first_token, packs, retrieving, trust
+from suites.lab import Lab
+from suites.results import Results
+
+SUITES = {
+    "trust": trust.trust,
+    "declining": trust.declining,
+    "qa": packs.qa,
+    "equivalence": packs.equivalence,
+    "template": packs.template,
+    "tokens": retrieving.tokens,
+    "routing": retrieving.routing,
+    "composition": composition.composition,
+    "first-token": first_token.first_token,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", default="smollm2-360m")
+    parser.add_argument("--questions", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--folder", type=Path, default=Path("build/evaluation"), help="keeps states and answers")
+    parser.add_argument("--output", type=Path, default=Path())
+    options = parser.parse_args()
+
+    with contextlib.closing(Lab(options.data, options.model, options.folder, options.questions, options.seed)) as lab:
+        results = Results(options.suite, options.seed)
+        SUITES[options.suite](lab, results)
+        results.write(options.output, lab.setting())
+
+
+if __name__ == "__main__":
+    main()

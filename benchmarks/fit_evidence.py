@@ -1,0 +1,133 @@
+"""Writes kpedge/evidence/weights.json, fitted to the even articles of SQuAD and the even rows of NQ-open.
+
+    python benchmarks/fit_evidence.py DATA cue "with passages" alone --folder work
+
+cue            where the answer stands in the routed bank. It needs no answers of the model
+with passages  whether an answer is right, from plain answers and from the attempts of --careful
+alone          the same, with no passages
+
+Fit them in that order: each uses those before it. DATA is as for evaluate.py.
+"""
+
+import argparse
+import contextlib
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import sets
+from numpy.typing import NDArray
+from suites import watching
+from suites.lab import Lab, Row
+from suites.trust import PARAGRAPHS
+
+import kpedge
+from kpedge.chat import plan
+from kpedge.chat.appraisal import Appraiser
+from kpedge.chat.finding import Finder
+from kpedge.evidence import calibration, cues, weights
+from kpedge.evidence.scene import Scene
+
+# Tokens a second. It decides how many further passages are read, which is not to depend on the machine.
+READING_SPEED = 120.0
+RIDGE = 2.0
+ALONE = ("constant", "entropy at the fact", "mean surprise")
+
+
+def fit_cues(lab: Lab) -> dict[str, float]:
+    articles = lab.articles("squad")
+    job = lab.library("declining-squad-None", articles, lambda _: False)[0]._job()
+    finder, cases = Finder(job, job.library, job.library.read(lambda packs: packs.names())), []
+    for question in articles.questions:
+        if question.article % 2 == 0 and (route := finder.route(question.text)):
+            chosen = plan.with_bank(route, job.runtime, lambda: READING_SPEED)
+            scene = Scene(question.text, chosen.seen, chosen.routed)
+            places, columns = cues.features(scene)
+            spans = [_answer_spans(excerpt.passage.text, question) for excerpt in scene.seen]
+            right = [
+                word.root not in scene.weights and any(word.start in span for span in spans[scene.owners[number]])
+                for number, _, word in places
+            ]
+            cases += [(columns, np.array(right))] if any(right) else []
+    names = sorted({name for columns, _ in cases for name in columns})
+    tables = [(np.stack([each.get(name, 0.0 * right) for name in names], 1), right) for each, right in cases]
+    return dict(zip(names, _softmax_regression(tables).tolist(), strict=True))
+
+
+def fit_answers(lab: Lab) -> dict[str, float]:
+    articles = lab.articles("squad", PARAGRAPHS)
+    workspace, _ = lab.library("squad", articles)
+    questions = lab.sample([question for question in articles.questions if question.article % 2 == 0])
+    with mock.patch.object(
+        plan, "_FURTHER_SECONDS", plan._FURTHER_SECONDS * READING_SPEED / lab.runtime.speed().reading
+    ):
+        rows = lab.each("fit with passages", questions, functools.partial(_attempts, workspace, None))
+    return _logistic_regression(
+        rows, list(dict.fromkeys(name for row in rows for each in row["all"] for name in each[0]))
+    )
+
+
+def fit_alone(lab: Lab) -> dict[str, float]:
+    questions = lab.sample([question for question, _ in lab.rows("nq_open")[::2]])
+    return _logistic_regression(
+        lab.each("fit alone", questions, functools.partial(_attempts, lab.open("bare"), [])), ALONE
+    )
+
+
+def _answer_spans(passage: str, question: sets.Question) -> list[range]:
+    golds = question.answers if sets.holds_answer(passage, question) else []
+    return [range(at, at + len(gold)) for gold in golds for at in range(len(passage)) if passage.startswith(gold, at)]
+
+
+def _softmax_regression(tables: Sequence[tuple[NDArray[np.float64], NDArray[np.bool_]]]) -> NDArray[np.float64]:
+    """By damped Newton steps. In the last ones, the words of an answer that are easiest to find count for more."""
+    fitted = np.zeros(tables[0][0].shape[1])
+    for step, damping in enumerate((0.3, 0.6, 0.6, 1, 1, 1, 1)):
+        slope, curvature = fitted.copy(), np.eye(fitted.size)
+        for rows, right in tables:
+            chances = np.exp((scores := rows @ fitted) - scores.max())
+            chances /= chances.sum()
+            mean, target = chances @ rows, right * (np.sqrt(chances) if step > 3 else 1.0)
+            slope += mean - target @ rows / target.sum()
+            curvature += (rows * chances[:, None]).T @ rows - np.outer(mean, mean)
+        fitted -= damping * np.linalg.solve(curvature, slope)
+    return fitted
+
+
+def _attempts(workspace: kpedge.Workspace, packs: list[str] | None, question: sets.Question) -> Row:
+    found = []
+    for attempt in watching.ask(workspace, question.text, packs=packs, careful=True)[1]:
+        appraiser = Appraiser(question.text, attempt.plan, "", None)
+        if (claim := appraiser.leading(attempt.written)) and (appraiser.cues or packs == []):
+            found.append((claim.features, sets.is_right(attempt.text, question)))
+    return {"all": found}
+
+
+def _logistic_regression(rows: Sequence[Row], names: Sequence[str]) -> dict[str, float]:
+    cases: list[tuple[Mapping[str, float], bool]] = [each for row in rows for each in row["all"]]
+    table = np.array([[features.get(name, 0) for name in names] for features, _ in cases], float)
+    fitted = calibration.regress(table, np.array([right for _, right in cases], float), RIDGE)
+    return dict(zip(names, fitted.tolist(), strict=True))
+
+
+def main() -> None:
+    fits = {"cue": fit_cues, "with passages": fit_answers, "alone": fit_alone}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="+", choices=fits)
+    parser.add_argument("--model", default="smollm2-360m")
+    parser.add_argument("--questions", type=int, default=700)
+    parser.add_argument("--folder", type=Path, default=Path("build/evaluation"))
+    options = parser.parse_args()
+    with contextlib.closing(Lab(options.data, options.model, options.folder, options.questions, 0)) as lab:
+        for part in options.parts:
+            fitted = {name: round(weight, 2) for name, weight in fits[part](lab).items()}
+            weights.FILE.write_text(json.dumps(json.loads(weights.FILE.read_text()) | {part: fitted}, indent=1) + "\n")
+            weights.of.cache_clear()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The experiments that `python benchmarks/evaluate.py --help` lists."""

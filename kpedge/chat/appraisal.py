@@ -1,0 +1,80 @@
+"""What is said about an answer once it is written: its sources, its claims and its confidence."""
+
+import math
+from dataclasses import dataclass
+
+from kpedge.chat import intent
+from kpedge.chat.plan import Plan
+from kpedge.evidence import claims, cues, judging
+from kpedge.evidence.calibration import Calibration
+from kpedge.evidence.judging import Judged, Written
+from kpedge.evidence.scene import Scene
+from kpedge.library import citing
+from kpedge.results import Claim, Source
+
+# Nothing is certain, and a confidence has to give its score back.
+_LEAST = 0.001
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    found: bool
+    sources: list[Source]
+    confidence: float | None = None
+    claims: list[Claim] | None = None
+    calibrated: bool = False
+
+
+class Appraiser:
+    """`subject` is the question that a follow-up may lean on. There are no `cues` unless one fact is asked for."""
+
+    def __init__(self, question: str, plan: Plan, subject: str, calibration: Calibration | None) -> None:
+        self._question, self._plan = question, plan
+        # It was fitted to answers from passages.
+        self._calibration = calibration if plan.seen else None
+        context = subject if intent.lean(question) is not intent.Lean.NOT else ""
+        self.scene = Scene(question, plan.seen, plan.routed, context)
+        self._is_task = intent.need(question)[0] is not intent.Need.ALWAYS
+        is_open = self._is_task or self.scene.asked.is_open or intent.summary_subject(question) is not None
+        self.cues = [] if is_open or not self.scene.weights else cues.find(self.scene)
+
+    def leading(self, written: Written) -> Judged | None:
+        return judging.leading(judging.judge(self.scene, self.cues, written))
+
+    def score(self, written: Written) -> float:
+        """The log-odds that it is right."""
+        claim = self.leading(written)
+        return self._scale(written).score(claim.score) if claim else -math.inf
+
+    def appraise(self, written: Written) -> Appraisal:
+        plan, text = self._plan, written.text
+        sources = list(plan.cited) or citing.cite(plan.seen, plan.routed, self._question, text)
+        if not plan.seen and (plan.text or self._is_task):
+            return Appraisal(True, sources)
+        judged = judging.judge(self.scene, self.cues, written)
+        if plan.seen and judged and all(claims.admits_ignorance(text[slice(*each.span)]) for each in judged):
+            return Appraisal(False, sources)
+        confidence = None
+        if main := judging.leading(judged):
+            # With no one fact to give, every claim is a part of the answer.
+            parts = [main] if self.cues or not plan.seen else judged
+            confidence = round(sum(self._chance(written, each) for each in parts) / len(parts), 3)
+        checked = [self._claim(written, each, sources) for each in judged] if plan.seen else None
+        return Appraisal(True, sources, confidence, checked, bool(self._calibration and main))
+
+    def _claim(self, written: Written, judged: Judged, sources: list[Source]) -> Claim:
+        """Adds its passage to the sources."""
+        number, quote = None, ""
+        if judged.support.sentences:
+            source = self.scene.seen[self.scene.owners[judged.support.sentences[0]]].source
+            if source not in sources:
+                sources.append(source)
+            number, quote = sources.index(source), source.text[slice(*judged.support.quote)]
+        return Claim(written.text[slice(*judged.span)], judged.verdict, number, quote, self._chance(written, judged))
+
+    def _chance(self, written: Written, judged: Judged) -> float:
+        return round(min(max(self._scale(written).chance(judged.score), _LEAST), 1 - _LEAST), 3)
+
+    def _scale(self, written: Written) -> Calibration:
+        """Whether a cue is right does not depend on the model."""
+        return self._calibration if self._calibration and not written.is_cued else Calibration()

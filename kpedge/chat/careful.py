@@ -1,0 +1,84 @@
+"""A second look at an answer that is in doubt: with the likeliest sentences next to the question, then from cues."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Generator, Iterator
+
+from kpedge.chat.appraisal import Appraiser
+from kpedge.chat.plan import Plan
+from kpedge.chat.writing import Attempt, Writer
+from kpedge.evidence import leads
+
+# An answer that is longer than this is no single fact, and is shown as it comes.
+HELD_TOKENS = 96
+# Log-odds: below the first, an answer is in doubt; and each token counts the second against an attempt.
+_DOUBTED, _PER_TOKEN = 0.2, 0.04
+# A model that had no doubt of a fact that its passage has is left alone, wherever the cues point.
+_CERTAIN_ENTROPY = 0.05
+_SENTENCES = _CUES = 2
+# The least chance for which a second sentence or cue is worth its time.
+_WORTH = 0.12
+_CLAUSE_ENDS = tuple(",;，；")
+# A cued attempt may end with its clause when it has written this many tokens itself.
+_OWN_TOKENS = 4
+
+
+def answer(
+    writer: Writer, first: Attempt, opening: str, appraiser: Callable[[Plan], Appraiser]
+) -> Generator[str, None, Attempt]:
+    """Yields the pieces of the chosen attempt. The `opening` that all attempts share is not held back."""
+    shown = ""
+    for _ in first.pieces:
+        if opening.startswith(first.text) or len(first.tokens) > HELD_TOKENS:
+            yield first.text[len(shown) :]
+            shown = first.text
+    chosen = first
+    if len(first.tokens) <= HELD_TOKENS and shown in ("", opening) and _is_doubted(appraiser(first.plan), first):
+        wide = appraiser(dataclasses.replace(first.plan, seen=[*first.plan.seen, *first.plan.beyond]))
+        attempts = [first, *_others(writer, first, shown, wide)]
+        chosen = max(attempts, key=lambda each: wide.score(each.written) - _PER_TOKEN * len(each.tokens))
+    yield chosen.text[len(shown) :]
+    return chosen
+
+
+def _is_doubted(appraiser: Appraiser, attempt: Attempt) -> bool:
+    if not appraiser.cues or appraiser.score(attempt.written) >= _DOUBTED:
+        return False
+    claim = appraiser.leading(attempt.written)
+    is_certain = claim and claim.support.fact and claim.entropy < _CERTAIN_ENTROPY
+    return not (claim and is_certain and claim.support.verdict == "supported")
+
+
+def _others(writer: Writer, first: Attempt, shown: str, wide: Appraiser) -> Iterator[Attempt]:
+    scene = wide.scene
+    numbers = leads.sentences(scene, wide.cues, _SENTENCES, _WORTH)
+    if not numbers:
+        return
+    starts = leads.starts(scene, [cue for cue in wide.cues if cue.sentence in numbers], _CUES, _WORTH)
+    owners = [scene.seen[scene.owners[number]] for number in numbers]
+    plan = first.plan.focused(" ".join(map(scene.text, numbers)), owners)
+    for start in [None, *starts]:
+        if not (attempt := _write(writer, plan, shown, start, len(first.tokens))):
+            continue
+        # A sentence that is cut off is worse than one in doubt, unless the first was cut off too.
+        if (attempt.stopped or not first.stopped) and attempt.text.startswith(shown):
+            yield attempt
+            if wide.score(attempt.written) >= _DOUBTED:
+                return
+
+
+def _write(writer: Writer, plan: Plan, shown: str, start: str | None, length: int) -> Attempt | None:
+    """A cued attempt ends with its sentence, or with a clause once it has the `length` of the first."""
+    if not (attempt := writer.again(plan, " ".join(filter(None, (shown, start))))):
+        return None
+    attempt.cued, least = start is not None, max(length - _OWN_TOKENS, len(attempt.tokens) + _OWN_TOKENS)
+    with contextlib.closing(attempt.pieces):
+        before = attempt.text
+        for piece in attempt.pieces:
+            ends_clause = before.endswith(_CLAUSE_ENDS) and not piece[:1].isdigit() and len(attempt.tokens) > least
+            if attempt.cued and not attempt.stopped and (ends_clause or leads.starts_anew(before, piece)):
+                attempt.text, attempt.stopped = leads.closed(before), True
+            if attempt.stopped or len(attempt.tokens) >= HELD_TOKENS:
+                break
+            before = attempt.text
+    return attempt if attempt.stopped or len(attempt.tokens) < HELD_TOKENS else None

@@ -1,0 +1,32 @@
+"""Whether an answer is right, and the statistics of many answers."""
+
+import bisect
+import math
+from collections.abc import Sequence
+
+from kpedge.evidence.words import words
+
+_ARTICLES = ("a", "an", "the")
+_Z = 1.96
+
+
+def contains(answer: str, expected: str) -> bool:
+    """As whole words, whatever their case, accents, punctuation and articles. "Nine" is 9, and "beds" is "bed"."""
+    inner, outer = ([word.stem for word in words(text) if word.stem not in _ARTICLES] for text in (expected, answer))
+    if not inner:
+        return expected.casefold() in answer.casefold().replace(".", " ").split()
+    return any(outer[at : at + len(inner)] == inner for at in range(len(outer)))
+
+
+def interval(hits: int, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval of a share."""
+    middle = (hits + _Z**2 / 2) / (count + _Z**2)
+    spread = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
+    return max(middle - spread, 0.0), min(middle + spread, 1.0)
+
+
+def auroc(scores: Sequence[float], right: Sequence[bool]) -> float | None:
+    """The chance that a right answer scores above a wrong one; a tie counts half. None unless there are both."""
+    good, bad = (sorted(score for score, each in zip(scores, right, strict=True) if each == side) for side in (1, 0))
+    wins = sum(bisect.bisect_left(bad, score) + bisect.bisect_right(bad, score) for score in good)
+    return wins / (2 * len(good) * len(bad)) if good and bad else None
