@@ -11,8 +11,10 @@ Fit them in that order: each uses those before it. DATA is as for evaluate.py.
 
 import argparse
 import contextlib
+import dataclasses
 import functools
 import json
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from unittest import mock
@@ -25,11 +27,14 @@ from suites.lab import Lab, Row
 from suites.trust import PARAGRAPHS
 
 import kpedge
-from kpedge.chat import plan
+from kpedge.chat import careful, plan
 from kpedge.chat.appraisal import Appraiser
 from kpedge.chat.finding import Finder
+from kpedge.documents.passages import Passage
 from kpedge.evidence import calibration, cues, weights
+from kpedge.evidence.judging import Step, Written
 from kpedge.evidence.scene import Scene
+from kpedge.library.packs import Excerpt
 
 # Tokens a second. It decides how many further passages are read, which is not to depend on the machine.
 READING_SPEED = 120.0
@@ -58,23 +63,34 @@ def fit_cues(lab: Lab) -> dict[str, float]:
 
 
 def fit_answers(lab: Lab) -> dict[str, float]:
-    articles = lab.articles("squad", PARAGRAPHS)
-    workspace, _ = lab.library("squad", articles)
-    questions = lab.sample([question for question in articles.questions if question.article % 2 == 0])
-    with mock.patch.object(
-        plan, "_FURTHER_SECONDS", plan._FURTHER_SECONDS * READING_SPEED / lab.runtime.speed().reading
-    ):
-        rows = lab.each("fit with passages", questions, functools.partial(_attempts, workspace, None))
-    return _logistic_regression(
-        rows, list(dict.fromkeys(name for row in rows for each in row["all"] for name in each[0]))
-    )
+    cases = []
+    for question, row in _careful_rows(lab):
+        (narrow, attempts), (wide, _) = _recall(question, row, row["seen"]), _recall(question, row, None)
+        for written in attempts if narrow.cues else ():
+            if claim := (wide if written.is_retry else narrow).leading(written):
+                cases.append((claim.features, sets.is_right(written.text, question)))
+    return _logistic_regression(cases)
 
 
 def fit_alone(lab: Lab) -> dict[str, float]:
-    questions = lab.sample([question for question, _ in lab.rows("nq_open")[::2]])
-    return _logistic_regression(
-        lab.each("fit alone", questions, functools.partial(_attempts, lab.open("bare"), [])), ALONE
-    )
+    questions, cases = lab.sample([question for question, _ in lab.rows("nq_open")[::2]]), []
+    rows = lab.each("fit-alone", questions, functools.partial(_attempts, lab.open("bare"), []))
+    for question, row in zip(questions, rows, strict=True):
+        appraiser, [written] = _recall(question, row, 0)
+        if claim := appraiser.leading(written):
+            cases.append(({name: claim.features[name] for name in ALONE}, sets.is_right(written.text, question)))
+    return _logistic_regression(cases)
+
+
+def _careful_rows(lab: Lab) -> list[tuple[sets.Question, Row]]:
+    """An answer that is in doubt gets every attempt, however good an earlier one is."""
+    articles = lab.articles("squad", PARAGRAPHS)
+    workspace, _ = lab.library("squad", articles)
+    questions = lab.sample([question for question in articles.questions if question.article % 2 == 0])
+    seconds = plan._FURTHER_SECONDS * READING_SPEED / lab.runtime.speed().reading
+    with mock.patch.object(plan, "_FURTHER_SECONDS", seconds), mock.patch.object(careful, "_ENOUGH", math.inf):
+        rows = lab.each("fit-careful", questions, functools.partial(_attempts, workspace, None))
+    return [(question, row) for question, row in zip(questions, rows, strict=True) if row]
 
 
 def _answer_spans(passage: str, question: sets.Question) -> list[range]:
@@ -98,16 +114,26 @@ def _softmax_regression(tables: Sequence[tuple[NDArray[np.float64], NDArray[np.b
 
 
 def _attempts(workspace: kpedge.Workspace, packs: list[str] | None, question: sets.Question) -> Row:
-    found = []
-    for attempt in watching.ask(workspace, question.text, packs=packs, careful=True)[1]:
-        appraiser = Appraiser(question.text, attempt.plan, "", None)
-        if (claim := appraiser.leading(attempt.written)) and (appraiser.cues or packs == []):
-            found.append((claim.features, sets.is_right(attempt.text, question)))
-    return {"all": found}
+    if not (attempts := watching.ask(workspace, question.text, packs=packs, careful=True)[1]):
+        return {}
+    first = attempts[0].plan
+    return {
+        "passages": [dataclasses.asdict(each) for each in (*first.seen, *first.beyond)],
+        "seen": len(first.seen),
+        "routed": first.seen.index(first.routed) if first.routed in first.seen else None,
+        "attempts": [dataclasses.asdict(each.written) for each in attempts],
+    }
 
 
-def _logistic_regression(rows: Sequence[Row], names: Sequence[str]) -> dict[str, float]:
-    cases: list[tuple[Mapping[str, float], bool]] = [each for row in rows for each in row["all"]]
+def _recall(question: sets.Question, row: Row, passages: int | None) -> tuple[Appraiser, list[Written]]:
+    seen = [Excerpt(**each | {"passage": Passage(**each["passage"])}) for each in row["passages"][:passages]]
+    chosen = plan.Plan(seen=seen, routed=None if row["routed"] is None else seen[row["routed"]])
+    attempts = [Written(**each | {"steps": [Step(**step) for step in each["steps"]]}) for each in row["attempts"]]
+    return Appraiser(question.text, chosen, "", None), attempts
+
+
+def _logistic_regression(cases: Sequence[tuple[Mapping[str, float], bool]]) -> dict[str, float]:
+    names = list(dict.fromkeys(name for features, _ in cases for name in features))
     table = np.array([[features.get(name, 0) for name in names] for features, _ in cases], float)
     fitted = calibration.regress(table, np.array([right for _, right in cases], float), RIDGE)
     return dict(zip(names, fitted.tolist(), strict=True))

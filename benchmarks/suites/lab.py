@@ -74,12 +74,13 @@ class Lab:
         self.folder.mkdir(parents=True, exist_ok=True)
         file = self.folder / f"{name}-{self.seed}.jsonl"
         lines = file.read_text(encoding="utf-8").split("\n") if file.exists() else []
-        done = dict(json.loads(line) for line in lines if line.endswith("}]"))
+        # A line that was written to its end has a space there.
+        done = dict(json.loads(line) for line in lines if line.endswith("}] "))
         missing, start = [each for each in questions if each.id not in done], time.monotonic()
         with file.open("a", encoding="utf-8") as ledger:
             for number, question in enumerate(missing, 1):
                 done[question.id] = work(question)
-                print("\n" + json.dumps([question.id, done[question.id]]), end="", file=ledger, flush=True)
+                print("\n" + json.dumps([question.id, done[question.id]]), end=" ", file=ledger, flush=True)
                 left = (time.monotonic() - start) / number * (len(missing) - number)
                 _report(name, len(questions) - len(missing) + number, len(questions), f", {format_time(left)} left")
         return [done[each.id] for each in questions]

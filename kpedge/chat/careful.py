@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Generator, Iterator
 
 from kpedge.chat.appraisal import Appraiser
@@ -11,8 +12,10 @@ from kpedge.evidence import leads
 
 # An answer that is longer than this is no single fact, and is shown as it comes.
 HELD_TOKENS = 96
-# Log-odds: below the first, an answer is in doubt; and each token counts the second against an attempt.
-_DOUBTED, _PER_TOKEN = 0.2, 0.04
+# Log-odds: below the first, an answer is in doubt, and from the second on, no more attempts are made.
+_DOUBTED, _ENOUGH = -0.2, 0.3
+# What an attempt has to gain to replace the first answer, and what each token counts against it.
+_MARGIN, _PER_TOKEN = 0.7, 0.04
 # A model that had no doubt of a fact that its passage has is left alone, wherever the cues point.
 _CERTAIN_ENTROPY = 0.05
 _SENTENCES = _CUES = 2
@@ -36,9 +39,13 @@ def answer(
     if len(first.tokens) <= HELD_TOKENS and shown in ("", opening) and _is_doubted(appraiser(first.plan), first):
         wide = appraiser(dataclasses.replace(first.plan, seen=[*first.plan.seen, *first.plan.beyond]))
         attempts = [first, *_others(writer, first, shown, wide)]
-        chosen = max(attempts, key=lambda each: wide.score(each.written) - _PER_TOKEN * len(each.tokens))
+        chosen = max(attempts, key=functools.partial(_merit, wide))
     yield chosen.text[len(shown) :]
     return chosen
+
+
+def _merit(appraiser: Appraiser, attempt: Attempt) -> float:
+    return appraiser.score(attempt.written) - _MARGIN * attempt.is_retry - _PER_TOKEN * len(attempt.tokens)
 
 
 def _is_doubted(appraiser: Appraiser, attempt: Attempt) -> bool:
@@ -63,7 +70,7 @@ def _others(writer: Writer, first: Attempt, shown: str, wide: Appraiser) -> Iter
         # A sentence that is cut off is worse than one in doubt, unless the first was cut off too.
         if (attempt.stopped or not first.stopped) and attempt.text.startswith(shown):
             yield attempt
-            if wide.score(attempt.written) >= _DOUBTED:
+            if wide.score(attempt.written) >= _ENOUGH:
                 return
 
 

@@ -33,7 +33,7 @@ class Attempt:
         self.plan, self.prefill = plan, prefill
         self.text = ""
         self.tokens: list[int] = []
-        self.stopped = self.cued = False
+        self.stopped = self.is_retry = self.cued = False
         self._vocabulary, self._decoder = vocabulary, TextDecoder(vocabulary)
         self._steps: list[Step] = []
         for token in start:
@@ -42,7 +42,7 @@ class Attempt:
 
     @property
     def written(self) -> Written:
-        return Written(self.text, self._steps, not self.stopped, self.cued)
+        return Written(self.text, self._steps, not self.stopped, self.is_retry, self.cued)
 
     def _follow(self, tokens: Generator[Token, None, None]) -> Generator[str, None, None]:
         with contextlib.closing(tokens):
@@ -95,7 +95,9 @@ class Writer:
         if len(given) >= prefill.limit:
             return None
         self._change_to(prefill, given)
-        return self._write(plan, prefill, given)
+        attempt = self._write(plan, prefill, given)
+        attempt.is_retry = True
+        return attempt
 
     def _write(self, plan: Plan, prefill: Prefill, given: Sequence[int]) -> Attempt:
         runtime, costs, question = self._runtime, self._costs, self._question

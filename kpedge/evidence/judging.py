@@ -31,11 +31,12 @@ class Step:
 
 @dataclass(frozen=True)
 class Written:
-    """An answer. It `is_cued` if it was begun with words from a passage."""
+    """An answer. It `is_retry` if the first was in doubt, and `is_cued` if it was begun with words from a passage."""
 
     text: str
     steps: Sequence[Step]
     is_cut: bool = False
+    is_retry: bool = False
     is_cued: bool = False
 
     def at(self, word: Word) -> Sequence[Step]:
@@ -72,7 +73,8 @@ def judge(scene: Scene, cues: Sequence[Cue], written: Written) -> list[Judged]:
     """Whether the answer meets the question is judged of the whole, if there are cues; all else of each claim."""
     parts = [(span, words(written.text, span)) for span in claims.split(written.text)]
     supports = [support.compare(scene, written.text[slice(*span)], own) for span, own in parts]
-    whole = {"constant": 1.0, "cued": float(written.is_cued)} | (_of_answer(scene, cues, supports) if cues else {})
+    whole = {"constant": 1.0, "retried": float(written.is_retry), "cued": float(written.is_cued)}
+    whole |= _of_answer(scene, cues, supports) if cues else {}
     fitted, judged = weights.of("with passages" if scene.seen else "alone"), []
     for (span, own), found in zip(parts, supports, strict=True):
         starts = [steps[0] for word in found.fact or own if (steps := written.at(word))] or [Step(0, 0.0, 0.0)]
