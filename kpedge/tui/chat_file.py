@@ -1,15 +1,14 @@
 """A chat as a Markdown document."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 
 from kpedge import storage
-from kpedge.display import one_line, plain
+from kpedge.display import MARKS, certainty, one_line, place, plain
 from kpedge.results import Answer
-from kpedge.tui.exchange import title_of
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+=]", re.MULTILINE)
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
@@ -22,14 +21,21 @@ def markdown(questions: Sequence[str], answers: Sequence[Answer]) -> str:
     for question, answer in zip(questions, answers, strict=True):
         first, _, rest = plain(question).partition("\n")
         parts += [f"## {_as_text(first)}", _as_text(rest).replace("\n", "  \n"), _closed(plain(answer.text))]
+        parts.append("\n".join(_verdicts(answer)))
         for source in answer.sources:
-            lines = [f"**{_as_text(one_line(title_of(source)))}**", "", *_as_text(plain(source.text)).split("\n")]
+            lines = [f"**{_as_text(one_line(place(source)))}**", "", *_as_text(plain(source.text)).split("\n")]
             parts.append("\n".join(f"> {line}".rstrip() for line in lines))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def write(file: Path, questions: Sequence[str], answers: Sequence[Answer]) -> None:
     storage.write_file(file, markdown(questions, answers).encode())
+
+
+def _verdicts(answer: Answer) -> Iterator[str]:
+    for claim in answer.claims or ():
+        sure = certainty(claim.confidence, calibrated=answer.calibrated)
+        yield f"- {MARKS[claim.verdict]} {_as_text(one_line(claim.text))} · {claim.verdict} · {sure}"
 
 
 def _as_text(text: str) -> str:

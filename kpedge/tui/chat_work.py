@@ -24,7 +24,7 @@ class ChatWork:
         """A new chat has the packs and styles of the one before it."""
         chat, before = await self._scheduler.call(lambda each: each.chat(resume=saved)), self._conversation.chat
         if not saved and before:
-            chat.packs, chat.styles = before.packs, before.styles
+            chat.packs, chat.styles, chat.careful = before.packs, before.styles, before.careful
         if gone := [name for name in chat.packs or () if name not in self._panel.names]:
             self._say(f"This chat goes on without {', '.join(gone)}, which has been removed.")
         packs = chat.packs
@@ -59,6 +59,12 @@ class ChatWork:
     async def fit_styles(self) -> None:
         await self._model.fit(self._conversation.chat.styles if self._conversation.chat else {})
 
+    def switch_careful(self) -> None:
+        if chat := self._conversation.chat:
+            chat.careful = not chat.careful
+            self._conversation.post_message(Conversation.Changed())
+            self._say("An answer in doubt is now tried again first." if chat.careful else "Careful answers are off.")
+
     def copy_answer(self) -> None:
         text = next(filter(None, (each.text.source for each in reversed(self._conversation.transcript.exchanges))), "")
         if text:
@@ -67,13 +73,19 @@ class ChatWork:
 
     def show_source(self, first: Source | None) -> None:
         """Without one, the best of the last answer that has any."""
-        cited = [answer.sources for answer in self._conversation.chat.answers] if self._conversation.chat else []
+        answers = self._conversation.chat.answers if self._conversation.chat else []
+        cited = [answer.sources for answer in answers]
         if not (sources := [source for each in cited for source in each]):
             self._say("No answer in this chat has a source yet.")
             return
         first = first or next(filter(None, reversed(cited)))[0]
         number = next((number for number, source in enumerate(sources) if source is first), 0)
-        self._conversation.app.push_screen(SourceView(self._scheduler, sources, number))
+        quotes = [
+            [claim.quote for claim in answer.claims or () if claim.source == at]
+            for answer in answers
+            for at in range(len(answer.sources))
+        ]
+        self._conversation.app.push_screen(SourceView(self._scheduler, sources, quotes, number))
 
     def _say(self, text: str) -> None:
         wording.say(self._conversation.app, text)

@@ -1,24 +1,20 @@
 """One question on the screen, with its answer, its sources and what it cost."""
 
 import functools
-from pathlib import PurePath
 
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.message import Message
 from textual.widgets import Static
 
-from kpedge.display import count, duration, plain
+from kpedge.display import count, duration, place, plain
 from kpedge.results import Answer, Source
+from kpedge.tui import verdicts
 from kpedge.tui.answer_text import AnswerText
 from kpedge.tui.link import Link
 
 _SOURCES = 3
 _QUESTION_CHARACTERS = 2000
-
-
-def title_of(source: Source) -> str:
-    return f"{PurePath(source.path).name}, {source.location}"
 
 
 def figures(answer: Answer) -> str:
@@ -27,7 +23,7 @@ def figures(answer: Answer) -> str:
     parts = [f"{count(usage.restored_tokens, 'token')} restored", f"first in {first}"]
     if usage.generated_tokens > 1 and (writing := timings.total_ms - timings.first_token_ms) > 0:
         parts.append(f"{(usage.generated_tokens - 1) / writing * 1000:,.0f} tok/s")
-    return " · ".join(parts) + ("" if answer.exact else " · styled")
+    return " · ".join(parts) + ("" if answer.exact else " · steered")
 
 
 class Exchange(VerticalGroup):
@@ -75,14 +71,14 @@ class Exchange(VerticalGroup):
         await self.mount(self._footer(answer))
 
     def _footer(self, answer: Answer) -> VerticalGroup:
-        sources = [(title_of(source), source) for source in answer.sources[:_SOURCES]]
-        if hidden := answer.sources[_SOURCES:]:
+        sources = [(place(source), source) for source in answer.sources[: _SOURCES * answer.found]]
+        if answer.found and (hidden := answer.sources[_SOURCES:]):
             sources.append((count(len(hidden), "more source"), hidden[0]))
         links = [Link(f"↳ {title}", functools.partial(self._choose, source), "source") for title, source in sources]
         cost = [Static(figures(answer), classes="figures")] if answer.found else []
         keys = [Link("^s Source", "source")] if sources else []
         actions = HorizontalGroup(*keys, Link("^y Copy", "copy"), Link("^r Retry", "retry"), classes="actions")
-        return VerticalGroup(*links, *cost, actions, classes="footer")
+        return VerticalGroup(*verdicts.widgets(answer), *links, *cost, actions, classes="footer")
 
     def _choose(self, source: Source) -> None:
         self.post_message(self.SourceChosen(source))

@@ -42,6 +42,7 @@ class MainScreen(Screen[None]):
         Binding("ctrl+r", "retry", show=False),
         Binding("ctrl+y", "copy", show=False, priority=True),
         Binding("f3", "panel", show=False),
+        Binding("f4", "careful", show=False),
         Binding("f5", "example", show=False),
         Binding("f7", "pause", show=False, priority=True),
         Binding("f8", "cancel", show=False),
@@ -64,6 +65,7 @@ class MainScreen(Screen[None]):
         with HorizontalGroup(id="top"):
             yield Static("kpedge", id="name")
             yield Static(markup=False, id="title")
+            yield Link("", "careful", "careful")
             yield Link("", "styles", "styles")
             yield Link("", "models", "model")
         with Horizontal():
@@ -126,6 +128,7 @@ class MainScreen(Screen[None]):
         styles = ", ".join(f"{name} {strength:g}" for name, strength in chat.styles.items()) if chat else ""
         texts = {
             "#title": chat.questions[0][:200] if chat and chat.questions else "New chat",
+            "#top .careful": "careful" if chat and chat.careful else "",
             "#top .styles": styles,
             "#top .model": PurePath(model.name).name if model else "no model" * self.opened.is_set(),
         }
@@ -188,6 +191,9 @@ class MainScreen(Screen[None]):
 
     def action_export_chat(self) -> None:
         self.do(self.chats.export)
+
+    def action_careful(self) -> None:
+        self.chats.switch_careful()
 
     def action_styles(self) -> None:
         self.do(self.chats.choose_styles)

@@ -31,6 +31,7 @@ COMMANDS = [
     Command("Styles", "styles", "Ctrl+T", "Concise, formal, casual and your own"),
     Command("Models", "models", "F2", "Download one, or switch"),
     Command("Show or hide the packs", "panel", "F3", "More room for the chat"),
+    Command("Careful answers", "careful", "F4", "On or off: tries again when an answer is in doubt"),
     Command("Try the example", "example", "F5", "Adds a short handbook to ask about"),
     Command("Pause or resume", "pause", "F7", "The work in the background"),
     Command("Cancel the work", "cancel", "F8", "What has been stored stays"),
@@ -60,6 +61,8 @@ _WORDS = {
     "ready": "The model has read all of it, so answers start at once. Until then they take longer.",
     "restored": "Tokens of the prompt that did not have to be read after Enter.",
     "source": "A passage that the model saw. Small models make mistakes, so check it.",
+    "✓ ⚠ ✗": "A passage supports the claim; none is known to; or one says otherwise.",
+    "unsure": "How likely the answer is to be right. `kpedge eval --calibrate` fits that to your model.",
 }
 
 

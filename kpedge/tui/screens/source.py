@@ -10,10 +10,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from kpedge.display import count, one_line, plain
+from kpedge.display import count, one_line, place
 from kpedge.results import Source
-from kpedge.tui import desktop, wording
-from kpedge.tui.exchange import title_of
+from kpedge.tui import desktop, verdicts, wording
 from kpedge.tui.scheduler import Scheduler, in_thread
 from kpedge.tui.screens.dialogs import Dialog
 
@@ -29,8 +28,12 @@ class SourceView(Dialog[None]):
         Binding("right", "step(1)", "Next source", priority=True),
     ]
 
-    def __init__(self, scheduler: Scheduler, sources: Sequence[Source], number: int) -> None:
+    def __init__(
+        self, scheduler: Scheduler, sources: Sequence[Source], quotes: Sequence[Sequence[str]], number: int
+    ) -> None:
+        """`quotes` has the words to highlight in each source."""
         super().__init__("", " ")
+        self._quotes = quotes
         self._scheduler, self._sources, self._number = scheduler, sources, number
         self._before, self._cited, self._after = (Static(markup=False, classes=name) for name in ("", "cited", ""))
         self._scroll = VerticalScroll(self._before, self._cited, self._after)
@@ -47,8 +50,8 @@ class SourceView(Dialog[None]):
     def action_step(self, step: int) -> None:
         self._number = (self._number + step) % len(self._sources)
         source = self._sources[self._number]
-        place = f"  ({self._number + 1} of {len(self._sources)} in this chat)" if self._sources[1:] else ""
-        self.heading.update(one_line(title_of(source)) + place)
+        which = f"  ({self._number + 1} of {len(self._sources)} in this chat)" if self._sources[1:] else ""
+        self.heading.update(one_line(place(source)) + which)
         self.lead.update(one_line(source.path))
         self._show("", source, "")
         self._surround(source)
@@ -84,7 +87,7 @@ class SourceView(Dialog[None]):
     def _show(self, before: str, cited: Source, after: str) -> None:
         marked = f"── p. {cited.page} ──\n" if cited.page is not None else ""
         for widget, text in ((self._before, before), (self._cited, marked + cited.text), (self._after, after)):
-            widget.update(plain(text))
+            widget.update(verdicts.highlighted(text, self._quotes[self._number] if widget is self._cited else ()))
             widget.display = bool(text)
         self.call_after_refresh(self._reveal)
 
