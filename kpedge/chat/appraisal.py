@@ -9,11 +9,13 @@ from kpedge.evidence import claims, cues, judging
 from kpedge.evidence.calibration import Calibration
 from kpedge.evidence.judging import Judged, Written
 from kpedge.evidence.scene import Scene
-from kpedge.library import citing
+from kpedge.library import citing, languages
 from kpedge.results import Claim, Source
 
 # Nothing is certain, and a confidence has to give its score back.
 _LEAST = 0.001
+# An entropy, in nats.
+_CERTAIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,29 @@ class Appraiser:
         claim = self.leading(written)
         return self._scale(written).score(claim.score) if claim else -math.inf
 
+    def is_in_doubt(self, written: Written, bar: float) -> bool:
+        """Whether it scores below the bar, unless the score says little.
+
+        That is so if the model finds no answer, writes in another language than the passages, or had no doubt of a fact
+        that its passage has.
+        """
+        if not self.cues or self.score(written) >= bar:
+            return False
+        judged, likeliest = judging.judge(self.scene, self.cues, written), max(self.cues, key=lambda cue: cue.chance)
+        if _admits_ignorance(written.text, judged) or languages.differ(
+            written.text, self.scene.text(likeliest.sentence)
+        ):
+            return False
+        main = judging.leading(judged)
+        return not (main and main.support.fact and main.support.verdict == "supported" and main.entropy < _CERTAIN)
+
     def appraise(self, written: Written) -> Appraisal:
         plan, text = self._plan, written.text
         sources = list(plan.cited) or citing.cite(plan.seen, plan.routed, self._question, text)
         if not plan.seen and (plan.text or self._is_task):
             return Appraisal(True, sources)
         judged = judging.judge(self.scene, self.cues, written)
-        if plan.seen and judged and all(claims.admits_ignorance(text[slice(*each.span)]) for each in judged):
+        if plan.seen and _admits_ignorance(text, judged):
             return Appraisal(False, sources)
         confidence = None
         if main := judging.leading(judged):
@@ -78,3 +96,10 @@ class Appraiser:
     def _scale(self, written: Written) -> Calibration:
         """Whether a cue is right does not depend on the model."""
         return self._calibration if self._calibration and not written.is_cued else Calibration()
+
+
+def _admits_ignorance(text: str, judged: list[Judged]) -> bool:
+    """A passage may itself say that something is not provided."""
+    return bool(judged) and all(
+        each.support.verdict != "supported" and claims.admits_ignorance(text[slice(*each.span)]) for each in judged
+    )

@@ -16,8 +16,6 @@ HELD_TOKENS = 96
 _DOUBTED, _ENOUGH = -0.2, 0.3
 # What an attempt has to gain to replace the first answer, and what each token counts against it.
 _MARGIN, _PER_TOKEN = 0.7, 0.04
-# A model that had no doubt of a fact that its passage has is left alone, wherever the cues point.
-_CERTAIN_ENTROPY = 0.05
 _SENTENCES = _CUES = 2
 # The least chance for which a second sentence or cue is worth its time.
 _WORTH = 0.12
@@ -36,7 +34,11 @@ def answer(
             yield first.text[len(shown) :]
             shown = first.text
     chosen = first
-    if len(first.tokens) <= HELD_TOKENS and shown in ("", opening) and _is_doubted(appraiser(first.plan), first):
+    if (
+        len(first.tokens) <= HELD_TOKENS
+        and shown in ("", opening)
+        and appraiser(first.plan).is_in_doubt(first.written, _DOUBTED)
+    ):
         wide = appraiser(dataclasses.replace(first.plan, seen=[*first.plan.seen, *first.plan.beyond]))
         attempts = [first, *_others(writer, first, shown, wide)]
         chosen = max(attempts, key=functools.partial(_merit, wide))
@@ -48,14 +50,6 @@ def _merit(appraiser: Appraiser, attempt: Attempt) -> float:
     return appraiser.score(attempt.written) - _MARGIN * attempt.is_retry - _PER_TOKEN * len(attempt.tokens)
 
 
-def _is_doubted(appraiser: Appraiser, attempt: Attempt) -> bool:
-    if not appraiser.cues or appraiser.score(attempt.written) >= _DOUBTED:
-        return False
-    claim = appraiser.leading(attempt.written)
-    is_certain = claim and claim.support.fact and claim.entropy < _CERTAIN_ENTROPY
-    return not (claim and is_certain and claim.support.verdict == "supported")
-
-
 def _others(writer: Writer, first: Attempt, shown: str, wide: Appraiser) -> Iterator[Attempt]:
     scene = wide.scene
     numbers = leads.sentences(scene, wide.cues, _SENTENCES, _WORTH)
@@ -64,7 +58,8 @@ def _others(writer: Writer, first: Attempt, shown: str, wide: Appraiser) -> Iter
     starts = leads.starts(scene, [cue for cue in wide.cues if cue.sentence in numbers], _CUES, _WORTH)
     owners = [scene.seen[scene.owners[number]] for number in numbers]
     plan = first.plan.focused(" ".join(map(scene.text, numbers)), owners)
-    for start in [None, *starts]:
+    # A start in the text's own words would override instructions about the form of the answer.
+    for start in [None, *([] if writer.question.instructions else starts)]:
         if not (attempt := _write(writer, plan, shown, start, len(first.tokens))):
             continue
         # A sentence that is cut off is worse than one in doubt, unless the first was cut off too.

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import weakref
 from collections.abc import Generator
 from typing import TypeVar, cast
@@ -49,8 +50,13 @@ class Turn:
         """With a thread, follows its history, and adds this turn to it once the answer is whole."""
         with self._clock.measuring("load"):
             costs = self._runtime.speed().batch_costs
-        parts = self._runtime, self._reader, self._reporter, self._clock
-        writer = Writer(self._runtime, costs, question, lambda on: Prefill(*parts, question, on, thread))
+        # A further attempt would only repeat the notices of the first.
+        reporters = itertools.chain([self._reporter], itertools.repeat(self._reporter.silent()))
+
+        def prefill(on: Plan) -> Prefill:
+            return Prefill(self._runtime, self._reader, next(reporters), self._clock, question, on, thread)
+
+        writer = Writer(self._runtime, costs, question, prefill)
         subject = thread.subject if thread else ""
         appraiser = functools.partial(Appraiser, question.text, subject=subject, calibration=self._calibration)
         attempt = writer.begin(plan)

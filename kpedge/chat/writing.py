@@ -63,7 +63,7 @@ class Writer:
     def __init__(
         self, runtime: Runtime, costs: Mapping[int, float], question: Question, prefill: Callable[[Plan], Prefill]
     ) -> None:
-        self._runtime, self._costs, self._question, self._prefill = runtime, costs, question, prefill
+        self._runtime, self._costs, self.question, self._prefill = runtime, costs, question, prefill
         self._context = runtime.context
         self._attempts: list[Attempt] = []
         self._read = 0
@@ -100,7 +100,7 @@ class Writer:
         return attempt
 
     def _write(self, plan: Plan, prefill: Prefill, given: Sequence[int]) -> Attempt:
-        runtime, costs, question = self._runtime, self._costs, self._question
+        runtime, costs, question = self._runtime, self._costs, self.question
         guesser = functools.partial(guessing.lookup, runtime, costs, prefill.prompt, plan, question.text, given)
         rest = generate(self._context, question.sampling, prefill.limit - len(given), guesser if costs else None)
         self._attempts.append(Attempt(plan, prefill, runtime.model.vocabulary, given, rest))

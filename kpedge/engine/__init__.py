@@ -16,8 +16,8 @@ def _is_crowded() -> bool:
 
 
 # GCC's OpenMP lets a waiting thread spin for milliseconds. When two programs share the cores, each then spins while the
-# thread that it waits for cannot run, and an answer can take a minute instead of a second. But alone, a thread that
-# sleeps is slow to wake, above all in a virtual machine. The variable is read once, as the library loads.
+# thread that it waits for cannot run, and an answer can take a minute. It is enough that the later one yields.
+# Alone, a thread that sleeps is slow to wake, above all in a virtual machine. The variable is read once, as it loads.
 if not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys() and _is_crowded():
     os.environ["GOMP_SPINCOUNT"] = "3000"
     try:

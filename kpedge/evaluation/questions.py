@@ -45,11 +45,13 @@ def parse(name: str, text: str) -> list[Case]:
 
 
 def _answers(value: object) -> list[str] | None:
-    if isinstance(value, dict):  # As in SQuAD on the Hugging Face hub.
+    if isinstance(value, dict):  # SQuAD has this form on the Hugging Face hub, and a list of such in its own files.
         value = value.get("text")
     if isinstance(value, str):
         value = _in_cell(value)
-    listed = value if isinstance(value, list) else [value]
+    listed = (
+        [each.get("text") if isinstance(each, dict) else each for each in value] if isinstance(value, list) else [value]
+    )
     if not all(isinstance(each, str | int | float) for each in listed):
         return None
     texts = [("yes" if each else "no") if isinstance(each, bool) else files.printable(str(each)) for each in listed]

@@ -2,19 +2,26 @@
 
 import bisect
 import math
+import re
 from collections.abc import Sequence
 
 from kpedge.evidence.words import words
 
 _ARTICLES = ("a", "an", "the")
+# C++ is not C#, and a Korean word takes endings.
+_LITERAL = re.compile(r"[a-zA-Z][+#]|[가-힣]")
 _Z = 1.96
 
 
 def contains(answer: str, expected: str) -> bool:
     """As whole words, whatever their case, accents, punctuation and articles. "Nine" is 9, and "beds" is "bed"."""
-    inner, outer = ([word.stem for word in words(text) if word.stem not in _ARTICLES] for text in (expected, answer))
-    if not inner:
-        return expected.casefold() in answer.casefold().replace(".", " ").split()
+    inner, outer = ([word.stem.rstrip(",") for word in words(text)] for text in (expected, answer))
+    if not inner or _LITERAL.search(expected):
+        return "".join(expected.casefold().split()) in "".join(answer.casefold().split())
+    if inner[-1] not in _ARTICLES:
+        inner, outer = ([stem for stem in stems if stem not in _ARTICLES] for stems in (inner, outer))
+    elif expected.endswith("A"):  # A grade, or a vitamin.
+        outer = [word.stem for word in words(answer) if word.text != "a"]
     return any(outer[at : at + len(inner)] == inner for at in range(len(outer)))
 
 

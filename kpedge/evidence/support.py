@@ -1,8 +1,11 @@
 """Finds the sentence that a claim comes from, and compares the two. Numbers, dates and names have to agree exactly."""
 
-from collections.abc import Sequence
+import collections
+import functools
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from kpedge.evidence import conflicts
 from kpedge.evidence.scene import Scene, pairs
 from kpedge.evidence.words import NEGATIONS, Kind, Span, Word, words
 from kpedge.library import languages
@@ -12,10 +15,8 @@ from kpedge.results import Verdict
 _SUPPORTED, _SAME_SUBJECT = 0.75, 0.6
 # What a word counts for in finding the sentence if the question has it too, and what a shared pair of words does.
 _ASKED_WEIGHT, _PAIR_WEIGHT = 0.6, 1.0
-# How many neighbours on each side say which place in a sentence a word has.
-_AROUND = 4
-# The least `_likeness` at which two words have the same place.
-_SAME_PLACE = 1.5
+# Of a claim with more numbers, dates and names, such as a long list, the rest only have to be in its sentence.
+_PLACED = 40
 # The pairs of words that "does not" can change.
 _NEGATING_PAIRS = 3
 # A model adds these as it rewords, and they say nothing that could be wrong.
@@ -45,27 +46,40 @@ class Support:
 def compare(scene: Scene, text: str, claim: Sequence[Word]) -> Support:
     content = [word for word in claim if word.kind]
     given = {word.stem for word in scene.asked.words}
-    fact = [word for word in content if (word.stem not in given if word.is_exact else word.root not in scene.weights)]
+    said = [
+        word for at, word in enumerate(claim) if word.kind and not (word.is_exact and conflicts.is_negated(claim, at))
+    ]
+    fact = [word for word in said if (word.stem not in given if word.is_exact else word.root not in scene.weights)]
     if not (numbers := _closest(scene, claim, fact)):
         return Support("unverified", fact)
     there = [word for number in numbers for word in scene.sentences[number].words]
-    roots, wanted = {word.root for word in there}, {word.root for word in content}
-    found = _share(scene, [word for word in fact if word.root not in _LIGHT] or content, roots)
+    stems = collections.defaultdict(set)
+    for word in there:
+        stems[word.root].add(word.stem)
+    present = {word for word in content if _is_in(word, stems.get(word.root, ()))}
+    weighty = [word for word in content if word.root not in _LIGHT]
+    found = _share(scene, [word for word in fact if word.root not in _LIGHT] or content, present)
 
     astray = _astray(scene, claim, numbers, given)
-    rest = _share(scene, [word for word in content if word not in astray and word.root not in _LIGHT], roots)
-    doubtful = [at for at, word in enumerate(claim) if word.is_exact and (word in fact or word in astray)]
-    rivals = {at: rival for at in doubtful if (rival := _rival(claim, at, there, claim[at] in astray, rest))}
-    denies = not given & NEGATIONS and _denies(claim, roots) != _denies(there, wanted)
+    rest = _share(scene, [word for word in weighty if word not in astray], present)
+    doubtful = [at for at, word in enumerate(claim) if word in astray or (word.is_exact and word.stem not in given)]
+    place = functools.partial(conflicts.rival, claim, there=there, is_alike=rest >= _SUPPORTED)
+    rivals = {claim[at]: rival for at in doubtful[:_PLACED] if (rival := place(at, is_absent=claim[at] in astray))}
+    cell = conflicts.other_cell(claim, fact, scene.seen[scene.owners[numbers[0]]].passage.text, there)
+    denies, sentences = conflicts.denies(claim, there), " ".join(map(scene.text, numbers))
     is_verbatim = len(content) > 1 and found == 1 and len(pairs(claim) - pairs(there)) <= _NEGATING_PAIRS
+    # German writes every noun as a name, and one noun can stand for another.
+    replaced = [
+        word for word in astray if word in rivals and not (word.kind is Kind.NAME and languages.is_german(text))
+    ]
 
     verdict: Verdict = "unverified"
-    if (rest >= _SAME_SUBJECT and any(claim[at] in astray for at in rivals)) or (denies and is_verbatim):
-        if not languages.differ(text, " ".join(map(scene.text, numbers))):
-            verdict = "contradicted"
-    elif found >= _SUPPORTED and not (astray or rivals or denies):
+    if cell or (replaced and rest >= _SAME_SUBJECT) or (denies and is_verbatim and not given & NEGATIONS):
+        verdict = "unverified" if languages.differ(text, sentences) else "contradicted"
+    elif found >= _SUPPORTED and not (astray or rivals or denies or conflicts.is_opposite(text, sentences)):
         verdict = "supported"
-    shown = sorted([*(word for word in there if word.root in wanted), *rivals.values()])
+    wanted = {word.root for word in content}
+    shown = sorted([*(word for word in there if word.root in wanted), *rivals.values(), *filter(None, [cell])])
     return Support(verdict, fact, found, numbers, (shown[0].start, shown[-1].end))
 
 
@@ -88,12 +102,12 @@ def _closest(scene: Scene, claim: Sequence[Word], fact: Sequence[Word]) -> list[
     return sorted([best, *(each for each in more if more[each] == max(3, *more.values()))][:2])
 
 
-def _share(scene: Scene, part: Sequence[Word], roots: set[str]) -> float:
-    weights = {word.root: scene.rarity(word.root) for word in part}
-    return sum(weight for root, weight in weights.items() if root in roots) / (sum(weights.values()) or 1)
+def _share(scene: Scene, part: Sequence[Word], present: set[Word]) -> float:
+    weights = {word.stem: (scene.rarity(word.root), word in present) for word in part}.values()
+    return sum(weight for weight, is_there in weights if is_there) / (sum(weight for weight, _ in weights) or 1)
 
 
-def _astray(scene: Scene, claim: Sequence[Word], numbers: Sequence[int], given: set[str]) -> list[Word]:
+def _astray(scene: Scene, claim: Sequence[Word], numbers: Sequence[int], given: set[str]) -> set[Word]:
     """The claim's numbers, dates and names that the sentences lack.
 
     What the question names may stand elsewhere in the passage, and one of its names there is enough.
@@ -109,42 +123,11 @@ def _astray(scene: Scene, claim: Sequence[Word], numbers: Sequence[int], given: 
         beside = (each for each in claim[max(at - 1, 0) : at + 2] if each.kind is word.kind is Kind.NAME)
         return word.stem in stems or (word.stem in wider and any(each.stem in stems for each in beside))
 
-    return [word for at, word in enumerate(claim) if word.is_exact and not is_there(at, word)]
+    asserted = ((at, word) for at, word in enumerate(claim) if word.is_exact and not conflicts.is_negated(claim, at))
+    return {word for at, word in asserted if not is_there(at, word)}
 
 
-def _rival(claim: Sequence[Word], at: int, there: Sequence[Word], is_astray: bool, rest: float) -> Word | None:
-    """What the sentences have in the place of the claim's word, if that is another of its kind."""
-    word, own = claim[at], {each.stem for each in claim}
-    likeness = {other: _likeness(claim, at, there, place) for place, other in enumerate(there) if _is_like(word, other)}
-    here = max((value for other, value in likeness.items() if other.stem == word.stem), default=0.0)
-    others = [other for other in likeness if other.stem not in (own if is_astray else {word.stem})]
-    if not others:
-        return None
-    best = max(others, key=likeness.__getitem__)
-    # A sentence that has all the rest, and one other number or date, needs no more than that to disagree.
-    is_the_only = is_astray and word.kind is not Kind.NAME and len(others) == 1 and rest >= _SUPPORTED
-    return best if is_the_only or likeness[best] >= here + _SAME_PLACE else None
-
-
-def _is_like(word: Word, other: Word) -> bool:
-    """A month is not like a year."""
-    is_same_form = word.kind is not Kind.DATE or word.text.isalpha() == other.text.isalpha()
-    return word.stem == other.stem or (word.kind is other.kind and is_same_form)
-
-
-def _likeness(claim: Sequence[Word], at: int, there: Sequence[Word], place: int) -> float:
-    """How many of two words' neighbours agree, counting outwards until one does not. A filler counts half."""
-    total = 0.0
-    for side in (-1, 1):
-        for step in range(side, side * (_AROUND + 1), side):
-            inside = 0 <= at + step < len(claim) and 0 <= place + step < len(there)
-            if not inside or claim[at + step].root != there[place + step].root:
-                break
-            total += 1 if claim[at + step].kind else 0.5
-    return total
-
-
-def _denies(part: Sequence[Word], roots: set[str]) -> bool:
-    """Whether a negation stands just before one of these roots."""
-    after = (part[at + 1 : at + 1 + _AROUND] for at, word in enumerate(part) if word.stem in NEGATIONS)
-    return any(next((word.root in roots for word in following if word.kind), False) for following in after)
+def _is_in(word: Word, stems: Collection[str]) -> bool:
+    """Two forms of a word may differ in their last quarter."""
+    shorter = (sorted((word.stem, stem), key=len) for stem in stems)
+    return any(other.startswith(one[: len(one) - len(one) // 4]) for one, other in shorter)

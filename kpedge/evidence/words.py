@@ -80,40 +80,64 @@ _IRREGULAR = {
 _ROOT_LETTERS = 5
 _CALENDAR = _listed("""
     january february march april may june july august september october november december
-    monday tuesday wednesday thursday friday saturday sunday
+    monday tuesday wednesday thursday friday saturday sunday januar februar marz mai juni juli oktober dezember
     """)
 
 _LETTERWISE = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
 _LETTER = f"(?:[^\\W\\d_{_LETTERWISE}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(
     rf"(?P<number>(?:(?<![\w)])[-−])?\d+(?:[.,:]\d+|[\u00a0\u202f]\d{{3}}\b)*[¼-¾]?)(?:(?:st|nd|rd|th|s)\b)?"
-    rf"|[{_LETTERWISE}]|(?:[A-Z]\.){{2,}}|{_LETTER}+(?:['’]t\b)?"
+    rf"|(?P<numeral>[零〇一二两三四五六七八九十百千万亿]{{2,}}|(?i:(?:twen|thir|for|fif|six|seven|eigh|nine)ty-[a-z]+))"
+    rf"|[{_LETTERWISE}]|(?:[A-Z]\.){{2,}}|{_LETTER}+(?:['’]t\b|(?<=[a-zA-Z])\d[a-zA-Z\d]*)?"
 )
 _THOUSANDS = re.compile(r"(?<!^0)[.,\u00a0\u202f](?=\d{3}(?!\d))")
+_ZEROS = re.compile(r"^0+(?=\d)|[.:]0+$|(?<=\.\d)0+$")
+_KOREAN_ENDING = re.compile("(?:입니다|이다|에서|에게|으로|[은는이가을를의에로와과])$")
 _YEAR = re.compile(r"1\d{3}s?|20\d\ds?")
-_ABBREVIATION = r"(?<!\b[A-Z])(?<!\b[DMJS]r)(?<!\b(?:St|No|vs|Mt|ca))(?<!\b(?:Mrs|Inc|e\.g|i\.e))(?<!\bProf)(?<!^\d)"
-# A line that goes on in small letters was only wrapped, unless it is a row that starts with its column's name.
-_SENTENCE_END = re.compile(
-    rf"(?:{_ABBREVIATION}\.|[!?])[\"”'’)\]*]*(?=\s+[^\sa-z])|[。！？]+[”」]?"
-    r"|\n(?![^\S\n]*[a-zа-я](?![^\n:;]{0,40}: ))",
-    re.MULTILINE,
+_ABBREVIATION = (
+    r"(?<!\b[A-Z])(?<!\b[DMJS]r)(?<!\b(?:St|No|vs|Mt|ca))(?<!\b(?:Mrs|Inc|e\.g|i\.e))(?<!\bProf)(?<!^\d)"
+    r"(?<!\b[ai]m \d)(?<!\b[ai]m \d\d)(?<!\b(?:vom|zum|de[mnr]) \d)(?<!\b(?:vom|zum|de[mnr]) \d\d)"  # "am 3. Mai"
 )
+_SENTENCE_END = re.compile(rf"(?:{_ABBREVIATION}\.|[!?])[\"”'’)\]*]*(?=\s+[^\sa-z])|[。！？]+[”」]?|\n", re.MULTILINE)
+_ROW = re.compile(r"[^\n:;]{0,40}: |\d+[.)] ")
+_FULL_LINE = 60
 
 
 def sentences(text: str) -> Iterator[Span]:
     """Without the space around them."""
     start = 0
-    for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
+    ends = (
+        match.end() for match in _SENTENCE_END.finditer(text) if match[0] != "\n" or not _wraps(text, match.start())
+    )
+    for end in [*ends, len(text)]:
         if part := (whole := text[start:end]).strip():
             begin = start + len(whole) - len(whole.lstrip())
             yield begin, begin + len(part)
         start = end
 
 
+def _wraps(text: str, at: int) -> bool:
+    """Whether that line ends in the middle of a sentence. A row of a table starts with the name of its column."""
+    line, following = (
+        text[max(at - _FULL_LINE, 0) : at].rpartition("\n")[2],
+        text[at + 1 : at + _FULL_LINE].lstrip(" \t"),
+    )
+    if not following[:1].isalnum() or _ROW.match(following):
+        return False
+    return following[0].islower() or (len(line) == _FULL_LINE and (line[-1].isalpha() or line[-1] == ","))
+
+
 def words(text: str, span: Span | None = None) -> list[Word]:
     found: list[Word] = []
     for match in _WORD.finditer(text, *(span or (0, len(text)))):
-        stem, root, kind = _classify(match[0], match["number"], not found)
+        if match["numeral"]:
+            parts = [_NUMBERS.get(part.lower(), "") for part in match[0].split("-")]
+            stem = root = str(sum(map(int, parts))) if all(map(str.isdigit, parts)) else match[0].lower()
+            kind = Kind.NUMBER
+        elif match[0] in ("No", "Нет") and text.startswith(",", match.end()):  # It answers, and negates nothing.
+            stem, root, kind = "no,", "no,", Kind.FILLER
+        else:
+            stem, root, kind = _classify(match[0], match["number"], not found)
         found.append(Word(*match.span(), match[0], stem, root, kind))
     return found
 
@@ -122,7 +146,7 @@ def words(text: str, span: Span | None = None) -> list[Word]:
 def _classify(text: str, number: str | None, is_first: bool) -> tuple[str, str, Kind]:
     if number:
         digits = "".join(str(unicodedata.decimal(each, each)) for each in _THOUSANDS.sub("", number))
-        value = digits.replace(",", ".").replace("−", "-")
+        value = _ZEROS.sub("", digits.replace(",", ".")).replace("−", "-")
         return value, value, Kind.DATE if _YEAR.fullmatch(text) else Kind.NUMBER
     plain = "not" if re.search("n['’]t$", text) else terms.fold(text).replace(".", "")
     is_capital = text[0].isupper()
@@ -133,6 +157,8 @@ def _classify(text: str, number: str | None, is_first: bool) -> tuple[str, str, 
     if plain in _FILLERS and not (text.isupper() and (len(text) > 1 or not (is_first or text == "I"))):
         return plain, plain, Kind.FILLER
     if "가" <= plain[:1] <= "힣":  # A Korean word ends in a particle.
-        return plain[:2], plain[:2], Kind.PLAIN
+        return _KOREAN_ENDING.sub("", plain) or plain, plain[:2], Kind.PLAIN
+    if not plain.isalpha() and plain.isalnum():  # A code, such as B12.
+        return plain, plain, Kind.NAME
     stem = terms.forms(plain if is_capital else _IRREGULAR.get(plain, plain))[0] if plain else ""
     return stem, stem[:_ROOT_LETTERS], Kind.NAME if is_capital else Kind.PLAIN

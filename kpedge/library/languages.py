@@ -35,6 +35,10 @@ def differ(one: str, other: str) -> bool:
     return not first & second
 
 
+def is_german(text: str) -> bool:
+    return _likeliest(text) == {"de"}
+
+
 def _likeliest(text: str) -> set[str]:
     words = terms.words(text[:_SAMPLE])
     counts = {language: sum(word in common for word in words) for language, common in _COMMON_WORDS.items()}

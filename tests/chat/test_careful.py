@@ -5,6 +5,7 @@ import pytest
 
 from kpedge import Cancelled, Piece, Workspace
 from kpedge.chat import careful
+from kpedge.chat.appraisal import Appraiser
 from kpedge.chat.writing import Writer
 from tests import tiny
 
@@ -14,8 +15,8 @@ QUESTION = "When was the lamp replaced?"
 @pytest.fixture
 def doubting(monkeypatch):
     """Every answer is in doubt, and the last attempt wins."""
-    for name, value in {"_DOUBTED": math.inf, "_ENOUGH": math.inf, "_CERTAIN_ENTROPY": 0}.items():
-        monkeypatch.setattr(careful, name, value)
+    monkeypatch.setattr(Appraiser, "is_in_doubt", lambda *_: True)
+    monkeypatch.setattr(careful, "_ENOUGH", math.inf)
     monkeypatch.setattr(careful, "_merit", lambda _, attempt: attempt.is_retry + attempt.cued)
 
 

@@ -73,7 +73,7 @@ def test_ctrl_c_at_the_end_of_a_batch_leaves_nothing_in_the_next_prompt(workspac
     workspace.add(note, pack="a")
     expected, decode = ask(workspace, "a"), Context.decode_in
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Context, "decode_in", lambda *given: (decode(*given), signal.raise_signal(signal.SIGINT)))
+        patch.setattr(Context, "decode_in", lambda *given: (decode(*given), signal.default_int_handler(2, None)))
         workspace.ask("When was the lamp replaced?")
     assert ask(workspace, "a") == expected
 

@@ -27,7 +27,8 @@ def test_a_new_process_restores_the_state_and_names_the_source(smollm, note):
     first, second = (kpedge("ask", "What is the cat called?", note, "--model", smollm["Q8_0"]) for _ in range(2))
     assert "Biscuit" in first.stdout and first.stdout == second.stdout
     assert " 0 tokens restored" in first.stderr
-    [footer] = second.stderr.splitlines()
+    verdict, footer = second.stderr.splitlines()
+    assert verdict.startswith("✓ supported · ") and verdict.endswith(" right (uncalibrated)")
     assert (
         footer.startswith("note.txt, line 1 · ") and " 0 tokens restored" not in footer and "first token in" in footer
     )
@@ -46,6 +47,7 @@ def test_the_json_of_ask_has_the_promised_fields():
         "claims",
         "usage",
         "timings",
+        "calibrated",
     ]
     assert list(answer["sources"][0]) == ["pack", "path", "page", "location", "text"]
     assert list(answer["usage"]) == ["restored_tokens", "prefilled_tokens", "generated_tokens"]

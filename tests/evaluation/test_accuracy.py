@@ -28,6 +28,7 @@ def test_a_file_gives_back_what_was_written(rows, as_csv):
         "Question;Answer\nWhen?;1987 | later",
         "question,answers\nWhen?,\"['1987', 'later']\"",
         '{"question": "When?", "answer": [1987, "later"]}',
+        '{"question": "When?", "answers": [{"text": "1987"}, {"text": "later"}]}',
         '[{"question": "When?", "answers": {"text": ["1987", "later"]}}]',
     ],
 )
@@ -61,7 +62,11 @@ def test_bad_input_is_refused_before_the_model_runs(write, content, options, mes
         ("It opened in 1994.", "4", False),
         ("灯塔建于1902年。", "1902年", True),
         ("The grade was A.", "A", True),
-        ("It was bad.", "A", False),
+        ("It was a B.", "A", False),
+        ("Vitamin C", "Vitamin A", False),
+        ("It is in C#.", "C++", False),
+        ("No, it is closed.", "no", True),
+        ("3명입니다", "3명", True),
     ],
 )
 def test_an_answer_is_right_if_it_has_the_expected_words(answer, expected, right):

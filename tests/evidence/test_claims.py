@@ -64,6 +64,53 @@ def test_a_claim_is_compared_with_its_passage(question, answer, verdict, quoted)
     assert quoted in claim.quote and claim.quote in said.sources[claim.source].text
 
 
+ROW = "name: Ann Lee; dept: Sales; salary: 52000; bonus: 3000; room: 12"
+DOGS = "Dogs are allowed in the office, but cats are not allowed."
+FEES = "Die Gebühr wird am 3. Mai fällig. Die Miete wird am 1. Juni fällig."
+WRAPPED = "The tower, begun in 1850, was finished and opened to the public in\n1887."
+
+
+@pytest.mark.parametrize(
+    ("passage", "answer", "verdict"),
+    [
+        ("Expenses are filed before the trip.", "Expenses are filed after the trip.", "unverified"),
+        ("The fee is $50.", "The fee is €50.", "unverified"),
+        (DOGS, "Yes, dogs are allowed in the office.", "supported"),
+        (DOGS, "No, dogs are allowed in the office.", "supported"),
+        (DOGS, "Dogs are not allowed in the office.", "contradicted"),
+        ("Employees get 25 days of leave.", "Employees get twenty-five days of leave, not 30.", "supported"),
+        ("It opens at 09:00, and costs 12.50.", "It opens at 9:00, and costs 12.5.", "supported"),
+        ("The shop closes at 17:00.", "The shop closes at 5 PM.", "unverified"),
+        (ROW, "Ann Lee's salary is 52,000.", "supported"),
+        (ROW, "Ann Lee's salary is 3000.", "contradicted"),
+        (WRAPPED, "The tower was finished and opened to the public in 1887.", "supported"),
+        (FEES, "Die Gebühr wird am 3. Juni fällig.", "contradicted"),
+        ("Der Urlaub wird vom Vorgesetzten genehmigt.", "Der Urlaub wird vom Chef genehmigt.", "unverified"),
+        ("The password is blueberry42.", "The password is bluebird42.", "contradicted"),
+        ("Ann has hypertension.", "Ann has hyperthyroidism.", "unverified"),
+        ("年假是十五天。", "年假是五十天。", "contradicted"),
+        ("담당자는 김민수입니다.", "담당자는 김민지입니다.", "unverified"),
+        ("Parking is not provided.", "Parking is not provided.", "supported"),
+    ],
+)
+def test_the_same_words_are_not_always_the_same_fact(passage, answer, verdict):
+    plan = Plan("bank", seen=[Excerpt("", "a", Passage("", passage, "", 1))])
+    said = Appraiser("Tell me about Ann.", plan, "", None).appraise(Written(answer, []))
+    assert [claim.verdict for claim in said.claims] == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("answer", "doubted"),
+    [
+        ("The cottage has a red roof.", True),
+        ("The text does not say.", False),
+        ("Es hat neun Betten und ist da.", False),
+    ],
+)
+def test_a_refusal_or_another_language_is_not_tried_again(answer, doubted):
+    assert appraiser("How many beds has the cottage?").is_in_doubt(Written(answer, []), 0) == doubted
+
+
 def test_each_claim_of_a_long_answer_has_its_own_verdict_and_confidence():
     answer = "So:\n\n1. The cottage has nine beds.\n2. The tank holds 500 litres.\n3. Puffins juggle.\n```\nx\n```"
     found = appraise("Describe the island.", answer).claims
