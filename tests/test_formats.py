@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from kpedge import Claim
+from kpedge.evidence import calibration
+from kpedge.evidence.calibration import Calibration
 from kpedge.library.pairs import Pair
 from kpedge.library.styles import Styles
 from tests.support import ROOT
@@ -39,6 +42,14 @@ def test_styles_of_format_1_open_whole(workspace, home):
     fit = Styles(home).fit(style, path.stem.rpartition("-")[2])
     assert fit.vector.shape == (64,) and fit.alpha > 0
     assert workspace.chat(resume=workspace.chats()[0].id).styles == {"Loud": 0.5}
+
+
+def test_a_calibration_and_a_chat_with_claims_of_format_1_open_whole(workspace, home):
+    shutil.copytree(ROOT / "tests/fixtures/claims-1", home)
+    assert calibration.load(home, "a model") == Calibration(0.9, -0.25)
+    chat = workspace.chat(resume=workspace.chats()[0].id)
+    assert chat.careful and chat.answers[0].calibrated
+    assert chat.answers[0].claims == [Claim("The gate code is 4412.", "supported", 0, "gate code is 4412", 0.9)]
 
 
 def test_the_vectors_of_format_2_are_still_used(embedder, embedder_file, workspace, home):

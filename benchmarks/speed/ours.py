@@ -68,13 +68,13 @@ class Ours:
         return self.timed(ask)
 
     def forget(self, *, states: bool) -> None:
-        """So that the next question is embedded and tokenized anew; and, with `states`, maps and checks its state."""
+        """So that the next question is embedded anew; and, with `states`, its bank is tokenized, mapped and checked."""
+        self.workspace._embeddings._last = None
         if states:
             self._runtime.recent.clear()
-        self.workspace._embeddings._last = None
-        template = self.prompts._encode.__wrapped__.__self__  # type: ignore[attr-defined]
-        for remembering in (self.prompts._encode, template._defuse, template._tokenize_turn):
-            remembering.cache_clear()
+            template = self.prompts._encode.__wrapped__.__self__  # type: ignore[attr-defined]
+            for remembering in (self.prompts._encode, template._defuse, template._tokenize_turn):
+                remembering.cache_clear()
 
     def whole(self, text: str, question: str) -> Prompt:
         """Our prompt, with all of a text as its bank."""

@@ -27,7 +27,7 @@ class Table:
         rows = {}
         for name, values in self.samples.items():
             rows[name] = {"samples": len(values), "mean": statistics.mean(values), "quartiles": spread(values)}
-            if name != OURS and self.unit != "% right" and len(ours := self.samples.get(OURS, ())) == len(values):
+            if name != OURS and self.unit in ("ms", "MB") and len(ours := self.samples.get(OURS, ())) == len(values):
                 rows[name]["times_kpedge"] = spread([value / our for value, our in zip(values, ours, strict=True)])
         return {"unit": self.unit, "rows": rows}
 
@@ -48,7 +48,7 @@ class Report:
         for title, table in self._tables.items():
             self._results["tables"][title] = summary = _rounded(table.summary())
             lines = [_line(name, row, table.unit) for name, row in summary["rows"].items()]
-            print(f"\n{title} ({table.unit})", *lines, sep="\n")
+            print(f"\n{title} ({table.unit})", *lines, sep="\n", flush=True)
         self._tables.clear()
         self._file.write_text(json.dumps(self._results, separators=(",", ":")).replace('}}},"', '}}},\n"') + "\n")
 

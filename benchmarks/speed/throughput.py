@@ -57,7 +57,7 @@ def writing(field: Field) -> None:
 def reading(field: Field) -> None:
     """kpedge's time is that of a whole `sync`, which also checks and writes each state."""
     with field.ours("reading") as ours, field.script(ours) as bare:
-        document = field.document(ours, 0, 3000)
+        document = field.document(ours, 0, 2000)
         ours.workspace.add(document.path, pack="reading")
         banks = [Prompt(prefix, 0) for prefix in ours.prefixes("reading")]
 

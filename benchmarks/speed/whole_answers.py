@@ -59,7 +59,8 @@ def answers(field: Field) -> None:
                 },
             )
             for name, run in runs.items():
-                field.report.add("4,000-token document, whole answer", "ms", name, run.total_ms)
-                field.report.add("4,000-token document, first token", "ms", name, run.first_ms)
-                field.report.add("4,000-token document, answer", "tokens", name, run.tokens)
+                if runs[OURS].tokens:  # A declined question counts as wrong, and not as quick.
+                    field.report.add("4,000-token document, whole answer", "ms", name, run.total_ms)
+                    field.report.add("4,000-token document, first token", "ms", name, run.first_ms)
+                    field.report.add("4,000-token document, answer", "tokens", name, run.tokens)
                 field.report.add("4,000-token document", "% right", name, 100.0 * sets.is_right(run.text, question))

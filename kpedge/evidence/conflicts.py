@@ -8,7 +8,7 @@ from kpedge.evidence.words import NEGATIONS, Kind, Word, words
 # How many neighbours on each side say which place in a sentence a word has.
 _AROUND = 4
 # The least `_likeness` at which two words have the same place.
-_SAME_PLACE = 1.5
+_SAME_PLACE = 1.0
 # A claim that has one of a row does not agree with a sentence that has only another.
 _OPPOSITES = [
     [re.compile(rf"\b(?:{side})\b", re.IGNORECASE) for side in row]
@@ -31,12 +31,13 @@ def rival(claim: Sequence[Word], at: int, there: Sequence[Word], *, is_absent: b
     word = claim[at]
     likeness = {other: _likeness(claim, at, there, place) for place, other in enumerate(there) if _is_like(word, other)}
     here = max((value for other, value in likeness.items() if other.stem == word.stem), default=0.0)
-    own = {each.stem for each in claim} if is_absent else {word.stem}
+    own = {each.stem for each in claim}
     if not (others := [other for other in likeness if other.stem not in own]):
         return None
     best = max(others, key=likeness.__getitem__)
     is_the_only = is_absent and is_alike and word.kind is not Kind.NAME and len(others) == 1
-    return best if is_the_only or likeness[best] >= here + _SAME_PLACE else None
+    # To be contradicted takes more than to lose a ✓.
+    return best if is_the_only or likeness[best] >= here + _SAME_PLACE + is_absent / 2 else None
 
 
 def other_cell(claim: Sequence[Word], fact: Sequence[Word], passage: str, there: Sequence[Word]) -> Word | None:

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -62,7 +63,7 @@ def compare(scene: Scene, text: str, claim: Sequence[Word]) -> Support:
 
     astray = _astray(scene, claim, numbers, given)
     rest = _share(scene, [word for word in weighty if word not in astray], present)
-    doubtful = [at for at, word in enumerate(claim) if word in astray or (word.is_exact and word.stem not in given)]
+    doubtful = [at for at, word in enumerate(claim) if word.is_exact and not conflicts.is_negated(claim, at)]
     place = functools.partial(conflicts.rival, claim, there=there, is_alike=rest >= _SUPPORTED)
     rivals = {claim[at]: rival for at in doubtful[:_PLACED] if (rival := place(at, is_absent=claim[at] in astray))}
     cell = conflicts.other_cell(claim, fact, scene.seen[scene.owners[numbers[0]]].passage.text, there)
@@ -113,15 +114,17 @@ def _astray(scene: Scene, claim: Sequence[Word], numbers: Sequence[int], given: 
     What the question names may stand elsewhere in the passage, and one of its names there is enough.
     """
     stems, owner = {word.stem for number in numbers for word in scene.sentences[number].words}, scene.owners[numbers[0]]
-    wider = {word.stem for word in (*scene.titles[owner], *scene.words_of(owner))}
+    around = [*scene.titles[owner], *scene.words_of(owner)]
+    wider, joined = {word.stem for word in around}, pairs(around)
     is_named = any(word.kind is Kind.NAME and word.stem in given & wider for word in claim)
 
     def is_there(at: int, word: Word) -> bool:
         if word.stem in given:
             return word.stem in wider or (word.kind is Kind.NAME and is_named)
-        # "Nikola" only completes a name where the sentence has "Tesla".
-        beside = (each for each in claim[max(at - 1, 0) : at + 2] if each.kind is word.kind is Kind.NAME)
-        return word.stem in stems or (word.stem in wider and any(each.stem in stems for each in beside))
+        # "Nikola" only completes a name where the sentence has "Tesla", if the passage has both together.
+        whole = [pair for pair in itertools.pairwise(claim[max(at - 1, 0) : at + 2]) if pair[0].kind is pair[1].kind]
+        names = [{one.stem, two.stem} for one, two in whole if (one.root, two.root) in joined]
+        return word.stem in stems or (word.kind is Kind.NAME and any(name & stems for name in names))
 
     asserted = ((at, word) for at, word in enumerate(claim) if word.is_exact and not conflicts.is_negated(claim, at))
     return {word for at, word in asserted if not is_there(at, word)}
