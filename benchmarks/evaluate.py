@@ -2,7 +2,8 @@
 
     python benchmarks/evaluate.py SUITE DATA --folder work --output results
 
-trust        confidence, --careful and the marks of claims, on articles that nothing was fitted to
+claims       the confidence and the marks of claims, on articles that nothing was fitted to
+careful      what --careful gains and costs, on the same articles
 declining    "I could not find that", with the question's article in the library and without it
 qa           no text, the text in the prompt, its pack, and the routed library
 equivalence  a restored state against one plain prompt
@@ -26,7 +27,8 @@ from suites.lab import Lab
 from suites.results import Results
 
 SUITES = {
-    "trust": trust.trust,
+    "claims": trust.claims,
+    "careful": trust.careful,
     "declining": trust.declining,
     "qa": packs.qa,
     "equivalence": packs.equivalence,

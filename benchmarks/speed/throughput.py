@@ -12,7 +12,7 @@ from speed.rivals import Prompt
 _ANSWER_TOKENS = 96
 # An answer quotes if half of its tokens lie in runs of this many that the prompt has too.
 _QUOTED_RUN = 6
-_QUOTE = "Quote the whole sentence that answers this: {}"
+_QUOTE = 'Repeat the paragraph that starts with "{}", word for word.'
 _FREE = [
     "Describe a walk through a harbour town in winter.",
     "How does a refrigerator keep food cold?",
@@ -32,8 +32,11 @@ def quotes(answer: Sequence[int], prompt: Sequence[int]) -> bool:
 def writing(field: Field) -> None:
     """Plain questions, requests for a quotation, and questions with no document. The answer decides its class."""
     with field.ours("long") as ours, field.script(ours) as bare:
-        asked = [question.text for _, question in field.asked(field.long_documents(ours), 3 * field.rounds)]
-        cases = [(text if number % 3 else _QUOTE.format(text), None) for number, text in enumerate(asked)]
+        asked = [question for _, question in field.asked(field.long_documents(ours), 2 * field.rounds)]
+        cases = [
+            (each.text if number % 2 else _QUOTE.format(" ".join(each.paragraph.split()[:8])), None)
+            for number, each in enumerate(asked)
+        ]
         for number, (text, packs) in enumerate([*cases, *((text, list[str]()) for text in _FREE)]):
             if not ours.ask(text, 1, packs=packs).tokens:
                 continue

@@ -42,9 +42,9 @@ class Lab:
             found.append((question, [texts[title] for title in dict.fromkeys(row.get("supporting_titles", ()))]))
         return found
 
-    def sample(self, questions: Sequence[sets.Question]) -> list[sets.Question]:
+    def sample(self, questions: Sequence[sets.Question], *, from_end: bool = False) -> list[sets.Question]:
         """A larger count keeps those of a smaller one."""
-        return random.Random(self.seed).sample(list(questions), len(questions))[: self.count]
+        return random.Random(self.seed).sample(list(questions), len(questions))[:: -1 if from_end else 1][: self.count]
 
     def open(self, home: str) -> kpedge.Workspace:
         """Closes the workspace before it."""

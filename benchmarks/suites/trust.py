@@ -28,44 +28,51 @@ _BINS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 _DONORS = ("from another article", "from the same passage")
 
 
-def trust(lab: Lab, results: Results) -> None:
-    articles = lab.articles("squad", PARAGRAPHS)
-    workspace, _ = lab.library("squad", articles)
-    workspace.load()
+def claims(lab: Lab, results: Results) -> None:
+    """Its questions come from the other end of the seeded order than those of `careful`."""
+    workspace, articles, pool = _library(lab)
 
     def work(question: sets.Question) -> Row:
-        row: Row = {}
-        # Whichever comes second finds the bank in the context.
-        for careful in random.Random(question.id).sample([False, True], 2):
-            answer, attempts = watching.ask(workspace, question.text, careful=careful)
-            row["careful" if careful else "plain"] = {
-                "text": answer.text,
-                "right": answer.found and sets.is_right(answer.text, question),
-                "confidence": answer.confidence,
-                "checked": _is_checked(answer.claims),
-                "seconds": answer.timings.total_ms / 1000,
-                "tokens": answer.usage.generated_tokens,
-                "attempts": len(attempts),
-            }
-            if not careful and row["plain"]["right"] and row["plain"]["checked"]:
-                others = articles.texts[question.article - 1], question.paragraph
-                row["swaps"] = {
-                    name: _swap(question, attempts[0], text) for name, text in zip(_DONORS, others, strict=True)
-                }
+        row, attempts = _ask(workspace, question, careful=False)
+        if row["right"] and row["checked"]:
+            donors = zip(_DONORS, (articles.texts[question.article - 1], question.paragraph), strict=True)
+            row["swaps"] = {name: _swap(question, attempts[0], text) for name, text in donors}
         return row
 
-    rows = lab.each("trust", lab.sample([each for each in articles.questions if each.article % 2]), work)
-    for way in ("plain", "careful"):
-        _report(results, way, [row[way] for row in rows])
-    pairs = [(row["careful"], row["plain"]) for row in rows]
-    results.mean("--careful", "points gained", [100.0 * (new["right"] - old["right"]) for new, old in pairs])
-    for field, name in (("seconds", "mean time"), ("tokens", "mean length")):
-        results.statistic("--careful, against plain", name, pairs, functools.partial(_ratio, field))
-    results.share("answers tried again", "careful", [new["attempts"] > 1 for new, _ in pairs])
+    rows = lab.each("claims", lab.sample(pool, from_end=True), work)
+    scored = _scored(rows)
+    results.share("right", "all answers", [row["right"] for row in rows])
+    results.share("right", "those whose claims are all ✓", [row["right"] for row in rows if row["checked"]])
+    results.share("all ✓", "of the right answers", [row["checked"] for row in rows if row["right"]])
+    results.auroc("AUROC", "confidence", scored)
+    for low, high in itertools.pairwise(_BINS):
+        if inside := [pair for pair in scored if low <= pair[0] < high]:
+            name = f"{low} to {high} (mean {statistics.mean(confidence for confidence, _ in inside):.2f})"
+            results.share("right, by uncalibrated confidence", name, [right for _, right in inside])
     for donor in _DONORS:
         verdicts = [verdict for row in rows if (verdict := row.get("swaps", {}).get(donor))]
         results.share("a swapped answer loses its ✓", donor, [verdict != "supported" for verdict in verdicts])
         results.share("a swapped answer gets a ✗", donor, [verdict == "contradicted" for verdict in verdicts])
+
+
+def careful(lab: Lab, results: Results) -> None:
+    workspace, _, pool = _library(lab)
+
+    def work(question: sets.Question) -> Row:
+        # Whichever comes second finds the bank in the context.
+        order = random.Random(question.id).sample([False, True], 2)
+        return {"careful" if each else "plain": _ask(workspace, question, careful=each)[0] for each in order}
+
+    rows = lab.each("careful", lab.sample(pool), work)
+    for way in ("plain", "careful"):
+        results.share("right", way, [row[way]["right"] for row in rows])
+        results.mean("seconds", way, [row[way]["seconds"] for row in rows])
+    pairs = [(row["careful"], row["plain"]) for row in rows]
+    results.mean("points gained", "careful", [100.0 * (new["right"] - old["right"]) for new, old in pairs])
+    for field, name in (("seconds", "mean time"), ("tokens", "mean length")):
+        results.statistic("careful against plain", name, pairs, functools.partial(_ratio, field))
+    results.share("answers tried again", "careful", [new["attempts"] > 1 for new, _ in pairs])
+    results.auroc("AUROC", "careful", _scored([new for new, _ in pairs]))
 
 
 def declining(lab: Lab, results: Results) -> None:
@@ -96,21 +103,29 @@ def _ratio(field: str, pairs: Sequence[tuple[Row, Row]]) -> float:
     return float(sum(new[field] for new, _ in pairs) / sum(old[field] for _, old in pairs))
 
 
-def _is_checked(claims: list[kpedge.Claim] | None) -> bool:
-    return {claim.verdict for claim in claims or ()} == {"supported"}
+def _library(lab: Lab) -> tuple[kpedge.Workspace, sets.Articles, list[sets.Question]]:
+    articles = lab.articles("squad", PARAGRAPHS)
+    workspace, _ = lab.library("squad", articles)
+    workspace.load()
+    return workspace, articles, [each for each in articles.questions if each.article % 2]
 
 
-def _report(results: Results, way: str, rows: list[Row]) -> None:
-    results.share("right", way, [row["right"] for row in rows])
-    scored = [(row["confidence"], row["right"]) for row in rows if row["confidence"] is not None]
-    results.auroc("AUROC of the confidence", way, scored)
-    results.share("right, of those whose claims are all ✓", way, [row["right"] for row in rows if row["checked"]])
-    results.share("all ✓, of the right answers", way, [row["checked"] for row in rows if row["right"]])
-    results.mean("seconds", way, [row["seconds"] for row in rows])
-    for low, high in itertools.pairwise(_BINS) if way == "plain" else ():
-        if inside := [pair for pair in scored if low <= pair[0] < high]:
-            name = f"{low} to {high} (mean {statistics.mean(confidence for confidence, _ in inside):.2f})"
-            results.share("right, by uncalibrated confidence", name, [right for _, right in inside])
+def _ask(workspace: kpedge.Workspace, question: sets.Question, *, careful: bool) -> tuple[Row, list[Attempt]]:
+    answer, attempts = watching.ask(workspace, question.text, careful=careful)
+    row = {
+        "text": answer.text,
+        "right": answer.found and sets.is_right(answer.text, question),
+        "confidence": answer.confidence,
+        "checked": {claim.verdict for claim in answer.claims or ()} == {"supported"},
+        "seconds": answer.timings.total_ms / 1000,
+        "tokens": answer.usage.generated_tokens,
+        "attempts": len(attempts),
+    }
+    return row, attempts
+
+
+def _scored(rows: list[Row]) -> list[tuple[float, bool]]:
+    return [(row["confidence"], row["right"]) for row in rows if row["confidence"] is not None]
 
 
 def _swap(question: sets.Question, attempt: Attempt, donor: str) -> str | None:

@@ -118,10 +118,14 @@ class Context:
         shared = common // step * step
         return shared if shared >= saved.shortest_cut and saved.layout == self.layout and not self.model.window else 0
 
-    def logits(self, index: int = -1) -> NDArray[np.float32]:
-        """For the token after the last one read, or after an earlier output of the last batch."""
+    def logits(self) -> NDArray[np.float32]:
+        """For the token after the last one read."""
+        return self.logits_view(-1).copy()
+
+    def logits_view(self, index: int) -> NDArray[np.float32]:
+        """Those of one output of the last batch, until the next is read."""
         pointer = llama_cpp.llama_get_logits_ith(self.handle, index)
-        return np.ctypeslib.as_array(pointer, (self.model.vocabulary.size,)).copy()
+        return np.ctypeslib.as_array(pointer, (self.model.vocabulary.size,))
 
     def save(self) -> State:
         blob = np.empty(llama_cpp.llama_state_seq_get_size(self.handle, 0), np.uint8)

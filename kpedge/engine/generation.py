@@ -51,7 +51,7 @@ def generate(
                 if tokens[-1] != guess or ends_turn(tokens[-1]):
                     break
             context.retract(len(guesses) + 1 - len(tokens))
-            yield from [weigh(context.logits(index), token) for index, token in enumerate(tokens, first)]
+            yield from [weigh(context.logits_view(index), token) for index, token in enumerate(tokens, first)]
             if not (limit := limit - len(tokens)) or ends_turn(tokens[-1]):
                 return
             lookup = lookup or (guesser() if guesser else None)

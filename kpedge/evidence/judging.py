@@ -14,7 +14,7 @@ from kpedge.evidence.words import Span, Word, words
 from kpedge.results import Verdict
 
 # Below these log-odds, a claim that a passage does make is too likely to miss the question for a ✓.
-_RELEVANT = 0.7
+_RELEVANT = 1.1
 # No labels say which single claims are true, so these log-odds are set and not fitted: the most for a contradicted
 # claim, and what it costs any claim but the leading one if its sentence has none of its words.
 _CONTRADICTED, _UNFOUNDED = -1.0, 2.5
