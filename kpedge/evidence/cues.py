@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpedge.evidence import weights
-from kpedge.evidence.asking import Wanted
 from kpedge.evidence.scene import Scene, pairs
 from kpedge.evidence.words import Kind, Word
 
@@ -113,7 +112,7 @@ def _of_words(scene: Scene, words: list[Word], numbers: NDArray[np.intp], kinds:
         columns[f"{name} a plain word"] = near((kinds == Kind.PLAIN) * (1 - is_asked), side, 1, 1)
         for anchor, roots in anchors.items():
             columns[f"{name} its {anchor} word"] = near(marked(dict.fromkeys(roots, 1)), side, 0.7, 6)
-    wanted = Wanted(asked.wanted).name.lower()
+    wanted = asked.wanted.name.lower()
     for kind in (Kind.NAME, Kind.NUMBER, Kind.DATE):
         columns[f"{wanted}: {kind.name.lower()}"] = (kinds == kind) * 1.0
     for lead, stems in _LEADS.items():

@@ -3,6 +3,7 @@
 import bisect
 import dataclasses
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -41,11 +42,11 @@ class Written:
 
     def at(self, word: Word) -> Sequence[Step]:
         """The word's tokens, with those that held only a part of its first character."""
-        ends = [step.end for step in self.steps]
-        first = bisect.bisect_right(ends, word.start)
-        while first and ends[first - 1] == (ends[first - 2] if first > 1 else 0):
+        steps, end = self.steps, operator.attrgetter("end")
+        first = bisect.bisect_right(steps, word.start, key=end)
+        while first and steps[first - 1].end == (steps[first - 2].end if first > 1 else 0):
             first -= 1
-        return self.steps[first : bisect.bisect_left(ends, word.end) + 1]
+        return steps[first : bisect.bisect_left(steps, word.end, key=end) + 1]
 
 
 @dataclass(frozen=True)
@@ -116,13 +117,14 @@ def _of_claim(scene: Scene, claim: Sequence[Word], found: Support) -> dict[str, 
 def _of_answer(scene: Scene, cues: Sequence[Cue], supports: Sequence[Support]) -> dict[str, float]:
     fact, numbers = [word for each in supports for word in each.fact], {n for each in supports for n in each.sentences}
     repeated = _repeated(cues, supports)
-    inside = [cue for cue in cues if cue.sentence in numbers]
+    anywhere = sum(cue.chance for cue in repeated)
+    held = sum(cue.chance for cue in cues if cue.sentence in numbers)
     said = sum(cue.chance for cue in repeated if cue.sentence in numbers)
     return {
-        "cues repeated": sum(cue.chance for cue in repeated),
-        "cues repeated, as a logarithm": math.log(0.002 + sum(cue.chance for cue in repeated)),
-        "share of its sentences' cues": said / (sum(cue.chance for cue in inside) or 1),
-        "cues in its sentences": math.log(0.002 + sum(cue.chance for cue in inside)),
+        "cues repeated": anywhere,
+        "cues repeated, as a logarithm": math.log(0.002 + anywhere),
+        "share of its sentences' cues": said / (held or 1),
+        "cues in its sentences": math.log(0.002 + held),
         "from the routed passage": any(scene.owners[number] == scene.routed for number in numbers),
         "kind asked for": any(scene.asked.is_met_by(word.kind) for word in fact),
         "new words": math.log(0.2 + min(len(fact), 16)),

@@ -40,7 +40,7 @@ class Scene:
     def __init__(
         self, question: str, seen: Sequence[Excerpt], routed: Excerpt | None = None, context: str = ""
     ) -> None:
-        self.question, self.asked, self.seen = question, Asked.of(question), seen
+        self.asked, self.seen = Asked.of(question), seen
         self.routed = seen.index(routed) if routed in seen else None
         parts = [_parse(excerpt.passage.text) for excerpt in seen]
         self.sentences = [sentence for part in parts for sentence in part]

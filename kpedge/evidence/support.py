@@ -47,9 +47,8 @@ class Support:
 def compare(scene: Scene, text: str, claim: Sequence[Word]) -> Support:
     content = [word for word in claim if word.kind]
     given = {word.stem for word in scene.asked.words}
-    said = [
-        word for at, word in enumerate(claim) if word.kind and not (word.is_exact and conflicts.is_negated(claim, at))
-    ]
+    asserted = [at for at, word in enumerate(claim) if word.is_exact and not conflicts.is_negated(claim, at)]
+    said = [word for at, word in enumerate(claim) if word.kind and (not word.is_exact or at in asserted)]
     fact = [word for word in said if (word.stem not in given if word.is_exact else word.root not in scene.weights)]
     if not (numbers := _closest(scene, claim, fact)):
         return Support("unverified", fact)
@@ -61,11 +60,10 @@ def compare(scene: Scene, text: str, claim: Sequence[Word]) -> Support:
     weighty = [word for word in content if word.root not in _LIGHT]
     found = _share(scene, [word for word in fact if word.root not in _LIGHT] or content, present)
 
-    astray = _astray(scene, claim, numbers, given)
+    astray = _astray(scene, claim, asserted, numbers, given)
     rest = _share(scene, [word for word in weighty if word not in astray], present)
-    doubtful = [at for at, word in enumerate(claim) if word.is_exact and not conflicts.is_negated(claim, at)]
     place = functools.partial(conflicts.rival, claim, there=there, is_alike=rest >= _SUPPORTED)
-    rivals = {claim[at]: rival for at in doubtful[:_PLACED] if (rival := place(at, is_absent=claim[at] in astray))}
+    rivals = {claim[at]: rival for at in asserted[:_PLACED] if (rival := place(at, is_absent=claim[at] in astray))}
     cell = conflicts.other_cell(claim, fact, scene.seen[scene.owners[numbers[0]]].passage.text, there)
     denies, sentences = conflicts.denies(claim, there), " ".join(map(scene.text, numbers))
     is_verbatim = len(content) > 1 and found == 1 and len(pairs(claim) - pairs(there)) <= _NEGATING_PAIRS
@@ -108,8 +106,10 @@ def _share(scene: Scene, part: Sequence[Word], present: set[Word]) -> float:
     return sum(weight for weight, is_there in weights if is_there) / (sum(weight for weight, _ in weights) or 1)
 
 
-def _astray(scene: Scene, claim: Sequence[Word], numbers: Sequence[int], given: set[str]) -> set[Word]:
-    """The claim's numbers, dates and names that the sentences lack.
+def _astray(
+    scene: Scene, claim: Sequence[Word], asserted: Sequence[int], numbers: Sequence[int], given: set[str]
+) -> set[Word]:
+    """Of the numbers, dates and names at the `asserted` places, those that the sentences lack.
 
     What the question names may stand elsewhere in the passage, and one of its names there is enough.
     """
@@ -126,8 +126,7 @@ def _astray(scene: Scene, claim: Sequence[Word], numbers: Sequence[int], given: 
         names = [{one.stem, two.stem} for one, two in whole if (one.root, two.root) in joined]
         return word.stem in stems or (word.kind is Kind.NAME and any(name & stems for name in names))
 
-    asserted = ((at, word) for at, word in enumerate(claim) if word.is_exact and not conflicts.is_negated(claim, at))
-    return {word for at, word in asserted if not is_there(at, word)}
+    return {claim[at] for at in asserted if not is_there(at, claim[at])}
 
 
 def _is_in(word: Word, stems: Collection[str]) -> bool:
