@@ -3,10 +3,8 @@ project(kpedge_project LANGUAGES C CXX)
 
 if(SKBUILD)
   set(BUILD_SHARED_LIBS ON)
-  set(KPEDGE_BUILD_TESTS OFF CACHE BOOL "")
 endif()
 
-enable_testing()
 add_subdirectory(native)
 
 if(SKBUILD)

@@ -64,3 +64,8 @@ def test_a_kpack_of_format_1_opens_whole(workspace):
     texts = {file.path: file.text for file in workspace.show("island", text=True).files}
     assert texts == {"lamp.md": "# Lamp\n\nIt was replaced in 1987.", "ports.csv": "port: Aden; depth: 4"}
     assert workspace.ask("When was the lamp replaced?", max_tokens=1).usage.restored_tokens
+
+
+def test_a_kpack_of_format_1_with_the_tables_for_c_opens_whole(workspace):
+    assert workspace.import_pack(ROOT / "tests/fixtures/harbour-1.kpack").banks == 2
+    assert workspace.search("quiz")[0].text == "Quiz night: QZ."

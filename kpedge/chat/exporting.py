@@ -1,12 +1,14 @@
 """Writes a pack to a .kpack file."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePath
 
 import numpy as np
 
+from kpedge.chat import standalone
 from kpedge.chat.job import Job
+from kpedge.engine import backend
 from kpedge.errors import FileError, KpedgeError, StateError
 from kpedge.library import kpack, stamps, vectors
 from kpedge.library.banks import Bank
@@ -14,10 +16,11 @@ from kpedge.library.container import Part
 from kpedge.library.kpack import Contents, PackedDocument
 from kpedge.library.packs import BankRow, Packs, Record
 from kpedge.library.states import States
+from kpedge.library.styles import Fit
 from kpedge.results import Exported
 
 
-def export(job: Job, name: str, target: Path, *, text_only: bool) -> Exported:
+def export(job: Job, name: str, target: Path, *, text_only: bool, fits: Callable[[], Mapping[str, Fit]]) -> Exported:
     if target.exists() and not kpack.is_one(target):
         raise FileError(str(target), "exists, and is not a .kpack file. Choose another name for the export.")
     [name] = job.library.read(lambda packs: packs.select([name]))
@@ -37,7 +40,12 @@ def export(job: Job, name: str, target: Path, *, text_only: bool) -> Exported:
                 parts[f"state.{number}"] = functools.partial(_state, states, row, tokens)
         if blobs:
             parts["vectors"] = lambda: np.frombuffer(b"".join(blobs), np.int8)
-    contents = Contents(name, bank_tokens, documents, origin, embedder if "vectors" in parts else None)
+        tables = standalone.tables(documents, job.runtime.prompts, job.runtime.model.vocabulary, fits())
+        parts |= {part: table.view for part, table in tables.items()}
+        if not tables:
+            job.reporter.notice("kpedge.h cannot follow this model's chat template, so only kpedge opens this file.")
+    for_c = (backend.STATE_VERSION, job.runtime.model.vocabulary.size) if origin else ()
+    contents = Contents(name, bank_tokens, documents, origin, embedder if "vectors" in parts else None, *for_c)
     kpack.write(target, contents, parts, lambda total: job.reporter.task(f"Writing {target.name}", total, "bytes"))
     count = sum(part.startswith("state.") for part in parts)
     if origin and count < len(banks):

@@ -19,11 +19,14 @@ if TYPE_CHECKING:
 @click.argument("name")
 @click.option("--output", "-o", metavar="FILE", required=True, help="The .kpack file to write.")
 @click.option("--text-only", is_flag=True, help="Leave out the states: a small file, read again where it is imported.")
+@click.option("--style", "styles", metavar="NAME", multiple=True, help="Include this style, for C. Can be repeated.")
 @model_option
 @in_workspace
-def export(workspace: Workspace, screen: Screen, name: str, output: str, text_only: bool) -> None:
+def export(
+    workspace: Workspace, screen: Screen, name: str, output: str, text_only: bool, styles: tuple[str, ...]
+) -> None:
     """Write a pack to one file, so that another machine need not read it."""
-    done = workspace.export_pack(name, output, text_only=text_only)
+    done = workspace.export_pack(name, output, text_only=text_only, styles=styles)
     contents = f"{count(done.documents, 'document')}, {count(done.states, 'state')}, {format_size(done.size_bytes)}"
     screen.result(done, [f"Exported {done.pack} to {done.path}: {contents}."])
 

@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 Values = dict[str, int | str]
-Part = NDArray[np.int8] | NDArray[np.int32]
+Part = NDArray[np.int8] | NDArray[np.int32] | NDArray[np.float64]
 
 MAX_PARTS = 1_000_000
 
 _MAX_KEYS, _MAX_STRING = 256, 4096
 _ALIGNMENT = 32
 _U32, _STRING = 4, 8  # gguf_type
-_TYPES: dict[int, np.dtype[Any]] = {24: np.dtype("i1"), 26: np.dtype("<i4")}  # ggml_type
+_TYPES: dict[int, np.dtype[Any]] = {24: np.dtype("i1"), 26: np.dtype("<i4"), 28: np.dtype("<f8")}  # ggml_type
 
 
 def write(path: Path, kind: str, values: Values, sizes: Mapping[str, tuple[type, int]], parts: Iterable[Part]) -> None:

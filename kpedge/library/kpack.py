@@ -11,6 +11,7 @@ import numpy as np
 import xxhash
 
 from kpedge import storage
+from kpedge.documents import names
 from kpedge.documents.passages import Passage
 from kpedge.errors import FileError, KpedgeError
 from kpedge.library import container
@@ -23,6 +24,8 @@ MAX_TEXT_BYTES = 1_000_000_000
 _KIND = "kpedge-pack"
 _VERSION = 1
 _MAX_NUMBER = 2**31
+# native/ has XXH3 for long input only.
+_SHORTEST = 256
 _Value = TypeVar("_Value")
 
 
@@ -35,13 +38,15 @@ class PackedDocument:
 
 @dataclass(frozen=True)
 class Contents:
-    """`origin` is that of the tokens and the states, and `embedder` made the vectors."""
+    """`origin` is that of the tokens and the states, and `embedder` made the vectors. The last two are for C."""
 
     name: str
     bank_tokens: int
     documents: Sequence[PackedDocument]
     origin: Origin | None = None
     embedder: str | None = None
+    state_version: int = 0
+    vocabulary: int = 0
 
 
 def write(
@@ -52,16 +57,21 @@ def write(
 ) -> None:
     """Each part is fetched twice, for its checksum and to be written, so that only one is open at a time."""
     sizes: dict[str, tuple[type, int]] = {}
-    checksums = {}
+    checksums, for_c = {}, bytearray()
+    if parts:  # The last part is filled as the others are fetched.
+        parts = {**parts, "checksums": lambda: np.frombuffer(bytes(for_c[: 16 * (len(parts) - 1)]), np.int8)}
     for name, fetch in parts.items():
         part = fetch()
         sizes[name], checksums[name] = (part.dtype.type, part.size), _checksum(part)
+        padded = xxhash.xxh3_128_hexdigest(part.tobytes().ljust(_SHORTEST, b"\0")) if part.nbytes < _SHORTEST else ""
+        for_c += bytes.fromhex(padded or checksums[name])
     text = np.frombuffer(json.dumps(_describe(contents, checksums), ensure_ascii=False).encode(), np.int8)
     if text.size > MAX_TEXT_BYTES or len(parts) >= container.MAX_PARTS:
         raise KpedgeError(f"{contents.name} is too large for one file. Add its documents to several packs.")
     values: container.Values = {"kpedge.version": _VERSION, "kpedge.text.checksum": _checksum(text)}
     if contents.origin:
         values |= {f"kpedge.{key}": value for key, value in dataclasses.asdict(contents.origin).items()}
+        values |= {"kpedge.state_version": contents.state_version, "kpedge.vocabulary": contents.vocabulary}
     total = text.size + sum(np.dtype(element).itemsize * length for element, length in sizes.values())
     storage.require_space(path.parent, total, path.name)
     advance = task(total)
@@ -149,8 +159,7 @@ def _contents(described: dict[str, Any], values: container.Values) -> Contents:
 
 def _document(fields: dict[str, Any]) -> PackedDocument:
     path = _text(fields["path"])
-    steps = path.replace("\\", "/").split("/")
-    if any(step in ("", ".", "..") for step in steps) or path[1:2] == ":" or len(path) > 4096:
+    if not names.is_relative(path):
         raise ValueError("the name of a document leads outside the pack")
     banks = [[_passage(_expect(each, dict)) for each in _expect(bank, list)] for bank in _expect(fields["banks"], list)]
     if not banks or not all(banks):

@@ -58,6 +58,10 @@ def telling(question: str) -> list[str]:
     return [word for word in found if word not in _ASKING_WORDS or word in abbreviations]
 
 
+def is_asking(word: str) -> bool:
+    return word in _ASKING_WORDS
+
+
 def words(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text)
     # `parseConfig` is found by its whole name and by its parts.

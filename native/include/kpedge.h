@@ -1,7 +1,8 @@
-/* Checks and edits the sequence state that llama.cpp saves with llama_state_seq_get_data (state version 4).
+/* Opens knowledge packs, and checks and edits the sequence state that llama.cpp saves with llama_state_seq_get_data
+ * (state version 4).
  *
- * The library does not link llama.cpp and keeps no state of its own, so any thread may call it. A blob may be
- * untrusted and need not be aligned. */
+ * The library does not link llama.cpp. Any thread may call it, and threads may share an open pack. A blob or a pack may
+ * be untrusted and need not be aligned. Paths and texts are UTF-8. */
 #ifndef KPEDGE_H
 #define KPEDGE_H
 
@@ -33,7 +34,14 @@ enum {
     KPEDGE_BAD_TENSOR = 8,
     KPEDGE_NOT_FINITE = 9,
     KPEDGE_UNSUPPORTED = 10,
-    KPEDGE_NO_VALUES = 11
+    KPEDGE_NO_VALUES = 11,
+    KPEDGE_UNREADABLE = 12,
+    KPEDGE_NOT_A_PACK = 13,
+    KPEDGE_DAMAGED = 14,
+    KPEDGE_NEWER_FORMAT = 15,
+    KPEDGE_TEXT_ONLY = 16,
+    KPEDGE_OTHER_MODEL = 17,
+    KPEDGE_OTHER_ENGINE = 18
 };
 
 typedef int32_t kpedge_layout;
@@ -98,6 +106,83 @@ KPEDGE_API kpedge_status kpedge_state_pool(const void* blob, size_t size, kpedge
  * whose sum is zero is not written to. Values saturate at F16's limit. After a failure the blob is as it was. */
 KPEDGE_API kpedge_status kpedge_state_steer(void* blob, size_t size, kpedge_range positions, const kpedge_delta* deltas,
                                             size_t count, size_t width);
+
+/* Packs: the .kpack files of `kpedge export`. What a pack hands out by pointer lasts until it is closed. */
+
+typedef struct kpedge_pack kpedge_pack;
+
+/* A prompt is a bank's tokens; then before_question, the question and after_question, tokenized as one text with
+ * neither add_special nor parse_special; then `closing`. */
+typedef struct kpedge_pack_info {
+    const char* before_question;
+    const char* after_question;
+    const int32_t* closing;
+    size_t closing_count;
+    size_t banks;
+    size_t styles;
+    size_t reserved[8];
+} kpedge_pack_info;
+
+/* A passage, to be shown as the source, and the bank that holds it. */
+typedef struct kpedge_match {
+    const char* path;
+    const char* location; /* Such as "p. 12". */
+    const char* text;
+    uint32_t page; /* 0 where the format has none. */
+    uint32_t bank;
+    float score;
+    uint32_t reserved[5];
+} kpedge_match;
+
+typedef struct kpedge_bank {
+    const int32_t* tokens;
+    size_t token_count;
+    size_t state_size; /* 0 if the file has no state for it: read its tokens instead. */
+    size_t reserved[5];
+} kpedge_bank;
+
+/* The arguments for kpedge_state_steer on a bank's state. */
+typedef struct kpedge_style {
+    const char* name;
+    kpedge_delta delta;
+    size_t width;
+    kpedge_range positions;
+    size_t reserved[4];
+} kpedge_style;
+
+/* Reads and checks all but the states. The file stays open. After a failure *pack is null. */
+KPEDGE_API kpedge_status kpedge_pack_open(const char* path, kpedge_pack** pack);
+
+/* The same for bytes that outlast the pack, such as an app's mapped asset. */
+KPEDGE_API kpedge_status kpedge_pack_open_memory(const void* data, size_t size, kpedge_pack** pack);
+
+/* Takes null too. */
+KPEDGE_API void kpedge_pack_close(kpedge_pack* pack);
+
+#define KPEDGE_FINGERPRINT_SIZE 33
+
+/* Hashes a whole GGUF file, or all files of a split model by the name of the first, to a string. */
+KPEDGE_API kpedge_status kpedge_model_fingerprint(const char* path, char fingerprint[KPEDGE_FINGERPRINT_SIZE]);
+
+/* Whether the pack is for that model, and for your LLAMA_STATE_SEQ_VERSION. Never skip this: llama.cpp takes the state
+ * of other weights without a word. After KPEDGE_OTHER_ENGINE all but the states can still be used. */
+KPEDGE_API kpedge_status kpedge_pack_check(const kpedge_pack* pack, const char* fingerprint, uint32_t state_version);
+
+KPEDGE_API kpedge_status kpedge_pack_inspect(const kpedge_pack* pack, kpedge_pack_info* info);
+
+/* Writes the passages that match a question's tokens best, the best first, and sets *count to how many it wrote. That
+ * is 0 if none shares a word with the question. */
+KPEDGE_API kpedge_status kpedge_pack_route(const kpedge_pack* pack, const int32_t* tokens, size_t token_count,
+                                           kpedge_match* matches, size_t capacity, size_t* count);
+
+KPEDGE_API kpedge_status kpedge_pack_bank(const kpedge_pack* pack, size_t bank, kpedge_bank* info);
+
+/* Writes a bank's state, for llama_state_seq_set_data; `size` is its state_size. Checks its checksum, its structure and
+ * its numbers. After a failure the blob must not be used. */
+KPEDGE_API kpedge_status kpedge_pack_state(const kpedge_pack* pack, size_t bank, void* blob, size_t size);
+
+/* A style by its number. A strength from -1 to 1 is safe, and one beyond 10 is refused. */
+KPEDGE_API kpedge_status kpedge_pack_style(const kpedge_pack* pack, size_t style, double strength, kpedge_style* info);
 
 /* A static English phrase for a status, such as "it ends too early". */
 KPEDGE_API const char* kpedge_status_message(kpedge_status status);

@@ -1,6 +1,5 @@
-// The C ABI. No exception leaves this file.
+// The C ABI for states. No exception leaves this file.
 #include <algorithm>
-#include <exception>
 
 #include "blob.h"
 #include "kpedge.h"
@@ -10,15 +9,8 @@ namespace {
 template <typename Work>
 kpedge_status with_blob(const void* blob, size_t size, Work work) noexcept {
     if (!blob) return KPEDGE_BAD_ARGUMENT;
-    try {
-        const auto* data = static_cast<const uint8_t*>(blob);
-        work(kpedge::parse(data, size), data);
-        return KPEDGE_OK;
-    } catch (const kpedge::Failure& failure) {
-        return failure.status;
-    } catch (const std::exception&) {
-        return KPEDGE_OUT_OF_MEMORY;  // Only std::vector throws here.
-    }
+    const auto* data = static_cast<const uint8_t*>(blob);
+    return kpedge::guarded([&] { work(kpedge::parse(data, size), data); });
 }
 
 }  // namespace
@@ -92,6 +84,20 @@ const char* kpedge_status_message(kpedge_status status) {
             return "it has a form that kpedge does not handle";
         case KPEDGE_NO_VALUES:
             return "it has no attention values";
+        case KPEDGE_UNREADABLE:
+            return "it is not a file that can be read";
+        case KPEDGE_NOT_A_PACK:
+            return "it is not a .kpack file";
+        case KPEDGE_DAMAGED:
+            return "it is damaged, and has to be copied or exported again";
+        case KPEDGE_NEWER_FORMAT:
+            return "it was exported by a newer kpedge";
+        case KPEDGE_TEXT_ONLY:
+            return "it has no tables for C, and has to be exported without --text-only";
+        case KPEDGE_OTHER_MODEL:
+            return "it was exported with another model";
+        case KPEDGE_OTHER_ENGINE:
+            return "its states are for another version of llama.cpp";
         default:
             return "the status is unknown";
     }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <exception>
 #include <optional>
 #include <vector>
 
@@ -11,13 +12,25 @@
 
 namespace kpedge {
 
-// Caught in api.cpp, which returns its status.
 struct Failure {
     kpedge_status status;
 };
 
 inline void require(bool condition, kpedge_status otherwise) {
     if (!condition) throw Failure{otherwise};
+}
+
+// Keeps exceptions from crossing the C ABI.
+template <typename Work>
+kpedge_status guarded(Work work) noexcept {
+    try {
+        work();
+        return KPEDGE_OK;
+    } catch (const Failure& failure) {
+        return failure.status;
+    } catch (const std::exception&) {
+        return KPEDGE_OUT_OF_MEMORY;  // Only the standard containers throw anything else.
+    }
 }
 
 // As in ggml_type.

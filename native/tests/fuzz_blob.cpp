@@ -1,4 +1,4 @@
-// The libFuzzer target: every function of kpedge.h on any bytes, and what each promises. `make fuzz` runs it.
+// The libFuzzer target for states: every function on any bytes, and what each promises. `make fuzz` runs it.
 #include <cstdlib>
 #include <vector>
 
