@@ -1,0 +1,100 @@
+"""`kpedge serve`: the routes, and the socket that they are served on."""
+
+import asyncio
+import contextlib
+import re
+import socket
+import sys
+from collections.abc import Callable, Sequence
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from kpedge.errors import KpedgeError
+from kpedge.events import Event
+from kpedge.server import failures
+from kpedge.server.completions import Completions
+from kpedge.server.guard import Guard, Rules, is_loopback
+from kpedge.server.packs import Packs
+from kpedge.server.worker import Worker
+
+_GRACE_SECONDS = 2
+
+
+def serve(
+    worker: Worker,
+    host: str,
+    port: int,
+    key: str | None,
+    origins: Sequence[str],
+    on_event: Callable[[Event], None],
+    on_ready: Callable[[str], None],
+) -> None:
+    """Until Ctrl-C. `on_event` follows the loading of the model, and `on_ready` is given the base URL."""
+    origins = list(map(_valid_origin, origins))
+    if key is not None and not re.fullmatch(r"[!-~]+", key):
+        raise KpedgeError("The API key cannot go into a header. Use ASCII letters, digits and signs, without spaces.")
+    with contextlib.closing(worker), _bind(host, port, has_key=bool(key)) as listener:
+        address, port = listener.getsockname()[:2]
+        app = application(worker, Rules(key, [host.lower()] if is_loopback(address) else None, origins))
+        options = uvicorn.Config(
+            app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
+        )
+
+        async def run() -> None:
+            await worker.run(lambda workspace: None, on_event)
+            on_ready(f"http://{f'[{address}]' if ':' in address else address}:{port}/v1")
+            await uvicorn.Server(options).serve([listener])
+
+        asyncio.run(run())
+
+
+def application(worker: Worker, rules: Rules) -> Starlette:
+    async def health(request: Request) -> Response:
+        return JSONResponse({"status": "ok", "model_loaded": worker.is_loaded})
+
+    packs = Packs(worker)
+    routes = [
+        Route("/health", health),
+        Route("/v1/models", packs.models),
+        Route("/v1/models/{name:path}", packs.models),
+        Route("/v1/chat/completions", Completions(worker), methods=["POST"]),
+        Route("/v1/packs", packs.listing),
+        Route("/v1/packs/{name}/documents/{file:path}", packs.upload, methods=["PUT"]),
+        Route("/v1/packs/{name:path}", packs.remove, methods=["DELETE"]),
+    ]
+    sharing = Middleware(CORSMiddleware, allow_origins=rules.origins, allow_methods=["*"], allow_headers=["*"])
+    middleware = [*[sharing] * bool(rules.origins), Middleware(Guard, rules)]
+    return Starlette(routes=routes, middleware=middleware, exception_handlers=failures.HANDLERS)
+
+
+def _valid_origin(origin: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/*\s]+", plain := origin.lower().rstrip("/")):
+        raise KpedgeError(f"{origin!r} is not an origin. Name one site, such as http://localhost:3000.")
+    return plain
+
+
+def _bind(host: str, port: int, *, has_key: bool) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, proto=socket.IPPROTO_TCP, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise KpedgeError(f"{host!r} is not an address ({error}). Give one of this machine, or leave it out.") from None
+    family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    if not (has_key or is_loopback(str(address[0]))):
+        raise KpedgeError(f"On {host}, other machines could read your documents. Set --api-key or KPEDGE_API_KEY.")
+    # With the protocol named, asyncio turns off Nagle's algorithm, which would hold a token back for up to 40 ms.
+    listener = socket.socket(family, kind, protocol)
+    try:
+        if sys.platform != "win32":  # There it would let two servers share a port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen()
+    except OSError as error:
+        listener.close()
+        raise KpedgeError(f"Cannot listen on {host}:{port}: {error.strerror}. Give another --host or --port.") from None
+    return listener

@@ -1,0 +1,43 @@
+import asyncio
+import contextlib
+import socket
+import threading
+
+import openai
+import pytest
+import uvicorn
+
+from kpedge.server import http
+from kpedge.server.guard import Rules
+from kpedge.server.worker import Worker
+
+
+@pytest.fixture
+def serve():
+    """Starts a server on a thread of this process. Gives a client, with the server's `worker` on it."""
+    with contextlib.ExitStack() as stack:
+
+        def start(model=None, key=None, origins=(), unload_after=None):
+            worker = stack.enter_context(contextlib.closing(Worker(model and str(model), unload_after)))
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            app = http.application(worker, Rules(key, [], origins))
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1))
+            thread = threading.Thread(target=lambda: asyncio.run(server.serve([listener])))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+            direct = openai.DefaultHttpxClient(trust_env=False)
+            client = stack.enter_context(
+                openai.OpenAI(base_url=url, api_key=key or "-", max_retries=0, http_client=direct)
+            )
+            client.worker = worker
+            return client
+
+        yield start
+
+
+@pytest.fixture
+def client(serve, workspace, note):
+    workspace.add(note)
+    return serve()

@@ -1,0 +1,34 @@
+import http.client
+import json
+import time
+
+
+def chat(client, text="What is the cat called?", **options):
+    messages = [{"role": "user", "content": text}] if isinstance(text, str) else text
+    return client.chat.completions.create(messages=messages, **{"model": "kpedge", "max_tokens": 12} | options)
+
+
+def content(reply):
+    return reply.choices[0].message.content
+
+
+def begin(client, method, path, body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", client.base_url.port, timeout=30)
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, named)
+    return connection
+
+
+def call(client, *arguments, **headers):
+    connection = begin(client, *arguments, **headers)
+    response = connection.getresponse()
+    body = response.read()
+    connection.close()
+    return response.status, json.loads(body) if body.startswith(b"{") else response.headers
+
+
+def until(condition):
+    end = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.005)

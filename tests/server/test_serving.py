@@ -1,0 +1,143 @@
+"""Who may use the server, how much, and what happens when they go."""
+
+import re
+import signal
+import socket
+import subprocess
+import threading
+
+import openai
+import pytest
+
+from kpedge import Cancelled, Piece, Progress
+from kpedge.server import packs, worker
+from tests.server.talk import begin, call, chat, content, until
+from tests.support import COMMAND, kpedge, long_text
+
+LONG = {"messages": [{"role": "user", "content": "What is the cat called?"}], "max_tokens": 3000}
+
+
+@pytest.fixture
+def held(client, monkeypatch):
+    """Stops the model at its first piece until `go` is set. `endings` has how each question ended."""
+    reporter, ask, go = client.worker.workspace._reporter, client.worker.workspace.ask, threading.Event()
+    go.reached, go.endings, on_event = threading.Event(), [], reporter._on_event
+
+    def wait(event):
+        on_event(event)
+        if isinstance(event, Piece):
+            go.reached.set()
+            go.wait(30)
+
+    def watched(**arguments):
+        try:
+            go.endings.append(ask(**arguments))
+        except Cancelled as error:
+            go.endings.append(error)
+            raise
+        return go.endings[-1]
+
+    monkeypatch.setattr(reporter, "_on_event", wait)
+    monkeypatch.setattr(client.worker.workspace, "ask", watched)
+    yield go
+    go.set()
+
+
+def test_packs_are_uploaded_replaced_listed_and_removed(serve, home, note):
+    client, place = serve(), "/v1/packs/H%C3%B6fe%201/documents/hr/gate.md"
+    assert call(client, "PUT", place, b"The gate code is 1.")[1]["banks_ready"] == 1
+    assert call(client, "PUT", f"{place}?lazy=true", "The gate code is 4412.".encode("utf-16"))[1]["documents"] == 1
+    assert [each.id for each in client.models.list()] == ["kpedge", client.models.retrieve("kpedge:Höfe 1").id]
+    [source] = chat(client, "What is the gate code?", model="kpedge:Höfe 1").sources
+    assert (source["path"], source["text"]) == ("hr/gate.md", "The gate code is 4412.")
+    for name, body in [("..%2Fup.txt", b"Text."), (str(note), b"Text."), ("a.pdf", b"%PDF-1.4"), ("empty.txt", b"")]:
+        assert call(client, "PUT", f"/v1/packs/other/documents/{name}", body)[0] == 422
+    assert call(client, "PUT", place, b"--x", Content_Type="multipart/form-data; boundary=x")[0] == 415
+    assert [each["name"] for each in call(client, "GET", "/v1/packs")[1]["data"]] == ["Höfe 1"]
+    assert [call(client, "DELETE", "/v1/packs/H%C3%B6fe%201")[0] for _ in range(2)] == [200, 404]
+
+
+def test_a_web_page_is_kept_out_unless_it_is_named(serve):
+    client = serve(origins=["http://app.test"])
+    for host, status in [("localhost:1", 200), ("[::1]", 200), ("page.test", 403), ("localhost.page.test", 403)]:
+        assert call(client, "GET", "/v1/packs", Host=host)[0] == status
+    for origin, status in [("http://app.test", 200), ("http://localhost:3000", 403), ("null", 403)]:
+        assert call(client, "GET", "/v1/packs", Origin=origin)[0] == status
+    _, headers = call(client, "OPTIONS", "/v1/packs", Origin="http://app.test", Access_Control_Request_Method="GET")
+    assert headers["access-control-allow-origin"] == "http://app.test"
+
+
+def test_a_key_guards_all_but_the_health_check(serve):
+    client = serve(key="sesame")
+    assert client.models.list().data and call(client, "GET", "/health")[0] == 200
+    assert (
+        call(client, "DELETE", "/v1/packs/a")[0] == call(client, "GET", "/v1/packs", Authorization="Bearer é")[0] == 401
+    )
+    with pytest.raises(openai.AuthenticationError):
+        chat(client.with_options(api_key="sesam"))
+
+
+def test_bodies_are_bounded_whether_or_not_they_say_their_size(client, monkeypatch):
+    assert call(client, "POST", "/v1/chat/completions", b"", Content_Length="9000000")[0] == 413
+    monkeypatch.setattr(packs, "MAX_UPLOAD_BYTES", 100)
+    assert call(client, "PUT", "/v1/packs/a/documents/a.txt", iter([b"a " * 40] * 2))[0] == 413
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_queue_is_bounded_and_a_dropped_connection_cancels_its_work(client, held, monkeypatch, stream):
+    monkeypatch.setattr(worker, "MAX_REQUESTS", 2)
+    connections = [begin(client, "POST", "/v1/chat/completions", LONG | {"stream": stream}) for _ in range(2)]
+    until(lambda: held.reached.is_set() and client.worker._calls == 2)
+    with pytest.raises(openai.RateLimitError) as raised:
+        chat(client)
+    assert raised.value.response.headers["retry-after"] and call(client, "GET", "/v1/packs")[0] == 200
+    for connection in connections:
+        connection.close()
+    until(lambda: not client.worker._admitted)
+    held.set()
+    assert content(chat(client)) and [type(each).__name__ for each in held.endings] == ["Cancelled", "Answer"]
+
+
+def test_a_long_upload_makes_way_for_a_question(client, monkeypatch):
+    reporter, order, reading = client.worker.workspace._reporter, [], threading.Event()
+    on_event = reporter._on_event
+
+    def watch(event):
+        if isinstance(event, Progress) and event.unit == "tokens" and event.done and not reading.is_set():
+            reading.set()
+            until(lambda: client.worker._calls == 2)
+        order.append(type(event))
+        on_event(event)
+
+    monkeypatch.setattr(reporter, "_on_event", watch)
+    monkeypatch.setattr(worker, "_SHARE_SECONDS", 0)
+    upload = begin(client, "PUT", "/v1/packs/long/documents/long.txt", long_text())
+    assert reading.wait(30) and content(chat(client, model="kpedge:note")) and upload.getresponse().status == 200
+    assert Progress in order[order.index(Piece) :] and all(
+        p.banks_ready == p.banks for p in client.worker.workspace.packs()
+    )
+    upload.close()
+
+
+def test_an_idle_server_unloads_its_model_and_loads_it_again(serve):
+    client = serve(unload_after=0.01)
+    first = content(chat(client))
+    until(lambda: not call(client, "GET", "/health")[1]["model_loaded"])
+    assert client.worker.workspace._loader._loaded is None and content(chat(client)) == first
+
+
+def test_the_command_serves_on_loopback_until_it_is_interrupted(serve):
+    with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(match for line in process.stderr if (match := re.search(r"http://127\.0\.0\.1:\d+/v1", line)))[0]
+            assert content(chat(serve().with_options(base_url=url)))
+        finally:
+            process.send_signal(signal.SIGINT if hasattr(signal, "SIGHUP") else signal.SIGTERM)
+        assert "Traceback" not in process.stderr.read()
+
+
+def test_the_command_refuses_another_address_without_a_key_and_a_port_in_use():
+    done = kpedge("serve", "--host", "0.0.0.0", "--port", "0", timeout=60)
+    assert done.returncode == 1 and "--api-key" in done.stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "another --host or --port" in kpedge("serve", "--port", taken.getsockname()[1], timeout=60).stderr
