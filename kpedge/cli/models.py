@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -26,7 +28,7 @@ def model() -> None:
 @model.command("list")
 @in_workspace
 def list_models(workspace: Workspace, screen: Screen) -> None:
-    """List the known models and those on disk. * marks the one in use."""
+    """List the known models, and those that Ollama, LM Studio and Hugging Face keep here. * marks the one in use."""
     models = workspace.models()
     rows = [
         ("*" * each.in_use, each.name, format_size(each.size_bytes), _status(each), each.summary) for each in models
@@ -59,6 +61,23 @@ def remove(workspace: Workspace, screen: Screen, name: str) -> None:
     """Delete a model that kpedge downloaded or converted."""
     workspace.remove_model(name)
     screen.result({"removed": name}, [f"Removed {name}."])
+
+
+def offer_found(workspace: Workspace, screen: Screen) -> None:
+    """Before the first download, on a terminal. Elsewhere a notice names them."""
+    is_chosen = click.get_current_context().params.get("model_name") or os.environ.get("KPEDGE_MODEL")
+    if is_chosen or screen.as_json or not (sys.stdin.isatty() and sys.stderr.isatty()) or workspace.settings()["model"]:
+        return
+    default = next((each for each in workspace.models(elsewhere=False) if each.in_use and not each.path), None)
+    if not default or not (found := [each for each in workspace.models() if each.path and each.kind == "chat"]):
+        return
+    choices = [*sorted(found, key=lambda each: not each.fits), default]
+    rows = [(str(n), each.name, format_size(each.size_bytes), _status(each)) for n, each in enumerate(choices, 1)]
+    for line in ("kpedge needs a model, and can use one that is here already.", *table(rows, (2,))):
+        click.echo(line, err=True)
+    first = 1 if choices[0].fits else len(choices)
+    if (number := click.prompt("Which one", first, type=click.IntRange(1, len(choices)), err=True)) < len(choices):
+        workspace.use_model(choices[number - 1].name)
 
 
 def _status(info: ModelInfo) -> str:

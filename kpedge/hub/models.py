@@ -13,7 +13,7 @@ from kpedge.engine import machine
 from kpedge.engine.model import parts
 from kpedge.errors import KpedgeError, RefusedError
 from kpedge.events import Reporter
-from kpedge.hub import catalog
+from kpedge.hub import catalog, elsewhere
 from kpedge.hub.sources import (
     CONVERTED,
     CatalogEmbedder,
@@ -24,11 +24,13 @@ from kpedge.hub.sources import (
     Source,
     is_inside,
     is_model_file,
+    preferred_gguf,
 )
 from kpedge.results import ModelInfo
 
 _HUB_NAME = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:/(.+\.gguf))?/?", re.IGNORECASE)
 _HASH_CHUNK = 1 << 22
+_OFFERED = 4
 
 
 class Models:
@@ -46,11 +48,16 @@ class Models:
 
     def source(self, name: str) -> Source:
         if entry := self._catalog.entries.get(name.lower()):
-            return CatalogModel(entry.name, entry, self._own, self._drop_folders)
+            cached = elsewhere.snapshots(entry.repository) if entry.file else []
+            return CatalogModel(entry.name, entry, self._own, (*self._drop_folders, *cached))
         if embedder := self._embedders.get(name.lower()):
             return embedder
         if name.startswith("hf:"):
             return self._hub_source(name)
+        if name.startswith(elsewhere.PREFIXES):
+            if found := next((each for each in elsewhere.everything() if each.name in (name, f"{name}:latest")), None):
+                return found
+            raise KpedgeError(f"{name} is not on this machine. Choose a model from `kpedge model list`.")
         path = storage.expand(name).absolute()
         if os.path.isfile(path / "config.json"):  # noqa: PTH113 (it never raises)
             return SafetensorsFolder(str(path), path.resolve(), self._own)
@@ -84,6 +91,11 @@ class Models:
 
     def obtain_default(self, reporter: Reporter) -> Source:
         best, source = self._catalog.default, self.default()
+        if not source.on_disk() and (found := [each.name for each in elsewhere.chat_models()]):
+            reporter.notice(
+                f"kpedge is getting {source.name}. To use a model that this machine has, stop and run `kpedge model "
+                f"use NAME` with {', '.join(found[:_OFFERED])}{', or another' * (len(found) > _OFFERED)}."
+            )
         try:
             self.obtain(source, reporter)
         except RefusedError:
@@ -139,8 +151,10 @@ class Models:
         with storage.locked(self._own, _lock_name(folder)), storage.writing_to(folder):
             source.remove()
 
-    def listing(self, current: Source | None) -> list[ModelInfo]:
+    def listing(self, current: Source | None, *, with_found: bool = True) -> list[ModelInfo]:
         sources, embedders = self._known(), self._embedders.values()
+        found = elsewhere.chat_models() if with_found else []
+        sources += [each for each in found if not any(_same(each, source) for source in sources)]
         if current and not any(_same(source, current) for source in (*sources, *embedders)):
             sources.append(current)
         return [self.describe(source, current) for source in (*sources, *embedders)]
@@ -153,7 +167,8 @@ class Models:
             entry = source.entry
             summary, size, download, fits = entry.summary, size or entry.size, entry.download, self._fits(entry)
         else:
-            summary, download, fits = "", 0, 2 * size < machine.memory_bytes()
+            summary = f"From {source.owner}" if isinstance(source, elsewhere.Found) else ""
+            download, fits = 0, 2 * size < machine.memory_bytes()
         return ModelInfo(
             name=source.name,
             summary=summary,
@@ -195,7 +210,9 @@ class Models:
         for entry in (*self._catalog.entries.values(), *self._catalog.embedders.values()):
             if entry.repository == repository and file in (None, entry.file):
                 return self.source(entry.name)
-        return HubModel(name.rstrip("/"), repository, file, self._own)
+        own = HubModel(name.rstrip("/"), repository, file, self._own)
+        cached = {each.name.removeprefix(f"hf:{repository}/"): each for each in [*elsewhere.cached(repository)][::-1]}
+        return own if own.on_disk() else cached.get(file or preferred_gguf(list(cached)) or "", own)
 
     def _known(self) -> list[Source]:
         """The chat models."""

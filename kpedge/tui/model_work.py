@@ -25,7 +25,7 @@ class ModelWork:
         return self._download in self._scheduler.tasks
 
     async def find(self) -> None:
-        models = await self._scheduler.call(lambda workspace: workspace.models())
+        models = await self._scheduler.call(lambda workspace: workspace.models(elsewhere=False))
         self.current = next((each for each in models if each.in_use and each.path), None)
 
     async def load(self) -> None:

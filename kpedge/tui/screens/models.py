@@ -25,7 +25,7 @@ from kpedge.tui.screens.dialogs import Confirm, Dialog
 from kpedge.tui.screens.picker import Picker
 from kpedge.tui.tasks import Task
 
-_WELCOME = "It answers on this machine, so your documents never leave it. It is downloaded once."
+_WELCOME = "It answers on this machine, so your documents never leave it. Use one on disk, or download one."
 
 
 def consequence(model: ModelInfo, packs: Sequence[Pack]) -> str:
@@ -128,8 +128,12 @@ class Models(Dialog[None]):
         with wording.reporting(self.app):
             models = await self._scheduler.call(lambda workspace: workspace.models())
             self._models = [model for model in models if model.kind == "chat"]
+            if not any(model.in_use and model.path for model in self._models):  # What is here comes before a download.
+                self._models.sort(key=lambda model: (not (model.path and model.fits), not model.in_use))
             self._list.set_options(map(_row, self._models))
-            self._list.highlighted = next((number for number, each in enumerate(self._models) if each.in_use), 0)
+            self._list.highlighted = next(
+                (number for number, each in enumerate(self._models) if each.in_use and each.path), 0
+            )
             self.call_after_refresh(self._list.scroll_to_highlight)  # The list has no height before that.
 
     @on(OptionList.OptionHighlighted)

@@ -1,0 +1,101 @@
+"""The chat models that Ollama, LM Studio and the Hugging Face cache hold. They are used in place, and never changed."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from kpedge import storage
+from kpedge.engine.header import Header
+from kpedge.engine.model import parts
+from kpedge.hub.sources import GgufFile, is_model_file
+
+PREFIXES = ("ollama:", "lmstudio:")
+
+_OLLAMA_WEIGHTS = "application/vnd.ollama.image.model"
+# On Linux, Ollama usually runs as a user of its own.
+_OLLAMA_SERVICES = ("/usr/share/ollama/.ollama/models", "/var/lib/ollama/.ollama/models", "/var/lib/ollama")
+# Another program's files may be in any state.
+_ODD = (OSError, ValueError, KeyError, TypeError)
+
+
+@dataclass(frozen=True)
+class Found(GgufFile):
+    owner: str
+
+
+def chat_models() -> list[Found]:
+    """Each file once, under its first name."""
+    by_file: dict[str, Found] = {}
+    for each in everything():
+        by_file.setdefault(os.path.realpath(each.path), each)
+    return [each for each in by_file.values() if _is_whole(each.path) and Header(each.path).can_chat]
+
+
+def everything() -> Iterator[Found]:
+    yield from _ollama()
+    yield from _lm_studio()
+    for folder in _list(_hub_cache(), "models--*--*"):
+        yield from cached("/".join(folder.name.split("--", 2)[1:]))
+
+
+def cached(repository: str) -> Iterator[Found]:
+    for snapshot in snapshots(repository):
+        for path in _list(snapshot, "**/*.gguf"):
+            if is_model_file(path.name) and _is_whole(path):
+                yield Found(f"hf:{repository}/{path.relative_to(snapshot).as_posix()}", path, "the Hugging Face cache")
+
+
+def snapshots(repository: str) -> list[Path]:
+    """That of the main branch first."""
+    folder, main = _hub_cache() / f"models--{repository.replace('/', '--')}", ""
+    with contextlib.suppress(*_ODD):
+        main = (folder / "refs/main").read_text().strip()
+    return sorted(_list(folder, "snapshots/*"), key=lambda snapshot: snapshot.name != main)
+
+
+def _hub_cache() -> Path:
+    """As huggingface_hub finds it, which is slow to import."""
+    home = os.environ.get("HF_HOME") or f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
+    return storage.expand(os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE") or f"{home}/hub")
+
+
+def _ollama() -> Iterator[Found]:
+    for root in map(
+        storage.expand, filter(None, (os.environ.get("OLLAMA_MODELS"), "~/.ollama/models", *_OLLAMA_SERVICES))
+    ):
+        for manifest in _list(root, "manifests/*/*/*/*"):
+            name = "/".join(manifest.parts[-4:-1]).removeprefix("registry.ollama.ai/").removeprefix("library/")
+            with contextlib.suppress(*_ODD):
+                for layer in json.loads(manifest.read_bytes())["layers"]:
+                    if layer["mediaType"] == _OLLAMA_WEIGHTS and re.fullmatch(r"sha256:\w+", layer["digest"]):
+                        blob = root / "blobs" / layer["digest"].replace(":", "-")
+                        yield Found(f"ollama:{name}:{manifest.name}", blob, "Ollama")
+
+
+def _lm_studio() -> Iterator[Found]:
+    homes = [storage.expand("~/.lmstudio"), storage.expand("~/.cache/lm-studio")]
+    with contextlib.suppress(*_ODD):
+        homes.append(Path(storage.expand("~/.lmstudio-home-pointer").read_text(encoding="utf-8").strip()))
+    roots = [home / "models" for home in homes]
+    for home in homes:
+        with contextlib.suppress(*_ODD):
+            roots.append(Path(json.loads((home / "settings.json").read_bytes())["downloadsFolder"]))
+    for root in filter(Path.is_absolute, dict.fromkeys(roots)):
+        for path in (*_list(root, "*/*/*.gguf"), *_list(root, "*/*/*/*.gguf")):
+            if is_model_file(path.name):
+                yield Found(f"lmstudio:{path.relative_to(root).as_posix()}", path, "LM Studio")
+
+
+def _list(folder: Path, pattern: str) -> list[Path]:
+    try:
+        return sorted(folder.absolute().glob(pattern))
+    except (OSError, ValueError):
+        return []
+
+
+def _is_whole(path: Path) -> bool:
+    return all(os.path.isfile(path.with_name(part)) for part in parts(path.name))  # noqa: PTH113 (it never raises)
