@@ -5,7 +5,7 @@ BIN := $(CURDIR)/.venv/bin
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 NATIVE := $(wildcard native/include/* native/src/*)
 
-.PHONY: tui demo test test-arm fuzz lint format setup constraints compiler
+.PHONY: tui demo test test-arm fuzz lint format setup constraints compiler cpu cuda metal vulkan
 
 demo: setup
 	@$(BIN)/python examples/demo.py
@@ -19,6 +19,21 @@ test: setup
 	$(BIN)/ctest --test-dir build/native --output-on-failure
 	$(BIN)/python -m pytest
 
+# Builds llama.cpp again, for that back end. uv's cache would ignore the flags.
+FLAGS_cpu := -DGGML_METAL=OFF
+FLAGS_cuda := -DGGML_CUDA=ON
+FLAGS_metal := -DGGML_METAL=ON
+FLAGS_vulkan := -DGGML_VULKAN=ON
+NEEDS_cuda := command -v nvcc >/dev/null || { echo "Install the CUDA toolkit, put its nvcc on the PATH, and run make again." >&2; exit 1; }
+NEEDS_metal := test "$$(uname -sm)" = "Darwin arm64" || { echo "Metal needs Apple Silicon. Try make cuda or make vulkan." >&2; exit 1; }
+NEEDS_vulkan := command -v glslc >/dev/null || { echo "Install the Vulkan SDK (docs/backends.md), and run make again." >&2; exit 1; }
+cpu cuda metal vulkan: | $(UV) compiler
+	@$(or $(NEEDS_$@),true)
+	@test -x $(BIN)/python || $(UV) venv --quiet .venv
+	CMAKE_ARGS="$(FLAGS_$@) $$CMAKE_ARGS" $(UV) pip install --python $(BIN)/python --no-cache --no-deps --reinstall --constraints constraints.txt llama-cpp-python
+	@$(MAKE) --no-print-directory setup
+	$(BIN)/kpedge doctor
+
 # The NEON kernels, from an x86 machine. Needs Debian's g++-aarch64-linux-gnu and qemu-user.
 test-arm: setup
 	$(BIN)/cmake -S native -B build/arm --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
@@ -27,34 +42,36 @@ test-arm: setup
 	$(BIN)/cmake --build build/arm --parallel 2
 	$(BIN)/ctest --test-dir build/arm --output-on-failure
 
-# Needs Clang with libFuzzer. What it has found stays in build/fuzz/corpus for the next run.
+# Needs Clang with libFuzzer. What it has found stays in build/fuzz for the next run.
 FUZZ_SECONDS ?= 60
 fuzz: setup
 	$(BIN)/cmake -S native -B build/fuzz --log-level=WARNING -DKPEDGE_FUZZ=ON -DKPEDGE_BUILD_TESTS=OFF \
 		-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 	$(BIN)/cmake --build build/fuzz --parallel 2
-	mkdir -p build/fuzz/corpus
+	mkdir -p build/fuzz/corpus build/fuzz/packs
+	cp tests/fixtures/*.kpack build/fuzz/packs
 	cd build/fuzz/corpus && ../fuzz_seeds
 	cd build/fuzz && ./fuzz_blob corpus -max_total_time=$(FUZZ_SECONDS)
+	cd build/fuzz && ./fuzz_pack packs -max_total_time=$(FUZZ_SECONDS)
 
 lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/clang-format --dry-run --Werror $(NATIVE) native/tests/*
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE) native/tests/* native/examples/*.cpp
 
 format: setup
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
-	$(BIN)/clang-format -i $(NATIVE) native/tests/*
+	$(BIN)/clang-format -i $(NATIVE) native/tests/* native/examples/*.cpp
 
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt CMakeLists.txt native/CMakeLists.txt $(NATIVE) | $(UV) compiler
 	@echo "Setting up. The first time, this compiles llama.cpp, which takes a few minutes."
 	@test -x $(BIN)/python || $(UV) venv --quiet .venv
-	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable . --group dev
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable '.[serve]' --group dev
 	@$(BIN)/python -m compileall -q kpedge
 	@touch $@
 
@@ -67,4 +84,4 @@ compiler:
 
 # Pins the newest versions that pyproject.toml allows.
 constraints: | $(UV)
-	$(UV) pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate pyproject.toml --group dev -o constraints.txt
+	$(UV) pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate pyproject.toml --extra serve --group dev -o constraints.txt

@@ -4,13 +4,25 @@ import importlib
 from typing import TYPE_CHECKING
 
 from kpedge.errors import Cancelled, KpedgeError
-from kpedge.events import Notice, Piece, Progress
+from kpedge.events import Notice, Piece, Progress, Thought
 from kpedge.results import Answer, Claim, Source
 
 if TYPE_CHECKING:
     from kpedge.workspace import Chat, Workspace
 
-__all__ = ["Answer", "Cancelled", "Chat", "Claim", "KpedgeError", "Notice", "Piece", "Progress", "Source", "Workspace"]
+__all__ = [
+    "Answer",
+    "Cancelled",
+    "Chat",
+    "Claim",
+    "KpedgeError",
+    "Notice",
+    "Piece",
+    "Progress",
+    "Source",
+    "Thought",
+    "Workspace",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from kpedge.results import Source
+from kpedge.results import Answer, Claim, Source
 
 # Control characters but tab and newline, the marks that reorder the text around them, and bytes that are no text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,6 +27,16 @@ def place(source: Source) -> str:
 def certainty(confidence: float, *, calibrated: bool) -> str:
     words = next(words for least, words in _CERTAINTY.items() if confidence >= least)
     return f"{words} ({min(max(confidence, 0.01), 0.99):.0%})" if calibrated else f"{words} (uncalibrated)"
+
+
+def claim_parts(claim: Claim, answer: Answer, length: int) -> list[str]:
+    """Its mark and words, its confidence, and its place. An answer's only claim leaves out what the answer shows."""
+    is_one_of_many = len(answer.claims or ()) > 1
+    said = shortened(claim.text, length) if is_one_of_many else claim.verdict
+    parts = [f"{MARKS[claim.verdict]} {said}", certainty(claim.confidence, calibrated=answer.calibrated)]
+    if claim.source is not None and (claim.source or is_one_of_many):
+        parts.append(one_line(place(answer.sources[claim.source])))
+    return parts
 
 
 def shortened(text: str, length: int) -> str:

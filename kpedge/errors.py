@@ -9,6 +9,10 @@ class Cancelled(KpedgeError):
     """The work was stopped by `Workspace.cancel`. What it had stored stays."""
 
 
+class MissingError(KpedgeError):
+    """There is no pack of that name."""
+
+
 class StorageError(KpedgeError):
     """Something could not be written: the disk is full, or the folder is read-only."""
 

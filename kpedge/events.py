@@ -32,7 +32,14 @@ class Piece:
     text: str
 
 
-Event = Progress | Notice | Piece
+@dataclass(frozen=True)
+class Thought:
+    """The next part of the model's thinking, which comes before its answer."""
+
+    text: str
+
+
+Event = Progress | Notice | Piece | Thought
 
 
 class Reporter:
@@ -62,6 +69,10 @@ class Reporter:
 
     def piece(self, text: str) -> None:
         self._on_event(Piece(text))
+        self.check()
+
+    def thought(self, text: str) -> None:
+        self._on_event(Thought(text))
         self.check()
 
     def task(self, name: str, total: int, unit: Literal["tokens", "bytes", "steps"]) -> Callable[[int], None]:

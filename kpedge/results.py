@@ -73,6 +73,7 @@ class Answer:
     usage: Usage
     timings: Timings
     calibrated: bool = False
+    thinking: str | None = None
 
 
 @dataclass(frozen=True)
@@ -250,9 +251,7 @@ class StyleInfo:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`model_path`, `threads` and `flash_attention` are None until the model is on disk, and so is
-    `embedding_model`.
-    """
+    """What concerns a model is None until that is on disk. `advice` is about a GPU that is not in use."""
 
     backend: str
     devices: list[str]
@@ -267,6 +266,9 @@ class Diagnosis:
     memory_bytes: int
     cache_bytes: int
     disk_budget_bytes: int
+    layers: int | None
+    gpu_layers: int | None
+    advice: str | None
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ class Settings:
     embedding_model: str = AUTO
     threads: int | str = AUTO
     flash_attention: str = AUTO
+    gpu_layers: int | str = AUTO
+    thinking: str = OFF
     theme: str = "dark"
 
 
@@ -110,10 +112,10 @@ def _number(text: str, low: int, high: int) -> int:
     return int(text)
 
 
-def _switch(text: str) -> str:
+def _switch(text: str, *, auto: bool = False) -> str:
     word = {"true": "on", "false": "off"}.get(text.lower(), text.lower())
-    if word not in ("on", "off", AUTO):
-        raise ValueError("on, off or auto")
+    if word not in ("on", "off") and not (auto and word == AUTO):
+        raise ValueError("on, off or auto" if auto else "on or off")
     return word
 
 
@@ -129,6 +131,8 @@ _PARSERS: dict[str, Callable[[str], Value]] = {
     "bank_tokens": lambda text: _number(text, 128, 1_048_576),
     "embedding_model": str.lower,
     "threads": lambda text: AUTO if text == AUTO else _number(text, 1, 512),
-    "flash_attention": _switch,
+    "flash_attention": lambda text: _switch(text, auto=True),
+    "gpu_layers": lambda text: AUTO if text == AUTO else _number(text, 0, 9999),
+    "thinking": _switch,
     "theme": _theme,
 }

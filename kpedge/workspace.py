@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self
 
 from kpedge import settings, storage
-from kpedge.chat import adding, answering, checking, direct, exporting, importing, searching
+from kpedge.chat import adding, answering, checking, diagnosing, direct, exporting, importing, searching
 from kpedge.chat.access import Access, Request
 from kpedge.chat.embeddings import Embeddings
 from kpedge.chat.job import Job
 from kpedge.chat.loader import Loader
 from kpedge.chat.question import Question
 from kpedge.chat.session import Chat
+from kpedge.chat.thread import Thread
 from kpedge.chat.turn import drain
-from kpedge.engine import backend, machine
 from kpedge.errors import KpedgeError
 from kpedge.events import Event, Reporter
 from kpedge.fitting import styling
 from kpedge.library import chats, inventory, states, updates
-from kpedge.library.intake import PathLike
+from kpedge.library.intake import Content, PathLike
 from kpedge.library.packs import valid_name
 from kpedge.library.styles import Styles
 from kpedge.results import (
@@ -49,8 +49,8 @@ __all__ = ["Chat", "Workspace"]
 class Workspace:
     """One home folder of packs, opened with one model, which is loaded when it is first needed.
 
-    `on_event` receives `Progress`, `Notice` and `Piece` events on the calling thread. Any thread may call any method:
-    those that use the model take turns, and the others do not wait for them.
+    `on_event` receives `Progress`, `Notice`, `Thought` and `Piece` events on the calling thread. Any thread may call
+    any method: those that use the model take turns, and the others do not wait for them.
     """
 
     def __init__(
@@ -100,17 +100,43 @@ class Workspace:
         max_tokens: int | None = None,
         temperature: float = 0.0,
         seed: int | None = None,
+        history: Sequence[tuple[str, str]] | None = None,
+        stop: str | Sequence[str] | None = None,
+        schema: Mapping[str, object] | None = None,
+        think: bool | None = None,
     ) -> Answer:
         """Answers from the files at `paths`, or else from `packs`: all of them if None, and none if empty.
 
-        With `careful`, an answer that is in doubt is tried again before it is shown.
+        With `careful`, an answer that is in doubt is tried again before it is shown. `history` has the earlier
+        questions and answers of a conversation that the caller keeps. The answer ends before any text in `stop`, and is
+        JSON if there is a `schema`.
         """
-        asked = Question.of(question, system, cache, max_tokens, temperature, seed, careful)
+        asked = Question.of(question, system, cache, max_tokens, temperature, seed, careful).shaped(stop, schema)
+        thread = None if history is None else Thread.told(history)
         if paths and packs:
             raise KpedgeError("Files are asked alone. Give either files or packs, or add the files to a pack.")
         with self._working() as job:
-            asked = styling.styled(job, asked, styles)
-            return drain(direct.from_files(job, asked, paths) if paths else answering.from_packs(job, asked, packs))
+            asked = styling.styled(job, job.with_thinking(asked, think), styles)
+            if paths:
+                return drain(direct.from_files(job, asked, paths, thread))
+            return drain(answering.from_packs(job, asked, packs, thread))
+
+    def prepare(
+        self,
+        history: Sequence[tuple[str, str]],
+        *,
+        packs: Sequence[str] | None = None,
+        styles: Mapping[str, float] | None = None,
+        system: str | None = None,
+    ) -> None:
+        """Reads the last answer of a history ahead of the next `ask` with it. It makes way as `Chat.prepare` does."""
+        with contextlib.suppress(KpedgeError):
+            thread = Thread.told(history)
+            draft = Question(thread.history[-1].question if thread.history else "", system)
+            with self._working(Request(draft.text, "whole")) as job:
+                answering.prepare(
+                    job, styling.styled(job, job.with_thinking(draft), styles), packs, thread, typing=False
+                )
 
     def chat(
         self,
@@ -150,10 +176,14 @@ class Workspace:
         pack: str | None = None,
         password: str | None = None,
         lazy: bool = False,
+        contents: Mapping[str, Content] | None = None,
     ) -> Added:
-        """Stores all the text, then embeds it, then reads it unless `lazy`. Unreadable files are in `skipped`."""
+        """Stores all the text, then embeds it, then reads it unless `lazy`. Unreadable files are in `skipped`.
+
+        `contents` has documents that are no files here: their bytes, or a binary stream, by file name.
+        """
         with self._working() as job:
-            return adding.add(job, paths, text, facts, pack, password, lazy=lazy)
+            return adding.add(job, paths, text, facts, pack, password, lazy=lazy, contents=contents)
 
     def sync(self, name: str | None = None) -> Synced:
         """Follows the files of one pack, or of all, and continues whatever `add` left undone."""
@@ -209,9 +239,15 @@ class Workspace:
         with self._working() as job:
             return checking.recompute(job, name, found)
 
-    def export_pack(self, name: str, file: PathLike, *, text_only: bool = False) -> Exported:
+    def export_pack(
+        self, name: str, file: PathLike, *, text_only: bool = False, styles: Sequence[str] = ()
+    ) -> Exported:
+        """`styles` go into the file for kpedge.h, and are fitted first if need be."""
+        if text_only and styles:
+            raise KpedgeError("A text-only file is for any model, and a style is fitted to one. Leave one of them out.")
         with self._working() as job:
-            return exporting.export(job, name, storage.expand(file).absolute(), text_only=text_only)
+            fits = styling.for_export(job, styles)
+            return exporting.export(job, name, storage.expand(file).absolute(), text_only=text_only, fits=fits)
 
     def import_pack(self, source: PathLike, *, pack: str | None = None) -> Imported:
         """`source` is a .kpack file, or hf:OWNER/REPO/FILE."""
@@ -234,8 +270,9 @@ class Workspace:
     def remove_style(self, name: str) -> None:
         Styles(self.home).remove(name)
 
-    def models(self) -> list[ModelInfo]:
-        return self._loader.models.listing(self._loader.source_if_any())
+    def models(self, *, elsewhere: bool = True) -> list[ModelInfo]:
+        """With `elsewhere`, also those that Ollama, LM Studio and the Hugging Face cache hold."""
+        return self._loader.models.listing(self._loader.source_if_any(), with_found=elsewhere)
 
     def pull_model(self, model: PathLike) -> ModelInfo:
         """Downloads or converts a model, unless it is on disk."""
@@ -276,32 +313,13 @@ class Workspace:
                 self._job().cache.tidy()
             elif key == "embedding_model":
                 self._embeddings.unload()
-            elif key != "bank_tokens":
+            elif key not in ("bank_tokens", "thinking"):
                 self._loader.unload()
 
     def doctor(self, *, measure: bool = False) -> Diagnosis:
         """How the model runs here. Downloads nothing. With `measure`, chooses threads and flash attention again."""
         with self._working() as job:
-            source, cache = self._loader.source(), job.cache
-            path = source.on_disk()
-            if path and measure:
-                self._loader.load().measure()
-            tuning = self._loader.load().context.tuning if path else None
-            return Diagnosis(
-                backend=backend.name(),
-                devices=[device.description for device in backend.devices()],
-                threads=tuning.threads if tuning else None,
-                flash_attention=tuning.flash_attention if tuning else None,
-                model=source.name,
-                model_path=str(path) if path else None,
-                embedding_model=self._embeddings.on_disk(),
-                home=str(self.home),
-                models_dir=str(self._loader.models.folder),
-                engine=backend.VERSION,
-                memory_bytes=machine.memory_bytes(),
-                cache_bytes=cache.used(),
-                disk_budget_bytes=cache.budget(),
-            )
+            return diagnosing.diagnose(job, measure=measure)
 
     def evaluate(
         self,

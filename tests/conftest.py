@@ -1,22 +1,21 @@
-import contextlib
 import os
-import subprocess
+import shutil
 from pathlib import Path
 
 import hypothesis
-import llama_cpp
 import platformdirs
 import pytest
 
 from kpedge import Workspace
+from kpedge.chat import writing
 from kpedge.engine.model import Model
 from kpedge.events import Reporter
-from kpedge.hub import catalog
+from kpedge.hub import catalog, elsewhere
 from kpedge.hub.convert import convert
 from kpedge.hub.download import Repository
 from kpedge.hub.models import Models
 from tests import tiny
-from tests.support import NOTE, ROOT, Events
+from tests.support import NOTE, PAIRS, Events, find_llama_source
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -30,6 +29,17 @@ hypothesis.settings.load_profile("seeded")
 
 # Apart from the user's models, where a small model on disk would become the default.
 DOWNLOADS = Path(os.environ.get("KPEDGE_TEST_MODELS") or platformdirs.user_cache_path("kpedge") / "test-models")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--tiny-only", action="store_true", help="leave out real models, which a software GPU takes hours over"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--tiny-only"):
+        items[:] = [item for item in items if not {"smollm", "embedder_file"} & set(item.fixturenames)]
 
 
 @pytest.fixture(scope="session")
@@ -54,22 +64,13 @@ def embedder_file():
 @pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
-    return {family: tiny.write(folder / f"{family}.gguf", family) for family in tiny.FAMILIES}
+    return {family: tiny.write(folder / f"{family}.gguf", family) for family in tiny.ALL}
 
 
 @pytest.fixture(scope="session")
 def llama_source():
-    """llama.cpp's source, for its chat templates and vocabularies. uv keeps it from building llama-cpp-python."""
-    if given := os.environ.get("KPEDGE_LLAMA_SOURCE"):
-        return Path(given)
-    for uv in ("uv", ROOT / ".tools/bin/uv"):
-        with contextlib.suppress(OSError):
-            cache = Path(subprocess.run([uv, "cache", "dir"], capture_output=True, text=True).stdout.strip())
-            for index in ("pypi", "index/*"):
-                for found in cache.glob(
-                    f"sdists-*/{index}/llama-cpp-python/{llama_cpp.__version__}/*/src/vendor/llama.cpp"
-                ):
-                    return found
+    if found := find_llama_source():
+        return found
     return (pytest.fail if os.environ.get("CI") else pytest.skip)("Set KPEDGE_LLAMA_SOURCE: see CONTRIBUTING.md")
 
 
@@ -94,6 +95,9 @@ def home(tmp_path, tmp_path_factory, tiny_models, monkeypatch):
     monkeypatch.setenv("KPEDGE_MODELS_DIR", str(tmp_path_factory.getbasetemp() / "models"))
     monkeypatch.setenv("KPEDGE_MODEL", str(tiny_models["qwen3"]))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    for variable in ("HOME", "USERPROFILE", "HF_HUB_CACHE", "OLLAMA_MODELS"):  # Where other programs keep models.
+        monkeypatch.setenv(variable, str(tmp_path / "user"))
+    monkeypatch.setattr(elsewhere, "_OLLAMA_SERVICES", ())
     catalog.load()
     monkeypatch.setattr(catalog, "checkout_folders", list)  # Models dropped into the checkout stay out of the tests.
     return tmp_path / "home"
@@ -145,3 +149,34 @@ def write(tmp_path):
 @pytest.fixture
 def note(write):
     return write("note.txt", NOTE)
+
+
+@pytest.fixture(scope="session")
+def fitted_home(tiny_models, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fitted")
+    (folder / "pairs.csv").write_text(PAIRS)
+    for family in tiny.FAMILIES:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("KPEDGE_MODELS_DIR", str(tmp_path_factory.getbasetemp() / "models"))
+            with Workspace(folder / "home", tiny_models[family]) as workspace:
+                workspace.make_style("loud", folder / "pairs.csv")
+    return folder / "home"
+
+
+@pytest.fixture
+def loud(fitted_home, home):
+    """Gives the home a style of that name, fitted to the tiny models."""
+    shutil.copytree(fitted_home, home)
+
+
+@pytest.fixture
+def logits(monkeypatch):
+    """Those of each answer's first token."""
+    seen, generate = [], writing.generate
+
+    def record(context, *arguments):
+        seen.append(context.logits())
+        return generate(context, *arguments)
+
+    monkeypatch.setattr(writing, "generate", record)
+    return seen

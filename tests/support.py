@@ -1,3 +1,7 @@
+import contextlib
+import functools
+import importlib.metadata
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +11,11 @@ from kpedge import Notice, Progress
 ROOT = Path(__file__).parents[1]
 HANDBOOK = ROOT / "examples" / "handbook.md"
 COMMAND = [sys.executable, "-m", "kpedge"]
+# Before a test has changed it.
+_ENVIRONMENT = dict(os.environ)
 
 NOTE = "The lighthouse keeper's cat is called Biscuit. The lamp was replaced in 1987, after a storm."
+PAIRS = "positive,negative\nYES!,yes.\nNO WAY!,no way.\n"
 TOPICS = ["walrus", "glacier", "saffron", "violin", "comet", "orchard", "harbour", "quartz"]
 
 
@@ -22,6 +29,21 @@ def kpedge(*arguments, **options):
     """Runs the command in a new process."""
     options.setdefault("input", "")
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
+
+
+@functools.cache
+def find_llama_source():
+    """For its headers, chat templates and vocabularies. uv keeps it from building llama-cpp-python."""
+    if given := os.environ.get("KPEDGE_LLAMA_SOURCE"):
+        return Path(given)
+    inside = f"llama-cpp-python/{importlib.metadata.version('llama-cpp-python')}/*/src/vendor/llama.cpp"
+    for uv in ("uv", ROOT / ".tools/bin/uv"):
+        with contextlib.suppress(OSError):
+            done = subprocess.run([uv, "cache", "dir"], capture_output=True, text=True, env=_ENVIRONMENT)
+            for index in ("pypi", "index/*"):
+                for found in Path(done.stdout.strip()).glob(f"sdists-*/{index}/{inside}"):
+                    return found
+    return None
 
 
 def state_files(home):

@@ -4,6 +4,8 @@ import gguf
 import numpy as np
 
 FAMILIES = ("qwen3", "gemma3", "lfm2", "qwen35")
+# Llama differs from Qwen3 only in how it rotates keys.
+ALL = ("llama", *FAMILIES)
 WINDOW = 32
 TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -25,7 +27,10 @@ def byte_tokens():
 TOKENS = [*byte_tokens(), *(merge.replace(" ", "") for merge in MERGES), *CONTROL]
 
 
-def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE):
+def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE, script=()):
+    """With a `script` of tokens, the model follows each with the next, whatever came before."""
+    added = [name for name in script if name not in TOKENS]
+    tokens = [*TOKENS[:-2], *added, *CONTROL]
     writer = gguf.GGUFWriter(path, family)
     writer.add_block_count(2)
     writer.add_context_length(context)
@@ -51,20 +56,28 @@ def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE):
 
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(TOKENS)
-    writer.add_token_types([gguf.TokenType.CONTROL if name in CONTROL else gguf.TokenType.NORMAL for name in TOKENS])
+    writer.add_token_list(tokens)
+    kinds = dict.fromkeys(CONTROL, gguf.TokenType.CONTROL) | dict.fromkeys(added, gguf.TokenType.USER_DEFINED)
+    writer.add_token_types([kinds.get(name, gguf.TokenType.NORMAL) for name in tokens])
     writer.add_token_merges(MERGES)
-    writer.add_bos_token_id(len(TOKENS) - 2)
-    writer.add_eos_token_id(len(TOKENS) - 1)
+    writer.add_bos_token_id(len(tokens) - 2)
+    writer.add_eos_token_id(len(tokens) - 1)
     writer.add_add_bos_token(False)
     if template:
         writer.add_chat_template(template)
 
     random = np.random.default_rng(seed)
     for name, shape in _shapes(family).items():
+        shape = (len(tokens), E) if name == "token_embd" else shape
         values = np.ones(shape) if "norm" in name else random.normal(0, 0.2, shape)
         if name == "token_embd":
             values[-1] = 0  # So that the model does not end its turn.
+        if script and name == "token_embd":
+            output = np.zeros(shape, np.float32)
+            output[[tokens.index(each) for each in script[1:]]] = values[[tokens.index(each) for each in script[:-1]]]
+            writer.add_tensor("output.weight", output)
+        if script and name.endswith(("attn_output", "ffn_down")):
+            values[:] = 0
         suffix = "" if name.endswith(("ssm_a", "ssm_d", ".bias")) else ".weight"
         writer.add_tensor(name + suffix, (-abs(values) if name.endswith("ssm_a") else values).astype(np.float32))
     writer.write_header_to_file()
@@ -72,6 +85,12 @@ def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE):
     writer.write_tensors_to_file()
     writer.close()
     return path
+
+
+def write_thinker(path):
+    """It thinks "hm" if it may, and answers "OK"."""
+    template = TEMPLATE + "{% if not enable_thinking %}<think></think>{% endif %}"
+    return write(path, template=template, script=["Ċ", "<think>", "h", "m", "</think>", "O", "K", "<|im_end|>"])
 
 
 def _shapes(family):
@@ -95,9 +114,7 @@ def _shapes(family):
         "attn_k": (D, E),
         "attn_v": (D, E),
         "attn_output": (E, 2 * D),
-        "attn_q_norm": D,
-        "attn_k_norm": D,
-    }
+    } | ({} if family == "llama" else {"attn_q_norm": D, "attn_k_norm": D})
     recurrent = {
         "lfm2": {"shortconv.conv": (E, 3), "shortconv.in_proj": (3 * E, E), "shortconv.out_proj": (E, E)},
         "qwen35": {

@@ -1,6 +1,6 @@
 """`add` and `sync`: the text first, so that it can be searched at once, and then the slow stages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kpedge.chat import building
@@ -8,7 +8,7 @@ from kpedge.chat.job import Job
 from kpedge.errors import KpedgeError
 from kpedge.library import states
 from kpedge.library.following import Follower
-from kpedge.library.intake import FACTS, PathLike, Placing, name_after
+from kpedge.library.intake import FACTS, Content, PathLike, Placing, name_after
 from kpedge.library.packs import BankRow, Packs, valid_name
 from kpedge.results import Added, Synced
 
@@ -24,14 +24,17 @@ def add(
     password: str | None,
     *,
     lazy: bool,
+    contents: Mapping[str, Content] | None = None,
 ) -> Added:
-    if not paths and text is None and facts is None:
+    if not (paths or contents) and text is None and facts is None:
         raise KpedgeError("There is nothing to add. Give a file, a folder, or a fact as text.")
     pack = None if pack is None else valid_name(pack)
     intake = job.intake()
     follower = Follower(intake)
     for path in paths:
         follower.add(path, Placing(pack or name_after(path), lazy, password=password))
+    for name, content in (contents or {}).items():
+        intake.add_content(name, content, Placing(pack or name_after(name), lazy, password=password))
     if facts is not None:
         intake.add_file(facts, Placing(pack or name_after(facts), lazy), "facts")
     if text is not None:

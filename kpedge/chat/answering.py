@@ -11,15 +11,13 @@ from kpedge.chat.plan import Plan
 from kpedge.chat.prefill import Prefill
 from kpedge.chat.prompt import Exchange
 from kpedge.chat.question import Question
-from kpedge.chat.thread import Thread
+from kpedge.chat.thread import NOT_FOUND, Thread
 from kpedge.chat.turn import Stream, Turn
 from kpedge.library import router, terms
 from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow, DocumentRow, Packs
 from kpedge.library.router import Route
 from kpedge.results import Answer, Usage
-
-_NOT_FOUND = "I could not find that in your documents."
 
 
 @dataclass(frozen=True)
@@ -191,7 +189,7 @@ def _decline(job: Job, advice: str) -> Stream:
     """Without a passage, the model would only invent."""
     job.clock.mark("route")
     job.clock.mark("first_token")
-    job.reporter.piece(_NOT_FOUND)
-    yield _NOT_FOUND
+    job.reporter.piece(NOT_FOUND)
+    yield NOT_FOUND
     job.reporter.notice(advice)
-    return Answer(_NOT_FOUND, "stop", True, False, [], None, None, Usage(0, 0, 0), job.clock.timings())
+    return Answer(NOT_FOUND, "stop", True, False, [], None, None, Usage(0, 0, 0), job.clock.timings())

@@ -64,10 +64,10 @@ class Appraiser:
         main = judging.leading(judged)
         return not (main and main.support.fact and main.support.verdict == "supported" and main.entropy < _CERTAIN)
 
-    def appraise(self, written: Written) -> Appraisal:
+    def appraise(self, written: Written, *, is_prose: bool = True) -> Appraisal:
         plan, text = self._plan, written.text
         sources = list(plan.cited) or citing.cite(plan.seen, plan.routed, self._question, text)
-        if not plan.seen and (plan.text or self._is_task):
+        if not is_prose or (not plan.seen and (plan.text or self._is_task)):
             return Appraisal(True, sources)
         judged = judging.judge(self.scene, self.cues, written)
         if plan.seen and _admits_ignorance(text, judged):

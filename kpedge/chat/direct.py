@@ -8,6 +8,7 @@ from kpedge.chat import answering
 from kpedge.chat.finding import Finder
 from kpedge.chat.job import Job
 from kpedge.chat.question import Question
+from kpedge.chat.thread import Thread
 from kpedge.chat.turn import Stream
 from kpedge.documents import files
 from kpedge.errors import DocumentError
@@ -16,7 +17,7 @@ from kpedge.library.following import Follower
 from kpedge.library.intake import PathLike, Placing
 
 
-def from_files(job: Job, question: Question, paths: Sequence[PathLike]) -> Stream:
+def from_files(job: Job, question: Question, paths: Sequence[PathLike], thread: Thread | None = None) -> Stream:
     # What is not on disk is read first: a pipe, to be known by its text, and a wrong path, to fail at once.
     on_disk = [path for path in paths if _is_on_disk(path)]
     piped = [files.attempt(path, job.reporter) for path in paths if path not in on_disk]
@@ -45,7 +46,7 @@ def from_files(job: Job, question: Question, paths: Sequence[PathLike]) -> Strea
             loose.PACK,
             [path for each in finder.documents() if (loose.PACK, path := each.record.path) not in intake.stored],
         )
-        return (yield from answering.answer(job, question, finder, chosen=True))
+        return (yield from answering.answer(job, question, finder, thread, chosen=True))
     finally:
         store.close(save=question.cache and origin is not None)
 

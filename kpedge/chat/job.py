@@ -1,6 +1,7 @@
 """All that one call to a workspace works with. The model is loaded when a part first needs it."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from kpedge import settings, storage
 from kpedge.chat.clock import Clock
 from kpedge.chat.embeddings import Embeddings
 from kpedge.chat.loader import Loader
+from kpedge.chat.question import Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
 from kpedge.engine.tuning import Speed
@@ -71,6 +73,11 @@ class Job:
     def embedder(self, *, download: bool = False) -> str | None:
         with self.clock.measuring("load"):
             return self.embeddings.load(download=download)
+
+    def with_thinking(self, question: Question, think: bool | None = None) -> Question:
+        """None leaves it to the setting. JSON has to start at the first token, so it leaves no room for a thought."""
+        wanted = self.settings.thinking != settings.OFF if think is None else bool(think)
+        return dataclasses.replace(question, think=wanted and not question.sampling.schema)
 
     def intake(self, store: Store | None = None) -> Intake:
         retire = functools.partial(self._retire, forget=store in (None, self.library))

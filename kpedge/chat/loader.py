@@ -56,7 +56,7 @@ class Loader:
             path = None if self._loaded or self._begun else self.source().on_disk()
         if path:
             fingerprint, helper = self.models.fingerprint(path, self._reporter), ThreadPoolExecutor(1)
-            self._begun = fingerprint, helper.submit(Model, path)
+            self._begun = fingerprint, helper.submit(Model, path, _gpu_layers(settings.load(self._home)))
             helper.shutdown(wait=False)
 
     def load(self) -> Runtime:
@@ -68,8 +68,13 @@ class Loader:
             # Beside the models, so that all workspaces on a machine run a model the same way.
             tunings = Memo("tunings.json", self.models.folder, self._home)
             chosen = settings.load(self._home)
-            model = self._take_begun(fingerprint) or Model(path)
+            model = self._take_begun(fingerprint) or Model(path, _gpu_layers(chosen))
             self._loaded = source, Runtime(model, fingerprint, chosen, tunings, self._reporter)
+            if model.is_split and chosen.gpu_layers == settings.AUTO:
+                self._reporter.notice(
+                    f"The GPU has room for {model.gpu_layers} of the model's {model.layers} layers, so the CPU runs "
+                    "the rest. A smaller model would be quicker."
+                )
         return self._loaded[1]
 
     def switch(self, name: str) -> Source:
@@ -98,6 +103,7 @@ class Loader:
         """For any thread."""
         if loaded := self._loaded:
             loaded[1].recent.clear()
+            loaded[1].tails.clear()
 
     def unload(self) -> None:
         self._take_begun(None)
@@ -119,3 +125,7 @@ class Loader:
 
     def _name(self) -> str | None:
         return self._chosen or os.environ.get("KPEDGE_MODEL") or settings.load(self._home).model
+
+
+def _gpu_layers(chosen: settings.Settings) -> int | None:
+    return None if chosen.gpu_layers == settings.AUTO else int(chosen.gpu_layers)

@@ -1,6 +1,8 @@
 """Gets one turn's prompt into the context: from a draft's work, the chat's snapshot, a bank's state, or by reading."""
 
+import bisect
 import dataclasses
+import itertools
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +10,7 @@ from dataclasses import dataclass
 from kpedge.chat.clock import Clock
 from kpedge.chat.plan import Plan
 from kpedge.chat.prompt import Exchange
-from kpedge.chat.question import DEFAULT_MAX_TOKENS, Question
+from kpedge.chat.question import Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.steering import Steering
@@ -22,6 +24,8 @@ from kpedge.kv.state import Layout, State
 _USUAL_ANSWER, _USUAL_QUESTION = 128, 64
 # The last tokens of a draft, which the next key is likely to change.
 _UNSETTLED = 2
+# About what the template adds to a turn.
+_TURN_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -50,25 +54,36 @@ class Prefill:
         self._context = reader.context
         self._question, self._plan, self._thread = question, plan, thread
         self._key = plan.key if question.cache else None
+        self._is_told = bool(thread and thread.is_told and question.cache)
         self.prefix = runtime.prompts.prefix(plan.text) if plan.text else []
         runtime.require_fit(len(self.prefix), plan.title)
         self.prompt, self.history = self._fitting_prompt(thread.history if thread else [])
-        self.limit = min(question.max_tokens or DEFAULT_MAX_TOKENS, runtime.model.context_length - len(self.prompt))
+        self.limit = min(question.limit, runtime.model.context_length - len(self.prompt))
         self.steering = question.steering()
         self._snapshot, self._start = self._find_start()
 
     def finish(self) -> tuple[int, int]:
         """Returns how many tokens were not read now, and how many lie before the tail: those are the steered ones."""
-        if tail := self._prepared(self.prompt):
+        if tail := self._prepared(self.prompt) or self._resumed(self.prompt):
             restored = tail.start + tail.kept(self.prompt[tail.start :])
         else:
             restored = self._restore(drafting=False) or self._read_start()
             tail = Tail(self._context, self._start)
+        if self._is_told and not self._context.model.rewinds:
+            tail = self._read_whole_batches(tail)
         tail.become(self.prompt[tail.start :])
         return restored, tail.start
 
+    def remember(self, start: int) -> None:
+        """For a told thread, while the context holds the prompt, with its tail from `start` on."""
+        if self._is_told and self._context.model.rewinds:
+            self._runtime.tails.keep(self._context, self._start, start, self.prompt[start:])
+
     def prepare(self, *, typing: bool) -> None:
         """Does what `finish` would, but saves no state. While `typing`, reads one batch at most."""
+        if self._is_told:
+            self._read_history()
+            return
         wanted = self._settled() if typing else self.prompt
         if not (tail := self._prepared(wanted)):
             if not self._restore(drafting=True) and self._start.tokens:
@@ -84,6 +99,40 @@ class Prefill:
         if self._thread and isinstance(tail, Tail) and tail.label == self._start:
             return tail if tail.can_become(prompt[tail.start :]) else None
         return None
+
+    def _resumed(self, prompt: Sequence[int]) -> Tail | None:
+        if not self._is_told:
+            return None
+        self._make_room(drafting=False)
+        with self._clock.measuring("restore"):
+            tail = self._runtime.tails.resume(self._context, self._start, prompt)
+        if tail and self._key:
+            self._reader.states.mark_used(self._key)
+        return tail
+
+    def _read_whole_batches(self, tail: Tail) -> Tail:
+        """A model that cannot go back has to be remembered where the next prompt's batches will be cut too."""
+        context, tokens, batch = self._context, self.prompt[tail.start :], self._context.batch_tokens
+        for end in range(tail.kept(tokens) + batch, len(tokens), batch):
+            tail.become(tokens[:end], logits=False)
+            saved = self._runtime.tails.keep(context, self._start, tail.start, tokens[:end])
+            if context.model.window:  # As in `Reader.read`.
+                context.restore(saved)
+                tail = Tail(context, self._start, tokens[:end])
+        return tail
+
+    def _read_history(self) -> None:
+        """Up to the question, which only stands in for the next one."""
+        known = self.prompt[: common_length(self.prompt, self._encode("\ufffd", self.history))]
+        if self._context.model.rewinds and (tail := self._resumed(known)):
+            tail.become(known[tail.start :], logits=False)
+            self._runtime.tails.keep(self._context, self._start, tail.start, known[tail.start :])
+
+    def _make_room(self, *, drafting: bool) -> int:
+        cells = len(self.prompt) + min(self.limit, _USUAL_ANSWER + _USUAL_QUESTION * drafting)
+        if cells > self._context.capacity:
+            self._context.begin(cells)
+        return cells
 
     def _settled(self) -> list[int]:
         longer = self._encode(self._question.text + "\ufffd", self.history)
@@ -110,9 +159,7 @@ class Prefill:
     def _restore(self, *, drafting: bool) -> int:
         """Leaves only the start in the context if that is saved, and else nothing. Returns the tokens that it holds."""
         context, length = self._context, len(self._start.tokens)
-        cells = len(self.prompt) + min(self.limit, _USUAL_ANSWER + _USUAL_QUESTION * drafting)
-        if cells > context.capacity:
-            context.begin(cells)
+        cells = self._make_room(drafting=drafting)
         with self._clock.measuring("restore"):
             if (snapshot := self._snapshot) and self._thread:
                 if self.steering and drafting:  # The question may come with another style.
@@ -146,21 +193,21 @@ class Prefill:
         return min(salvaged, self._context.position)
 
     def _encode(self, text: str, turns: list[Exchange]) -> list[int]:
-        plan = self._plan
-        return self._runtime.prompts.encode(plan.text, text, self._question.instructions, turns, plan.further)
+        plan, question = self._plan, self._question
+        return self._runtime.prompts.encode(plan.text, text, question.instructions, turns, plan.further, question.think)
 
     def _fitting_prompt(self, history: list[Exchange]) -> tuple[list[int], list[Exchange]]:
         length, prefix, text = self._runtime.model.context_length, len(self.prefix), self._question.text
         prompt, kept = self._encode(text, history), history
-        full = length - min(self._question.max_tokens or DEFAULT_MAX_TOKENS, (length - prefix) // 4)
+        full = length - min(self._question.limit, (length - prefix) // 4)
         if history and len(prompt) > full:
-            # Half of the room is cleared at once, because the turns that stay have to be read again.
-            while kept and len(prompt) > (prefix + full) // 2:
-                kept = kept[max(len(kept) // 8, 1) :]
-                prompt = self._encode(text, kept)
+            cuts = self._cuts(history, max((full - prefix) // 2, 1))
+            first = bisect.bisect(cuts, False, key=lambda cut: len(self._encode(text, history[cut:])) <= full)
+            kept = history[cuts[first] :] if first < len(cuts) else []
+            prompt = self._encode(text, kept)
             self._reporter.notice(
                 f"The chat has filled the model's context, so it no longer sees the oldest "
-                f"{len(history) - len(kept):,} turn(s). They stay in the saved chat."
+                f"{len(history) - len(kept):,} turn(s).{'' if self._is_told else ' They stay in the saved chat.'}"
             )
         if len(prompt) >= length:
             raise KpedgeError(
@@ -168,3 +215,10 @@ class Prefill:
                 f"{length - prefix - 1:,}. Shorten it, and give long text as a file."
             )
         return prompt, kept
+
+    def _cuts(self, history: list[Exchange], step: int) -> list[int]:
+        """The turns that stay have to be read again, so many go at once, and at places that later turns do not move."""
+        count = self._runtime.prompts.text_tokens
+        sizes = (count(f"{turn.question} {turn.further} {turn.answer}") + _TURN_TOKENS for turn in history)
+        spans = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+        return [number for number, (start, end) in enumerate(spans, 1) if end // step > start // step]

@@ -65,6 +65,7 @@ class Prompts:
         self.largest_bank = largest_bank
         self._cue = _CUE if pre_tokenizer == "smollm" else ""
         self.answer_start = _CUED_START if self._cue else ""
+        self.template = template
         self._vocabulary = vocabulary
         # A bank's prefix is needed for every key of a draft, and a question is usually the same as its last draft.
         self._encode = functools.lru_cache(_REMEMBERED)(template.encode)
@@ -76,8 +77,10 @@ class Prompts:
         instructions: str | None = None,
         history: Sequence[Exchange] = (),
         further: str = "",
+        think: bool = False,
     ) -> list[int]:
-        return list(self._encode(tuple(conversation(bank, question, instructions, self._cue, history, further))))
+        messages = conversation(bank, question, instructions, self._cue, history, further)
+        return list(self._encode(tuple(messages), think))
 
     def prefix(self, bank: str) -> list[int]:
         """The tokens that the bank's prompts have in common, whatever the question."""

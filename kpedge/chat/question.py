@@ -1,7 +1,9 @@
 """A question, with the caller's choices for its answer."""
 
+import dataclasses
+import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +13,13 @@ from kpedge.engine.generation import Sampling
 from kpedge.errors import KpedgeError
 
 DEFAULT_MAX_TOKENS = 1024
+DEFAULT_THINKING_TOKENS = 4096
 MAX_QUESTION_CHARACTERS = 1_000_000
+MAX_STOPS, MAX_STOP_CHARACTERS = 64, 1000
+
+
+def as_text(text: str) -> str:
+    return files.normalize(files.printable(text)).strip()
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,8 @@ class Question:
     sampling: Sampling = Sampling()  # noqa: RUF009 (frozen)
     steering: Callable[[], Steering] = Steering
     careful: bool = False
+    stops: Sequence[str] = ()
+    think: bool = False
 
     @classmethod
     def of(
@@ -36,8 +46,29 @@ class Question:
         careful: bool = False,
     ) -> Self:
         """From a caller's arguments."""
-        plain = files.normalize(files.printable(text)).strip()
-        return cls(plain, system, cache, max_tokens, Sampling(temperature, seed), careful=careful)
+        return cls(as_text(text), system, cache, max_tokens, Sampling(temperature, seed), careful=careful)
+
+    @property
+    def limit(self) -> int:
+        return self.max_tokens or (DEFAULT_THINKING_TOKENS if self.think else DEFAULT_MAX_TOKENS)
+
+    def shaped(self, stop: str | Sequence[str] | None, schema: Mapping[str, object] | None) -> Self:
+        stops = [stop] if isinstance(stop, str) else list(stop or ())
+        if len(stops) > MAX_STOPS or not all(isinstance(s, str) and len(s) <= MAX_STOP_CHARACTERS for s in stops):
+            raise KpedgeError(f"stop takes up to {MAX_STOPS} texts of up to {MAX_STOP_CHARACTERS:,} characters.")
+        shaped = dataclasses.replace(self, stops=list(filter(None, stops)))
+        if schema is None:
+            return shaped
+        from kpedge.engine import schemas
+
+        try:
+            text = json.dumps({**schema}, ensure_ascii=False)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise KpedgeError('schema is a JSON schema as a dict, such as {"type": "object"}.') from error
+        schemas.grammar_of(text)  # A wrong one fails before anything is read.
+        instructions = "\n\n".join(filter(None, (self.instructions, f"Answer in JSON with this schema: {text}")))
+        sampling = dataclasses.replace(self.sampling, schema=text)
+        return dataclasses.replace(shaped, instructions=instructions, sampling=sampling)
 
     def __post_init__(self) -> None:
         if not self.text:

@@ -6,6 +6,7 @@ import functools
 
 from kpedge.chat import prompt
 from kpedge.chat.reader import Read
+from kpedge.chat.tails import Tails
 from kpedge.engine import backend, context, machine, tuning
 from kpedge.engine.context import Context, Tuning
 from kpedge.engine.model import Model
@@ -18,7 +19,7 @@ from kpedge.storage import Memo
 
 # What a bank leaves of the model's context, at least, for the question and the answer.
 _TURN_TOKENS = 1024
-# The recent states take at most one part in this many of the memory.
+# The recent states take at most one part in this many of the memory, and so do the tails.
 _RECENT_SHARE = 16
 
 
@@ -44,6 +45,7 @@ class Runtime:
         self.model = model
         self.unfinished: list[Read] = []
         self.recent = RecentStates(machine.memory_bytes() // _RECENT_SHARE)
+        self.tails = Tails(machine.memory_bytes() // _RECENT_SHARE)
         self._settings = settings
         self._tunings = tunings
         self._reporter = reporter
@@ -118,9 +120,11 @@ class Runtime:
         return f"{self._tuning_key()}, speed with {self.context.tuning}"
 
     def _tuning_key(self) -> str:
-        return f"{self.origin.model} on {machine.identity()}"
+        split = ", partly on the CPU" * self.model.is_split
+        return f"{self.origin.model} on {machine.identity()}{split}"
 
     def _close_context(self) -> None:
         self.unfinished.clear()
+        self.tails.clear()
         if opened := self.__dict__.pop("context", None):
             opened.close()

@@ -69,14 +69,14 @@ class Chat:
         with contextlib.suppress(KpedgeError):
             question = Question.of(draft, self._saved.system, True, None, 0.0, None)
             with self._working(Request(question.text, "typing" if typing else "whole")) as job:
-                styled = self._styled(job, question, self.styles)
+                styled = self._styled(job, job.with_thinking(question), self.styles)
                 answering.prepare(job, styled, self.packs, dataclasses.replace(self._thread), typing=typing)
 
     def _turn(self, question: Question, *, again: bool = False) -> Stream:
         with self._working(Request(question.text)) as job:
             styles = dict(self.styles) if isinstance(self.styles, Mapping) else {}
             careful = bool(self.careful)
-            styled = self._styled(job, dataclasses.replace(question, careful=careful), self.styles)
+            styled = self._styled(job, job.with_thinking(dataclasses.replace(question, careful=careful)), self.styles)
             packs = None if self.packs is None else job.library.read(lambda stored: stored.select(self.packs))
             thread, earlier = self._thread, len(self.questions) - again
             if again:

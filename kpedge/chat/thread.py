@@ -1,18 +1,22 @@
 """What a chat carries from one turn to the next."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from kpedge.chat import intent
 from kpedge.chat.prompt import Exchange
+from kpedge.chat.question import as_text
 from kpedge.chat.steering import Steering
+from kpedge.errors import KpedgeError
 from kpedge.kv.state import State
 from kpedge.library import terms
 from kpedge.library.packs import DocumentRow
 from kpedge.library.state_file import Origin
 from kpedge.results import Answer, Source
+
+NOT_FOUND = "I could not find that in your documents."
 
 _PASSAGE_CHARACTERS = 300
 
@@ -44,7 +48,7 @@ class Thread:
 
     `cited` is the last source. `bank` is the key of the last turn's bank, and `documents` own it and the passages in
     the history. `snapshots` has one for the last turn with a bank (True) and one for the last without, so that a
-    "thanks" costs the first nothing.
+    "thanks" costs the first nothing. A thread that `is_told` by the caller with each question has none.
     """
 
     history: list[Exchange] = field(default_factory=list)
@@ -53,6 +57,22 @@ class Thread:
     bank: str | None = None
     documents: list[DocumentRow] = field(default_factory=list)
     snapshots: dict[bool, Snapshot] = field(default_factory=dict)
+    is_told: bool = False
+
+    @classmethod
+    def told(cls, history: Iterable[tuple[str, str]]) -> Self:
+        """From the words alone, so that the same history gives the same prompt."""
+        try:
+            pairs = [(as_text(question), as_text(answer)) for question, answer in history]
+        except (TypeError, ValueError) as error:
+            raise KpedgeError('history is a list of pairs of texts, such as [("Who?", "Ann.")].') from error
+        turns = [
+            Exchange(question, answer, plain=intent.need(question)[0] is not intent.Need.ALWAYS)
+            for question, answer in pairs
+            if answer != NOT_FOUND
+        ]
+        alone = (turn for turn in reversed(turns) if not turn.plain and intent.lean(turn.question) is intent.Lean.NOT)
+        return cls(turns, next((turn.question for turn in alone), ""), is_told=True)
 
     @classmethod
     def after(cls, questions: Sequence[str], answers: Sequence[Answer]) -> Self:

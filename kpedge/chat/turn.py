@@ -1,6 +1,7 @@
 """Answers one question as planned: has the answer written, shows it, and has it appraised."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import weakref
@@ -13,7 +14,7 @@ from kpedge.chat.clock import Clock
 from kpedge.chat.plan import Plan
 from kpedge.chat.prefill import Prefill
 from kpedge.chat.prompt import Exchange
-from kpedge.chat.question import DEFAULT_MAX_TOKENS, Question
+from kpedge.chat.question import Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.thread import Snapshot, Thread
@@ -50,18 +51,21 @@ class Turn:
         """With a thread, follows its history, and adds this turn to it once the answer is whole."""
         with self._clock.measuring("load"):
             costs = self._runtime.speed().batch_costs
+        if question.think and not self._runtime.prompts.template.marks:
+            self._reporter.notice(f"{self._runtime.model.path.name} is not a thinking model, so it answers at once.")
+            question = dataclasses.replace(question, think=False)
         # A further attempt would only repeat the notices of the first.
         reporters = itertools.chain([self._reporter], itertools.repeat(self._reporter.silent()))
 
         def prefill(on: Plan) -> Prefill:
             return Prefill(self._runtime, self._reader, next(reporters), self._clock, question, on, thread)
 
-        writer = Writer(self._runtime, costs, question, prefill)
+        writer = Writer(self._runtime, costs, question, prefill, self._reporter.thought)
         subject = thread.subject if thread else ""
         appraiser = functools.partial(Appraiser, question.text, subject=subject, calibration=self._calibration)
         attempt = writer.begin(plan)
         with contextlib.closing(attempt.pieces):
-            if question.careful and plan.seen and not plan.cited:
+            if question.careful and plan.seen and not (plan.cited or question.think or question.sampling.schema):
                 pieces = careful.answer(writer, attempt, self._runtime.prompts.answer_start, appraiser)
                 attempt = yield from self._show(pieces)
             else:
@@ -69,8 +73,11 @@ class Turn:
 
         if not attempt.stopped:
             self._explain_cut(question, attempt.prefill.limit)
-        said = appraiser(attempt.plan).appraise(attempt.written)
-        if thread:
+        said = appraiser(attempt.plan).appraise(attempt.written, is_prose=not question.sampling.schema)
+        if thread and thread.is_told:
+            if writer.is_first_only:
+                attempt.prefill.remember(writer.steered)
+        elif thread:
             self._add_to(thread, question, writer, attempt)
         return Answer(
             text=attempt.text,
@@ -83,6 +90,7 @@ class Turn:
             usage=Usage(writer.restored, writer.spent_besides(attempt), len(attempt.tokens)),
             timings=self._clock.timings(),
             calibrated=said.calibrated,
+            thinking=attempt.thinking or None,
         )
 
     def _show(self, pieces: Generator[str, None, _Result]) -> Generator[str, None, _Result]:
@@ -110,7 +118,7 @@ class Turn:
         thread.history = [*prefill.history, turn]
 
     def _explain_cut(self, question: Question, limit: int) -> None:
-        if limit < (question.max_tokens or DEFAULT_MAX_TOKENS):
+        if limit < question.limit:
             self._reporter.notice("The answer stops here: the model's context is full. A shorter question leaves more.")
         else:
             self._reporter.notice(f"The answer stops at the limit of {limit:,} tokens. --max-tokens raises it.")

@@ -9,9 +9,9 @@ from kpedge.chat.plan import Plan
 from kpedge.chat.prefill import Prefill
 from kpedge.chat.question import Question
 from kpedge.chat.runtime import Runtime
-from kpedge.engine.generation import TextDecoder, Token, generate
+from kpedge.engine.decoding import Text, TextDecoder
+from kpedge.engine.generation import Token, generate
 from kpedge.engine.tail import common_length
-from kpedge.engine.vocabulary import Vocabulary
 from kpedge.errors import KpedgeError
 from kpedge.evidence.judging import Step, Written
 
@@ -26,15 +26,16 @@ class Attempt:
         self,
         plan: Plan,
         prefill: Prefill,
-        vocabulary: Vocabulary,
+        decoder: TextDecoder,
         start: Sequence[int],
         rest: Generator[Token, None, None],
+        on_thought: Callable[[str], None],
     ) -> None:
         self.plan, self.prefill = plan, prefill
-        self.text = ""
+        self.text = self.thinking = ""
         self.tokens: list[int] = []
         self.stopped = self.is_retry = self.cued = False
-        self._vocabulary, self._decoder = vocabulary, TextDecoder(vocabulary)
+        self._decoder, self._on_thought = decoder, on_thought
         self._steps: list[Step] = []
         for token in start:
             self._add(Token(token, 0.0, 0.0))
@@ -46,23 +47,42 @@ class Attempt:
 
     def _follow(self, tokens: Generator[Token, None, None]) -> Generator[str, None, None]:
         with contextlib.closing(tokens):
-            yield from map(self._add, tokens)
+            for token in tokens:
+                yield self._add(token)
+                if self.stopped:
+                    return
+        if rest := self._take(self._decoder.flush()):
+            yield rest
 
     def _add(self, token: Token) -> str:
         self.tokens.append(token.id)
-        self.stopped = self._vocabulary.ends_turn(token.id)
-        piece = "" if self.stopped else self._decoder.push(token.id)
-        self.text += piece
-        self._steps.append(Step(len(self.text), token.entropy, token.surprise))
+        ends_turn = self._decoder.vocabulary.ends_turn(token.id)
+        piece = self._take(self._decoder.flush() if ends_turn else self._decoder.push(token.id))
+        self.stopped = ends_turn or self._decoder.is_stopped
+        if self.text or not (self.thinking or self._decoder.is_thinking):
+            self._steps.append(Step(len(self.text), token.entropy, token.surprise))
         return piece
+
+    def _take(self, text: Text) -> str:
+        if text.thinking:
+            self.thinking += text.thinking
+            self._on_thought(text.thinking)
+        self.text += text.answer
+        return text.answer
 
 
 class Writer:
     """`restored` and `steered` are as `Prefill.finish` gives them. Finish or close an attempt before the next."""
 
     def __init__(
-        self, runtime: Runtime, costs: Mapping[int, float], question: Question, prefill: Callable[[Plan], Prefill]
+        self,
+        runtime: Runtime,
+        costs: Mapping[int, float],
+        question: Question,
+        prefill: Callable[[Plan], Prefill],
+        on_thought: Callable[[str], None],
     ) -> None:
+        self._on_thought = on_thought
         self._runtime, self._costs, self.question, self._prefill = runtime, costs, question, prefill
         self._context = runtime.context
         self._attempts: list[Attempt] = []
@@ -74,6 +94,10 @@ class Writer:
         """The tokens in the context, less any right guesses that lie beyond the end of an attempt."""
         last = self._attempts[-1]
         return [*last.prefill.prompt, *last.tokens][: self._context.position]
+
+    @property
+    def is_first_only(self) -> bool:
+        return len(self._attempts) == 1
 
     def spent_besides(self, chosen: Attempt) -> int:
         """All tokens that went through the model, but for those of this answer."""
@@ -103,7 +127,10 @@ class Writer:
         runtime, costs, question = self._runtime, self._costs, self.question
         guesser = functools.partial(guessing.lookup, runtime, costs, prefill.prompt, plan, question.text, given)
         rest = generate(self._context, question.sampling, prefill.limit - len(given), guesser if costs else None)
-        self._attempts.append(Attempt(plan, prefill, runtime.model.vocabulary, given, rest))
+        template = runtime.prompts.template
+        in_thought = question.think and template.opens_thought()
+        decoder = TextDecoder(runtime.model.vocabulary, question.stops, template.marks, in_thought=in_thought)
+        self._attempts.append(Attempt(plan, prefill, decoder, given, rest, self._on_thought))
         return self._attempts[-1]
 
     def _change_to(self, prefill: Prefill, given: Sequence[int]) -> None:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kpedge.cli.models import offer_found
 from kpedge.cli.options import in_workspace, model_option, pack_option
 from kpedge.cli.screen import Screen
-from kpedge.display import MARKS, certainty, count, duration, place, shortened
+from kpedge.display import certainty, claim_parts, count, duration, place, shortened
 
 if TYPE_CHECKING:
     from kpedge import Answer, Workspace
@@ -50,6 +51,7 @@ def _strengths(context: click.Context, parameter: click.Parameter, given: tuple[
 @click.option("--system", metavar="TEXT", help="Instructions for the answer. They never cost a saved state.")
 @click.option("--no-cache", is_flag=True, help="Read the same prompt in full; use and save no state.")
 @click.option("--careful", is_flag=True, help="Try again when the answer is in doubt. Slower, but more often right.")
+@click.option("--think/--no-think", default=None, help="Let a thinking model think first.  [default: the setting]")
 @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="The longest answer.  [default: 1024]")
 @click.option("--temperature", type=click.FloatRange(min=0), default=0.0, metavar="T", help="Randomness.  [default: 0]")
 @click.option("--seed", type=int, metavar="N", help="Makes an answer with a temperature repeatable.")
@@ -73,6 +75,7 @@ def ask(
         raise click.UsageError(f"--pack cannot be combined with {'PATH' if paths else '--no-packs'}.")
     if paths and os.path.isfile(question) and not all(map(os.path.exists, paths)):  # noqa: PTH113 (it never raises)
         raise click.UsageError('The question comes first: kpedge ask "QUESTION" FILE')
+    offer_found(workspace, screen)
     answer = workspace.ask(question, *paths, packs=[] if no_packs else packs or None, cache=not no_cache, **options)
     fields = dataclasses.asdict(answer)
     screen.result({"answer": fields.pop("text"), **fields})
@@ -86,10 +89,7 @@ def _verdicts(answer: Answer) -> Iterator[str]:
     if answer.confidence is not None and len(claims) != 1:
         yield certainty(answer.confidence, calibrated=answer.calibrated)
     for claim in claims:
-        parts = [f"{MARKS[claim.verdict]} {shortened(claim.text, _CLAIM) if claims[1:] else claim.verdict}"]
-        parts.append(certainty(claim.confidence, calibrated=answer.calibrated))
-        if claim.source is not None and (claim.source or claims[1:]):
-            parts.append(place(answer.sources[claim.source]))
+        parts = claim_parts(claim, answer, _CLAIM)
         if claim.verdict == "contradicted":
             parts.append(f"the text says “{shortened(claim.quote, _QUOTE)}”")
         yield " · ".join(parts)

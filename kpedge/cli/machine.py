@@ -30,6 +30,8 @@ def config(workspace: Workspace, screen: Screen, key: str | None, value: str | N
     embedding_model  for search by meaning: a name from `kpedge model list`, auto or off
     threads          a number; or auto, which is measured
     flash_attention  on or off; or auto, which is measured
+    gpu_layers       a number; or auto, which is as many as fit
+    thinking         on or off, for models that can think before they answer
     theme            of the app: dark or light
     """
     if key is not None:
@@ -51,9 +53,10 @@ def config(workspace: Workspace, screen: Screen, key: str | None, value: str | N
 def doctor(workspace: Workspace, screen: Screen, measure: bool) -> None:
     """Show how the model runs on this machine, and where things are kept."""
     found = workspace.doctor(measure=measure)
+    on_gpu = f"; {found.gpu_layers} of {found.layers} layers on it" if found.layers and found.backend != "CPU" else ""
     rows = [
         ("Engine", found.engine),
-        ("Back end", f"{found.backend} ({', '.join(found.devices)})"),
+        ("Back end", f"{found.backend} ({', '.join(found.devices)}){on_gpu}"),
         ("Memory", format_size(found.memory_bytes)),
         ("Model", found.model),
         (
@@ -66,7 +69,7 @@ def doctor(workspace: Workspace, screen: Screen, measure: bool) -> None:
         ("Home", found.home),
         ("States", f"{format_size(found.cache_bytes)} of a budget of {format_size(found.disk_budget_bytes)}"),
     ]
-    screen.result(found, table(rows))
+    screen.result(found, [*table(rows), *([f"\n{found.advice}"] if found.advice else [])])
 
 
 @click.command()

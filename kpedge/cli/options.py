@@ -1,9 +1,10 @@
 """What the commands share: their common flags, the workspace, and how a failure ends."""
 
+import contextlib
 import functools
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -43,19 +44,26 @@ def in_workspace(command: Command) -> Command:
     @functools.wraps(command)
     def run(*, as_json: bool, model_name: str | None = None, **arguments: Any) -> None:
         screen = Screen(as_json=as_json)
-        try:
-            with screen, kpedge.Workspace(model=model_name, on_event=screen.show_event) as workspace:
-                command(workspace, screen, **arguments)
-        except (KeyboardInterrupt, click.Abort):
-            screen.note("Interrupted. What was stored is kept.")
-            sys.exit(130)
-        except (click.ClickException, BrokenPipeError):
-            raise
-        except Exception as error:
-            if click.get_current_context().meta.get(_DEBUG):
-                raise
-            expected = isinstance(error, kpedge.KpedgeError)
-            screen.error(str(error) if expected else f"{type(error).__name__}: {error}. --debug shows where.")
-            sys.exit(1)
+        with ending(screen), kpedge.Workspace(model=model_name, on_event=screen.show_event) as workspace:
+            command(workspace, screen, **arguments)
 
     return run
+
+
+@contextlib.contextmanager
+def ending(screen: Screen) -> Iterator[None]:
+    """Turns a failure into its message and exit status."""
+    try:
+        with screen:
+            yield
+    except (KeyboardInterrupt, click.Abort):
+        screen.note("Interrupted. What was stored is kept.")
+        sys.exit(130)
+    except (click.ClickException, BrokenPipeError):
+        raise
+    except Exception as error:
+        if click.get_current_context().meta.get(_DEBUG):
+            raise
+        expected = isinstance(error, kpedge.KpedgeError)
+        screen.error(str(error) if expected else f"{type(error).__name__}: {error}. --debug shows where.")
+        sys.exit(1)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kpedge.cli.models import offer_found
 from kpedge.cli.options import in_workspace, model_option, pack_option
 from kpedge.cli.screen import Screen, table
 from kpedge.display import count, one_line
@@ -33,6 +34,7 @@ def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options:
     """
     if not paths and options["text"] is None and options["facts"] is None:
         raise click.UsageError("Give a PATH, --text or --facts.")
+    offer_found(workspace, screen)
     added = workspace.add(*paths, **options)
     summary = f"Added {count(added.documents, 'document')} to {', '.join(added.packs)}"
     screen.result(

@@ -11,7 +11,7 @@ import click
 
 from kpedge.cli.progress import ProgressDisplay
 from kpedge.display import one_line, plain
-from kpedge.events import Event, Notice, Piece, Progress
+from kpedge.events import Event, Notice, Piece, Progress, Thought
 
 
 class Screen:
@@ -19,7 +19,7 @@ class Screen:
         self.as_json = as_json
         self._terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._progress = ProgressDisplay(self._terminal, self.note)
-        self._in_answer = False
+        self._in_answer = self._in_thought = False
 
     def __enter__(self) -> Self:
         return self
@@ -33,7 +33,11 @@ class Screen:
                 self._progress.update(dataclasses.replace(event, task=one_line(event.task)))
             case Notice(text):
                 self.note(text)
+            case Thought(text) if not self.as_json:
+                self._in_thought = True
+                click.echo(self._styled(plain(text), dim=True), nl=False, err=True)
             case Piece(text) if not self.as_json:
+                self._end_thought()
                 self._in_answer = True
                 click.echo(plain(text), nl=False)
 
@@ -54,10 +58,19 @@ class Screen:
 
     def _aside(self, text: str, **style: Any) -> None:
         self._make_way()
-        click.echo(click.style(text, **style) if self._terminal and not os.environ.get("NO_COLOR") else text, err=True)
+        click.echo(self._styled(text, **style), err=True)
+
+    def _styled(self, text: str, **style: Any) -> str:
+        return click.style(text, **style) if self._terminal and not os.environ.get("NO_COLOR") else text
+
+    def _end_thought(self) -> None:
+        if self._in_thought:
+            self._in_thought = False
+            click.echo("\n", err=True)
 
     def _make_way(self) -> None:
         self._progress.clear()
+        self._end_thought()
         if self._in_answer:
             self._in_answer = False
             click.echo()

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import errno
 import importlib
+import io
 import os
 import stat
 import sys
@@ -22,7 +23,7 @@ from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
 from kpedge.storage import expand, format_size
 
-__all__ = ["STANDARD_INPUT", "Document", "attempt", "name_of", "normalize", "opened", "printable"]
+__all__ = ["STANDARD_INPUT", "Document", "attempt", "attempt_content", "name_of", "normalize", "opened", "printable"]
 
 # Each has `read(source)`, and is imported with its libraries when a file needs it.
 _READERS = {
@@ -50,6 +51,21 @@ def attempt(
         # Named for its content, so that in a pack one piped text does not replace another.
         return dataclasses.replace(document, path=f"stdin:{xxhash.xxh3_64_hexdigest(document.text.encode())[:12]}")
     return document
+
+
+def attempt_content(
+    name: str, content: bytes | IO[bytes], reporter: Reporter, password: str | None = None
+) -> Document | DocumentError:
+    """A document that is no file here. `name` only says what it is called, and hints at its format."""
+    try:
+        with contextlib.ExitStack() as own:
+            file = io.BytesIO(content) if isinstance(content, bytes) else content
+            file = file if file.seekable() else own.enter_context(_spool(file, reporter))
+            return _read(Source(name, file, file.seek(0, os.SEEK_END), reporter, password), Path(name).name, None)
+    except OSError as error:
+        return unreadable(name, error)
+    except DocumentError as error:
+        return error
 
 
 @contextlib.contextmanager

@@ -26,3 +26,9 @@ def unreadable(name: str, error: OSError) -> DocumentError:
     if isinstance(error, FileNotFoundError):
         return DocumentError(name, "does not exist. Check the path.")
     return DocumentError(name, f"cannot be read ({error.strerror or error}). Check the path and its permissions.")
+
+
+def is_relative(name: str) -> bool:
+    """Whether the name of a document that follows no file could not be taken for a place outside its pack."""
+    steps = name.replace("\\", "/").split("/")
+    return not any(step in ("", ".", "..") for step in steps) and name[1:2] != ":" and len(name) <= 4096

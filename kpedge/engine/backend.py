@@ -15,9 +15,11 @@ import llama_cpp
 from kpedge.errors import KpedgeError
 from kpedge.kv import native
 
-# 4 is LLAMA_STATE_SEQ_VERSION in llama.h, the form that native/ parses; the Python bindings' copy of it is out of date.
+# LLAMA_STATE_SEQ_VERSION in llama.h, the form that native/ parses; the Python bindings' copy of it is out of date.
+STATE_VERSION = 4
 # The package version is included because an upgrade can change K and V and leave the form alone.
-VERSION = f"llama-cpp-python {llama_cpp.__version__}, state 4"
+PACKAGE_VERSION: str = llama_cpp.__version__
+VERSION = f"llama-cpp-python {PACKAGE_VERSION}, state {STATE_VERSION}"
 
 _log = logging.getLogger("kpedge.llama")
 _errors: collections.deque[str] = collections.deque(maxlen=8)
@@ -69,7 +71,7 @@ def devices() -> tuple[Device, ...]:
     start()
     found = []
     for index in range(_ggml("ggml_backend_dev_count", ctypes.c_size_t)):
-        device = ctypes.c_void_p(_ggml("ggml_backend_dev_get", ctypes.c_void_p, ctypes.c_size_t(index)))
+        device = _device(index)
         registry = ctypes.c_void_p(_ggml("ggml_backend_dev_backend_reg", ctypes.c_void_p, device))
         name = _ggml("ggml_backend_reg_name", ctypes.c_char_p, registry).decode()
         description = _ggml("ggml_backend_dev_description", ctypes.c_char_p, device).decode(errors="replace")
@@ -84,6 +86,23 @@ def name() -> str:
 
 def has_gpu() -> bool:
     return any(device.is_gpu for device in devices())
+
+
+def built_for_gpu() -> str | None:
+    """By its library, since a back end that fails to start is not registered."""
+    folder = Path(llama_cpp.llama_cpp._base_path)
+    return next((each for each in ("CUDA", "Vulkan", "Metal") if any(folder.glob(f"*ggml-{each.lower()}*"))), None)
+
+
+def free_gpu_bytes() -> int | None:
+    """Of the devices that llama.cpp uses: an integrated one only if there is no other. None if they do not tell."""
+    found: dict[int, list[tuple[int, int]]] = {}
+    for device in map(_device, range(len(devices()))):
+        free, total = ctypes.c_size_t(), ctypes.c_size_t()
+        _ggml("ggml_backend_dev_memory", None, device, ctypes.pointer(free), ctypes.pointer(total))
+        found.setdefault(_ggml("ggml_backend_dev_type", ctypes.c_int, device), []).append((free.value, total.value))
+    used = next((found[kind] for kind in _GPU_TYPES if kind in found), [])
+    return sum(free for free, _ in used) if any(total for _, total in used) else None
 
 
 def has_feature(name: str) -> bool:
@@ -107,6 +126,10 @@ def quantize(source: Path, target: Path, kind: str, while_waiting: Callable[[], 
         while_waiting()
     if statuses != [0]:
         raise KpedgeError(f"llama.cpp could not quantize the model ({take_error()}). Check the free disk space.")
+
+
+def _device(index: int) -> ctypes.c_void_p:
+    return ctypes.c_void_p(_ggml("ggml_backend_dev_get", ctypes.c_void_p, ctypes.c_size_t(index)))
 
 
 def _ggml(function_name: str, result: Any, *arguments: object) -> Any:

@@ -186,7 +186,8 @@ class Context:
         if not handle:
             raise KpedgeError(
                 f"llama.cpp cannot make a context of {params.n_ctx:,} tokens ({backend.take_error()}). "
-                "Close other programs, or use a smaller model or a smaller bank_tokens."
+                "Close other programs, or use a smaller model or a smaller "
+                f"{'gpu_layers' if self.model.gpu_layers else 'bank_tokens'}."
             )
         return handle
 

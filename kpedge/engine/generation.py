@@ -1,6 +1,5 @@
-"""Continues what a context has read: tokens first, and text over them."""
+"""Continues what a context has read, token by token."""
 
-import codecs
 import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 
 from kpedge.engine.context import Context
 from kpedge.engine.lookup import Lookup
-from kpedge.engine.vocabulary import Vocabulary
 
 # Tokens whose logits are this far below the best add next to nothing to the entropy, and most are.
 _NEGLIGIBLE = 14.0
@@ -20,8 +18,11 @@ _NEGLIGIBLE = 14.0
 
 @dataclass(frozen=True)
 class Sampling:
+    """`schema` is a JSON schema, as text."""
+
     temperature: float = 0.0
     seed: int | None = None
+    schema: str | None = None
 
 
 class Token(NamedTuple):
@@ -40,6 +41,11 @@ def generate(
     `guesser` is called after the first token. Its guesses are read in one batch with the token before them. Every token
     is still sampled from the model's logits, one after another: a guess is kept only if it is the one that was sampled.
     """
+    constraint = None
+    if sampling.schema:
+        from kpedge.engine.schemas import Constraint
+
+        constraint = Constraint(context.model.vocabulary, sampling.schema)
     sampler, ends_turn = _sampler(sampling), context.model.vocabulary.ends_turn
     guesses: list[int] = []
     lookup: Lookup | None = None
@@ -47,7 +53,11 @@ def generate(
         while True:
             tokens, first = [], -len(guesses) - 1
             for index, guess in enumerate([*guesses, None], first):
+                if constraint:
+                    constraint.mask(context.logits_view(index))
                 tokens.append(llama_cpp.llama_sampler_sample(sampler, context.handle, index))
+                if constraint:
+                    constraint.accept(tokens[-1])
                 if tokens[-1] != guess or ends_turn(tokens[-1]):
                     break
             context.retract(len(guesses) + 1 - len(tokens))
@@ -70,25 +80,6 @@ def weigh(logits: NDArray[np.float32], token: int) -> Token:
         return Token(token, _NEGLIGIBLE, _NEGLIGIBLE)
     surprise = math.log(total) + top - float(logits[token])
     return Token(token, math.log(total) - float((odds * near).sum()) / total, surprise)
-
-
-class TextDecoder:
-    """Holds back the bytes of a character until the token that completes it, and space until text follows it."""
-
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        self._space = ""
-        self._started = False
-
-    def push(self, token: int) -> str:
-        text = self._space + self._utf8.decode(self._vocabulary.piece(token))
-        if not self._started:
-            text = text.lstrip()
-        ready = text.rstrip()
-        self._space = text[len(ready) :]
-        self._started = self._started or bool(ready)
-        return ready
 
 
 def _sampler(sampling: Sampling) -> Any:

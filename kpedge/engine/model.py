@@ -2,14 +2,15 @@
 
 import ctypes
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
 
-from kpedge.engine import backend
+from kpedge.engine import backend, offload
+from kpedge.engine.header import Header
 from kpedge.engine.template import ChatTemplate
 from kpedge.engine.vocabulary import Vocabulary
 from kpedge.errors import KpedgeError
@@ -25,21 +26,28 @@ def parts(file_name: str) -> list[str]:
 
 
 class Model:
-    def __init__(self, path: Path, *, vocabulary_only: bool = False) -> None:
+    """`gpu_layers` of its `layers` are on the GPU. With None, those are as many as fit."""
+
+    def __init__(self, path: Path, gpu_layers: int | None = None, *, vocabulary_only: bool = False) -> None:
         backend.start()
         self.path = path
         self._thread = ThreadPoolExecutor(1, "kpedge-engine")
         params = llama_cpp.llama_model_default_params()
-        params.n_gpu_layers = -1 if backend.has_gpu() else 0
         params.vocab_only = vocabulary_only
-        backend.take_error()
-        self.handle = self.run(lambda: llama_cpp.llama_model_load_from_file(bytes(path), params))
+        self.layers = offload.layers(header := Header(path))
+        for count in self._placements(header, gpu_layers):
+            self.gpu_layers, params.n_gpu_layers = count, count if count < self.layers else -1
+            backend.take_error()
+            self.handle = self.run(lambda: llama_cpp.llama_model_load_from_file(bytes(path), params))
+            if self.handle:
+                break
         if not self.handle:
             self._thread.shutdown()
             raise KpedgeError(
                 f"llama.cpp cannot load {path} ({backend.take_error()}). If the file is damaged, get it again; "
                 "otherwise choose another model from `kpedge model list`."
             )
+        self.is_split = backend.has_gpu() and self.gpu_layers < self.layers
         self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
         self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.handle)
         self.window: int = llama_cpp.llama_model_n_swa(self.handle)
@@ -111,6 +119,15 @@ class Model:
         if self.handle:
             llama_cpp.llama_model_free(self.handle)
             self.handle = None
+
+    def _placements(self, header: Header, wanted: int | None) -> Iterable[int]:
+        if not backend.has_gpu():
+            return [0]
+        if wanted is not None:
+            return [min(wanted, self.layers)]
+        size = sum(file.stat().st_size for file in map(self.path.with_name, parts(self.path.name)) if file.exists())
+        free = backend.free_gpu_bytes()
+        return offload.attempts(self.layers if free is None else offload.fitting(header, size, free))
 
     def _number(self, key: str) -> int:
         value = self.metadata(f"{self.metadata('general.architecture')}.{key}")

@@ -10,31 +10,35 @@ def common_length(one: Sequence[int], other: Sequence[int]) -> int:
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
+def reusable(context: Context, held: Sequence[int], wanted: Sequence[int]) -> int:
+    """How many tokens of a tail have the bits that reading the wanted ones would give them."""
+    batch = context.batch_tokens
+    common = common_length(held, wanted[:-1])
+    whole = common // batch * batch
+    step = context.step(max(len(held), len(wanted)) - whole)
+    kept = common // step * step
+    # A token that is alone in its batch rounds differently.
+    return kept - step if kept > whole and kept == len(wanted) - 1 else kept
+
+
 class Tail:
-    """What a context reads from its present position on. After any edits, it has the bits of a single `read`.
+    """The end of what a context has read, starting with the tokens `held`. After any edits, it has the bits of a
+    single `read`.
 
     `label` says what comes before it. It is the context's `tail` until anything else uses the context.
     """
 
-    def __init__(self, context: Context, label: object) -> None:
+    def __init__(self, context: Context, label: object, held: Sequence[int] = ()) -> None:
         self.label = label
-        self.start = context.position
+        self.start = context.position - len(held)
         self._context = context
-        self._tokens: Sequence[int] = []
-        self._has_logits = False
-        context.tail = self
+        self._hold(held, logits=False)
 
     def kept(self, tokens: Sequence[int]) -> int:
         """How many of these tokens need not be read again."""
         if self._has_logits and tokens == self._tokens:
             return len(tokens)
-        batch = self._context.batch_tokens
-        common = common_length(self._tokens, tokens[:-1])
-        whole = common // batch * batch
-        step = self._context.step(max(len(self._tokens), len(tokens)) - whole)
-        kept = common // step * step
-        # A token that is alone in its batch rounds differently.
-        return kept - step if kept > whole and kept == len(tokens) - 1 else kept
+        return reusable(self._context, self._tokens, tokens)
 
     def can_become(self, tokens: Sequence[int]) -> bool:
         return self._context.model.rewinds or self.kept(tokens) == len(self._tokens)

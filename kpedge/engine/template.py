@@ -15,6 +15,7 @@ import jinja2.nodes
 import jinja2.parser
 import jinja2.sandbox
 
+from kpedge.engine import thinking
 from kpedge.engine.vocabulary import Vocabulary
 from kpedge.errors import KpedgeError
 
@@ -35,18 +36,19 @@ class Message:
 class ChatTemplate:
     def __init__(self, source: str, vocabulary: Vocabulary) -> None:
         self._source = source
+        self.marks = thinking.marks_of(source)
         self._vocabulary = vocabulary
         self._markers: dict[int, str | None] = {}
         # A bank and the earlier turns come again with every key of a draft.
         self._defuse = functools.lru_cache(_REMEMBERED)(self._defused)
         self._tokenize_turn = functools.lru_cache(_REMEMBERED)(self._tokenize)
 
-    def encode(self, messages: Sequence[Message]) -> list[int]:
+    def encode(self, messages: Sequence[Message], think: bool = False) -> list[int]:
         """The tokens of the whole conversation, up to where the model's next answer starts."""
         if messages[0].role == "system" and not self._has_system_role:
             system, first, *rest = messages
             messages = [Message("user", f"{system.content}\n\n{first.content}"), *rest]
-        text = self.render([Message(each.role, self._defuse(each.content)) for each in messages])
+        text = self.render([Message(each.role, self._defuse(each.content)) for each in messages], think)
         # llama.cpp cuts a text at its control tokens too, so a turn has the same tokens alone as in the whole.
         end = self._marker(self._vocabulary.eos) if self._vocabulary.eos >= 0 else None
         turns = re.split(f"(?={re.escape(end)})", text) if end else [text]
@@ -55,17 +57,22 @@ class ChatTemplate:
             tokens.insert(0, self._vocabulary.bos)
         return tokens
 
-    def render(self, messages: Sequence[Message]) -> str:
+    def opens_thought(self) -> bool:
+        """Whether an answer with thinking starts inside a thought."""
+        return bool(self.marks and self.marks.is_open(self.render([Message("user", "Hello")], think=True)))
+
+    def render(self, messages: Sequence[Message], think: bool = False) -> str:
         try:
-            return self._compiled.render(
+            text = self._compiled.render(
                 messages=[{"role": message.role, "content": message.content} for message in messages],
                 add_generation_prompt=True,
-                enable_thinking=False,
+                enable_thinking=think,
                 bos_token=self._vocabulary.name(self._vocabulary.bos),
                 eos_token=self._vocabulary.name(self._vocabulary.eos),
             )
         except Exception as error:  # The template is a program from the model file, and can fail in any way.
             raise KpedgeError(f"The model's chat template failed ({error}). Choose another model.") from error
+        return self.marks.settle(text, think=think) if self.marks else text
 
     @functools.cached_property
     def _compiled(self) -> jinja2.Template:

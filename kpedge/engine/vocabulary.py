@@ -10,7 +10,7 @@ _CONTROL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNO
 
 class Vocabulary:
     def __init__(self, handle: Any) -> None:
-        self._handle = handle
+        self.handle = handle
         self.size: int = llama_cpp.llama_vocab_n_tokens(handle)
         self.bos: int = llama_cpp.llama_vocab_bos(handle)
         self.eos: int = llama_cpp.llama_vocab_eos(handle)
@@ -22,7 +22,7 @@ class Vocabulary:
         capacity = len(data) + 8
         while True:
             tokens = (llama_cpp.llama_token * capacity)()
-            count = llama_cpp.llama_tokenize(self._handle, data, len(data), tokens, capacity, False, controls)
+            count = llama_cpp.llama_tokenize(self.handle, data, len(data), tokens, capacity, False, controls)
             if count >= 0:
                 return list(tokens[:count])
             capacity = -count
@@ -32,20 +32,20 @@ class Vocabulary:
         capacity = 64
         while True:
             buffer = ctypes.create_string_buffer(capacity)
-            length = llama_cpp.llama_token_to_piece(self._handle, token, buffer, capacity, 0, False)
+            length = llama_cpp.llama_token_to_piece(self.handle, token, buffer, capacity, 0, False)
             if length >= 0:
                 return buffer.raw[:length]
             capacity = -length
 
     def name(self, token: int) -> str:
-        return str(llama_cpp.llama_vocab_get_text(self._handle, token).decode(errors="replace")) if token >= 0 else ""
+        return str(llama_cpp.llama_vocab_get_text(self.handle, token).decode(errors="replace")) if token >= 0 else ""
 
     def is_control(self, token: int) -> bool:
-        return bool(llama_cpp.llama_vocab_get_attr(self._handle, token) & _CONTROL) or self.ends_turn(token)
+        return bool(llama_cpp.llama_vocab_get_attr(self.handle, token) & _CONTROL) or self.ends_turn(token)
 
     def is_added(self, token: int) -> bool:
         """Whether the token was added to the vocabulary by hand, like `<think>` or a run of spaces."""
-        return bool(llama_cpp.llama_vocab_get_attr(self._handle, token) & llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED)
+        return bool(llama_cpp.llama_vocab_get_attr(self.handle, token) & llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED)
 
     def ends_turn(self, token: int) -> bool:
-        return bool(llama_cpp.llama_vocab_is_eog(self._handle, token))
+        return bool(llama_cpp.llama_vocab_is_eog(self.handle, token))

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from kpedge.chat.job import Job
 from kpedge.chat.question import Question
@@ -49,6 +49,19 @@ def for_chat(job: Job, strengths: Mapping[str, float] | None, saved: Mapping[str
     for name in saved.keys() - kept.keys():
         job.reporter.notice(f"The style {name} has been removed, so this chat goes on without it.")
     return kept
+
+
+def for_export(job: Job, names: Sequence[str]) -> Callable[[], dict[str, Fit]]:
+    """Those that are named, and the built-in ones that are fitted already. The user's own stay private otherwise."""
+    store = Styles(job.home)
+    named = [store.load(name) for name in ([names] if isinstance(names, str) else names)]
+
+    def fits() -> dict[str, Fit]:
+        model = job.runtime.origin.model
+        ready = [style for style in store.listing()[0] if style.built_in and store.fit(style, model)]
+        return {style.name: _fit(job, style) for style in (*named, *ready)}
+
+    return fits
 
 
 def listing(job: Job) -> list[StyleInfo]:

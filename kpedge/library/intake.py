@@ -2,14 +2,15 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from kpedge import storage
-from kpedge.documents import files, passages
+from kpedge.documents import files, names, passages
 from kpedge.documents.files import Document
 from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
@@ -20,6 +21,7 @@ from kpedge.library.store import Store
 from kpedge.results import Problem
 
 PathLike = str | os.PathLike[str]
+Content = bytes | IO[bytes]
 
 # The document, in each pack, that collects the facts given as text; and the pack for them, if none is named.
 FACTS = "facts"
@@ -84,6 +86,18 @@ class Intake:
             self.skipped.append(Problem(document.path, document.reason))
         else:
             self.add_document(document, placing, seen)
+
+    def add_content(self, name: str, content: Content, placing: Placing) -> None:
+        document: Document | DocumentError = DocumentError(
+            repr(name[:80]), "cannot name a document. Give a file name such as leave.pdf, or hr/leave.pdf."
+        )
+        if names.is_relative(name) and not re.search(r"[\x00-\x1f\x7f-\x9f]", name) and name != FACTS:
+            name = unicodedata.normalize("NFC", files.printable(name))
+            document = files.attempt_content(name, content, self.reporter, placing.password)
+        if isinstance(document, DocumentError):
+            self.skipped.append(Problem(document.path, document.reason))
+        else:
+            self.add_document(document, placing)
 
     def add_fact(self, text: str, placing: Placing) -> None:
         """The caller holds a lock, or two processes could each append to the same old text and lose a fact."""

@@ -33,14 +33,14 @@ class States:
         """Like `load`, but gives the same object for as long as it is kept in memory. It must not be edited."""
         path, key = self.path(bank), self._key(tokens)
         if saved := self._recent.get(path, key) or self.peek(bank, tokens):
-            self.cache.mark_used(path.name)
+            self.mark_used(bank)
             self._recent.put(path, key, saved)
         return saved
 
     def load(self, bank: str, tokens: Sequence[int]) -> State | None:
         """None if the bank has never been read. Raises `StateError` if it has, but no state of it will do."""
         if saved := self.peek(bank, tokens):
-            self.cache.mark_used(_name(bank, self._origin))
+            self.mark_used(bank)
         return saved
 
     def peek(self, bank: str, tokens: Sequence[int], *, was_checked: bool = False) -> State | None:
@@ -74,6 +74,9 @@ class States:
 
     def exists(self, bank: str) -> bool:
         return self.path(bank).exists()
+
+    def mark_used(self, bank: str) -> None:
+        self.cache.mark_used(_name(bank, self._origin))
 
     def want(self, bank: str) -> None:
         """Notes that a question would have been answered sooner with a state."""

@@ -5,7 +5,7 @@ import functools
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.message import Message
-from textual.widgets import Static
+from textual.widgets import Collapsible, Static
 
 from kpedge.display import count, duration, place, plain
 from kpedge.results import Answer, Source
@@ -78,7 +78,9 @@ class Exchange(VerticalGroup):
         cost = [Static(figures(answer), classes="figures")] if answer.found else []
         keys = [Link("^s Source", "source")] if sources else []
         actions = HorizontalGroup(*keys, Link("^y Copy", "copy"), Link("^r Retry", "retry"), classes="actions")
-        return VerticalGroup(*verdicts.widgets(answer), *links, *cost, actions, classes="footer")
+        thought = Static(plain(answer.thinking or ""), markup=False)
+        thinking = [Collapsible(thought, title="Thinking")] if answer.thinking else []
+        return VerticalGroup(*thinking, *verdicts.widgets(answer), *links, *cost, actions, classes="footer")
 
     def _choose(self, source: Source) -> None:
         self.post_message(self.SourceChosen(source))

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 
 from kpedge.display import one_line
-from kpedge.events import Notice, Piece
+from kpedge.events import Notice, Piece, Thought
 from kpedge.tui import wording
 from kpedge.tui.exchange import Exchange
 from kpedge.tui.scheduler import Scheduler
@@ -13,6 +13,7 @@ from kpedge.tui.transcript import Transcript
 
 # Drawing the question would hold up an answer that was prepared, so it waits this long for the first piece.
 _HEAD_START_SECONDS = 0.15
+_THOUGHT_CHARACTERS = 60
 
 
 class Reply:
@@ -23,6 +24,7 @@ class Reply:
         self._scheduler = scheduler
         self._pieces: asyncio.Queue[str | None] = asyncio.Queue()
         self._begun = asyncio.Event()
+        self._thought = ""
         self._task = Task("Answering", lambda _: list(stream()), listen=self._hear, show=self._show_wait)
         self._result = scheduler.run(self._task)
         self._result.add_done_callback(lambda _: self._end())
@@ -36,9 +38,12 @@ class Reply:
         await self.exchange.text.follow(self._pieces)
         await self._result
 
-    def _hear(self, event: Notice | Piece) -> None:
+    def _hear(self, event: Notice | Piece | Thought) -> None:
         if isinstance(event, Notice):
             self.exchange.add_notice(wording.reword(event.text))
+        elif isinstance(event, Thought):
+            self._thought = (self._thought + event.text)[-_THOUGHT_CHARACTERS:]
+            self._show_wait()
         else:
             self._pieces.put_nowait(event.text)
             self._begun.set()
@@ -52,6 +57,8 @@ class Reply:
         running = self._scheduler.running
         if self._begun.is_set():
             status = ""
+        elif self._thought:
+            status = f"Thinking… {self._thought}"
         elif running and running is not self._task:
             status = f"Waiting for: {running.step}…"
         else:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from kpedge.events import Notice, Piece, Progress
+from kpedge.events import Notice, Piece, Progress, Thought
 from kpedge.storage import format_size, format_time
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Task:
     title: str
     work: Callable[["Workspace"], Any]
     rank: Rank = Rank.NOW
-    listen: Callable[[Notice | Piece], None] | None = None
+    listen: Callable[[Notice | Piece | Thought], None] | None = None
     show: Callable[[], None] | None = None
     meter: Meter = field(default_factory=Meter)
     stopped: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from textual.content import Content
 from textual.widgets import Static
 
-from kpedge.display import MARKS, certainty, count, one_line, place, plain, shortened
+from kpedge.display import MARKS, certainty, claim_parts, count, one_line, plain, shortened
 from kpedge.results import Answer, Claim
 
 _COLOURS = {"supported": "$text-success", "unverified": "$text-warning", "contradicted": "$text-error"}
@@ -20,11 +20,8 @@ def widgets(answer: Answer) -> Iterator[Static]:
     if answer.confidence is not None and len(claims) != 1:
         yield Static(certainty(answer.confidence, calibrated=answer.calibrated), classes="figures")
     for claim in claims[:_SHOWN]:
-        said = shortened(claim.text, _CLAIM) if claims[1:] else claim.verdict
-        notes = [certainty(claim.confidence, calibrated=answer.calibrated)]
-        if claims[1:] and claim.source is not None:
-            notes.append(one_line(place(answer.sources[claim.source])))
-        mark = f"{MARKS[claim.verdict]} {said}", _COLOURS[claim.verdict]
+        said, *notes = claim_parts(claim, answer, _CLAIM)
+        mark = said, _COLOURS[claim.verdict]
         yield Static(Content.assemble(mark, "".join(f" · {note}" for note in notes)), classes="claim")
         if claim.source is not None:
             yield Static(_in_passage(claim, answer.sources[claim.source].text), classes="quote")

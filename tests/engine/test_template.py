@@ -55,7 +55,7 @@ def family(request, templates):
 def as_text(vocabulary, tokens):
     buffer = ctypes.create_string_buffer(100_000)
     array = (llama_cpp.llama_token * len(tokens))(*tokens)
-    length = llama_cpp.llama_detokenize(vocabulary._handle, array, len(tokens), buffer, len(buffer), False, True)
+    length = llama_cpp.llama_detokenize(vocabulary.handle, array, len(tokens), buffer, len(buffer), False, True)
     return buffer.raw[:length].decode()
 
 

@@ -1,49 +1,16 @@
 """Styles through the workspace and the commands."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
 
 from kpedge import Cancelled, KpedgeError, Progress, Workspace
-from kpedge.chat import writing
 from kpedge.fitting.probes import Probes, loops
 from tests import tiny
-from tests.support import flip, kpedge, state_files
+from tests.support import PAIRS, flip, kpedge, state_files
 
-PAIRS = "positive,negative\nYES!,yes.\nNO WAY!,no way.\n"
 STRONG = {"loud": 10}
-
-
-@pytest.fixture(scope="module")
-def fitted_home(tiny_models, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fitted")
-    (folder / "pairs.csv").write_text(PAIRS)
-    for path in tiny_models.values():
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("KPEDGE_MODELS_DIR", str(tmp_path_factory.getbasetemp() / "models"))
-            with Workspace(folder / "home", path) as workspace:
-                workspace.make_style("loud", folder / "pairs.csv")
-    return folder / "home"
-
-
-@pytest.fixture
-def loud(fitted_home, home):
-    shutil.copytree(fitted_home, home)
-
-
-@pytest.fixture
-def logits(monkeypatch):
-    """Those of each answer's first token."""
-    seen, generate = [], writing.generate
-
-    def record(context, *arguments):
-        seen.append(context.logits())
-        return generate(context, *arguments)
-
-    monkeypatch.setattr(writing, "generate", record)
-    return seen
 
 
 def fitting(events):
