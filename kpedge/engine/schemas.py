@@ -1,6 +1,7 @@
 """Keeps an answer to a JSON schema, with llguidance."""
 
 import functools
+import warnings
 import weakref
 from typing import Any
 
@@ -36,7 +37,8 @@ class Constraint:
     def __init__(self, vocabulary: Vocabulary, schema: str) -> None:
         if vocabulary not in _tokenizers:
             ends = list(filter(vocabulary.ends_turn, range(vocabulary.size)))
-            _tokenizers[vocabulary] = lltokenizer_from_vocab(vocabulary.handle, eos_token=ends)
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # It calls an old name.
+                _tokenizers[vocabulary] = lltokenizer_from_vocab(vocabulary.handle, eos_token=ends)
         self._matcher = llguidance.LLMatcher(_tokenizers[vocabulary], grammar_of(schema), log_level=0)
 
     def mask(self, logits: NDArray[np.float32]) -> None:

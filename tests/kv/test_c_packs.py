@@ -72,7 +72,7 @@ def test_the_example_answers_as_kpedge_does_with_any_style(ask, loud, tiny_model
             done = ask(tiny_models[family], file, question, "loud", str(strength))
             assert done.stdout.decode(errors="replace").lstrip().startswith(expected), done.stderr
             texts.add(done.stdout)
-    assert len(texts) > 1
+    assert len(texts) > 1 or family == "gemma3"  # Its random weights write only line breaks.
 
 
 def test_the_example_finds_the_bank_and_gives_the_same_answer(ask, real_workspace, smollm, write, tmp_path):
@@ -80,7 +80,8 @@ def test_the_example_finds_the_bank_and_gives_the_same_answer(ask, real_workspac
     write("docs/ferry.md", "# Travel\n\nFerries leave the harbour at noon. A ticket costs 14 euros.")
     real_workspace.add(tmp_path / "docs", lazy=True)
     expected = real_workspace.ask("What do TICKETS cost? And a ticket?").text
-    assert real_workspace.export_pack("docs", file := tmp_path / "docs.kpack").states == 1
+    file = tmp_path / "docs.kpack"
+    assert real_workspace.export_pack("docs", file).states == 1
     done = ask(smollm["Q8_0"], file, "What do TICKETS cost? And a ticket?")
     assert done.stdout.decode().strip() == expected and done.stderr.startswith(b"ferry.md, Travel")
     assert b"Biscuit" in ask(smollm["Q8_0"], file, "What are the keepers' cats called?").stdout
@@ -95,7 +96,8 @@ def test_the_example_says_what_is_wrong(ask, workspace, tiny_models, note, tmp_p
     assert b"--text-only" in ask(model, text, "Who?").stderr
     assert b"--style loud" in ask(model, file, "Who?", "loud").stderr
     flip(file, file.stat().st_size // 2)
-    assert b"damaged" in (done := ask(model, file, "Who?")).stderr and done.returncode == 1
+    done = ask(model, file, "Who?")
+    assert b"damaged" in done.stderr and done.returncode == 1
 
 
 def test_a_style_of_the_users_is_exported_only_when_it_is_named(loud, workspace, note, tmp_path):
