@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import threading
 import time
@@ -92,7 +93,7 @@ class Worker:
             while True:
                 with contextlib.suppress(Cancelled):
                     result = await self._in_turn(_Call(relay, makes_way), work)
-                    ahead = then and (lambda: then(self.workspace, result))  # noqa: B023 (the loop ends here)
+                    ahead = functools.partial(then, self.workspace, result) if then else None
                     return result
         finally:
             self._calls -= 1
