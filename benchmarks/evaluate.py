@@ -12,6 +12,11 @@ tokens       tokens read over five steps, against RAG
 routing      recall and time, up to 5,000 facts
 composition  two HotpotQA paragraphs: one pack, one after the other, and two caches joined
 first-token  what the entropy at each token says, and the errors that a cue mends
+shrink       quantizing, compacting and evicting: accuracy, KL, bytes and the first token
+shrink-parts the same for keys alone, values alone, and eviction at 2x
+shrink-table the same on a table of numbers
+shrink-two   the same with two documents in one prompt
+relink       a second bank from its state, against reading it
 
 DATA is a folder with squad.jsonl and xquad_en.jsonl (see sets.py), and hotpotqa.jsonl and nq_open.jsonl (see
 suites/lab.py). A suite prints its table with 95% intervals, and writes SUITE.json; and SUITE.svg, if matplotlib is
@@ -22,7 +27,7 @@ import argparse
 import contextlib
 from pathlib import Path
 
-from suites import composition, first_token, packs, retrieving, trust
+from suites import composition, first_token, packs, relinking, retrieving, shrinking, trust
 from suites.lab import Lab
 from suites.results import Results
 
@@ -37,6 +42,11 @@ SUITES = {
     "routing": retrieving.routing,
     "composition": composition.composition,
     "first-token": first_token.first_token,
+    "shrink": shrinking.prose,
+    "shrink-parts": shrinking.parts,
+    "shrink-table": shrinking.table,
+    "shrink-two": shrinking.several,
+    "relink": relinking.relink,
 }
 
 

@@ -57,7 +57,7 @@ def main() -> None:
         }
         for layout in (Layout.TRANSPOSED, Layout.ROWS):
             saved = state.convert(long, layout)
-            path.write_bytes(b"".join(state_file.encode(saved, runtime.origin, "", "")))
+            path.write_bytes(b"".join(state_file.encode(saved.blob, runtime.origin, "", "")))
             for name, steering in cases.items():
                 print(f"{layout.name.lower()}, {name}: {measure(saved, path, steering)}")
 

@@ -3,7 +3,8 @@
 import re
 from pathlib import PurePath
 
-from kpedge.results import Answer, Claim, Source
+from kpedge.results import Answer, Claim, Shrunk, Source
+from kpedge.storage import format_size
 
 # Control characters but tab and newline, the marks that reorder the text around them, and bytes that are no text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -53,3 +54,13 @@ def duration(milliseconds: float) -> str:
     if milliseconds >= 999.5:
         return f"{milliseconds / 1000:.1f} s"
     return f"{milliseconds:.1f} ms" if milliseconds < 100 else f"{milliseconds:.0f} ms"
+
+
+def shrunk(done: Shrunk) -> str:
+    before, after = done.bytes_before, done.bytes_after
+    smaller = f", {before / after:.1f}× smaller" if before > after > 0 else ""
+    sizes = f"{one_line(done.pack)}: from {format_size(before)} to {format_size(after)}{smaller} ({done.method})."
+    if done.agreement is None:
+        return sizes
+    agreed = f"{round(done.agreement * done.questions)} of {done.questions} answers ({done.agreement:.0%})"
+    return f"{sizes} {agreed} agree with the full pack's, on questions that it was not fitted to."

@@ -128,6 +128,28 @@ class Added:
 
 
 @dataclass(frozen=True)
+class Unshrunk:
+    """`bank` counts from 1 within its document."""
+
+    pack: str
+    path: str
+    bank: int
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    """`agreement` is the share of `questions`, which no fitting has seen, that are answered as by the full states."""
+
+    pack: str
+    method: str
+    banks_built: int
+    bytes_before: int
+    bytes_after: int
+    questions: int
+    agreement: float | None
+
+
+@dataclass(frozen=True)
 class Synced:
     """Counts documents by what happened to their files."""
 
@@ -138,6 +160,7 @@ class Synced:
     removed: int
     banks_built: int
     skipped: list[Problem]
+    unshrunk: list[Unshrunk]
 
 
 @dataclass(frozen=True)

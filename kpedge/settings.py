@@ -28,6 +28,9 @@ class Settings:
     model: str | None = None
     disk_budget: str = AUTO
     bank_tokens: int = 1024
+    state_bits: int = 16
+    compose: str = "exact"
+    relink_percent: int = 15
     embedding_model: str = AUTO
     threads: int | str = AUTO
     flash_attention: str = AUTO
@@ -119,9 +122,9 @@ def _switch(text: str, *, auto: bool = False) -> str:
     return word
 
 
-def _theme(text: str) -> str:
-    if text.lower() not in ("dark", "light"):
-        raise ValueError("dark or light")
+def _one_of(text: str, *words: str) -> str:
+    if text.lower() not in words:
+        raise ValueError(" or ".join(words))
     return text.lower()
 
 
@@ -129,10 +132,13 @@ _PARSERS: dict[str, Callable[[str], Value]] = {
     "model": str,
     "disk_budget": _size,
     "bank_tokens": lambda text: _number(text, 128, 1_048_576),
+    "state_bits": lambda text: int(_one_of(text, "16", "8", "4")),
+    "compose": lambda text: _one_of(text, "exact", "relink"),
+    "relink_percent": lambda text: _number(text.removesuffix("%"), 0, 100),
     "embedding_model": str.lower,
     "threads": lambda text: AUTO if text == AUTO else _number(text, 1, 512),
     "flash_attention": lambda text: _switch(text, auto=True),
     "gpu_layers": lambda text: AUTO if text == AUTO else _number(text, 0, 9999),
     "thinking": _switch,
-    "theme": _theme,
+    "theme": lambda text: _one_of(text, "dark", "light"),
 }

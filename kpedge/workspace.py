@@ -37,6 +37,7 @@ from kpedge.results import (
     ModelInfo,
     Pack,
     PackContents,
+    Shrunk,
     Source,
     StyleInfo,
     Synced,
@@ -239,6 +240,13 @@ class Workspace:
         with self._working() as job:
             return checking.recompute(job, name, found)
 
+    def shrink(self, name: str, *, method: str | None = None, ratio: float | None = None, undo: bool = False) -> Shrunk:
+        """Makes a pack's states smaller, by "quantize" or "compact"; or with `undo`, reads the full ones again."""
+        from kpedge.shrinking import packs
+
+        with self._working() as job:
+            return packs.shrink(job, name, method, ratio, undo=undo)
+
     def export_pack(
         self, name: str, file: PathLike, *, text_only: bool = False, styles: Sequence[str] = ()
     ) -> Exported:
@@ -313,7 +321,7 @@ class Workspace:
                 self._job().cache.tidy()
             elif key == "embedding_model":
                 self._embeddings.unload()
-            elif key not in ("bank_tokens", "thinking"):
+            elif key not in ("bank_tokens", "thinking", "state_bits", "compose", "relink_percent"):
                 self._loader.unload()
 
     def doctor(self, *, measure: bool = False) -> Diagnosis:

@@ -23,7 +23,8 @@ endif()
 
 set(KERNELS src/kernels.cpp src/kernels_avx2.cpp src/kernels_neon.cpp)
 add_library(kpedge
-  src/api.cpp src/blob.cpp src/compare.cpp src/finite.cpp src/layout.cpp src/stretch.cpp src/values.cpp ${KERNELS}
+  src/api.cpp src/internal.cpp src/blob.cpp src/compare.cpp src/finite.cpp src/layout.cpp src/move.cpp
+  src/packed.cpp src/stretch.cpp src/values.cpp ${KERNELS}
   src/container.cpp src/fingerprint.cpp src/hash.cpp src/pack.cpp src/pack_api.cpp src/route.cpp)
 add_library(kpedge::kpedge ALIAS kpedge)
 target_include_directories(kpedge PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

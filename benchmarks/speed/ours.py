@@ -43,7 +43,7 @@ class Ours:
         finish = Prefill.finish
 
         def watch(prefill: Prefill) -> tuple[int, int]:
-            state = str(prefill._reader.states.path(prefill._key)) if prefill._key else None
+            state = str(prefill._reader.states.path(prefill.key)) if prefill.key else None
             self.prompt = Prompt(prefill.prompt, len(prefill.prefix) if state else 0, state)
             return finish(prefill)
 

@@ -10,7 +10,8 @@ from kpedge.library import states
 from kpedge.library.following import Follower
 from kpedge.library.intake import FACTS, Content, PathLike, Placing, name_after
 from kpedge.library.packs import BankRow, Packs, valid_name
-from kpedge.results import Added, Synced
+from kpedge.library.states import States
+from kpedge.results import Added, Synced, Unshrunk
 
 _NAMED = 10
 
@@ -75,4 +76,21 @@ def sync(job: Job, name: str | None) -> Synced:
     rows = job.library.read(lambda packs: [row for pack in names for row in packs.banks(pack) if row.key in wanted])
     built += building.build(job, rows, "the banks that were asked about")
     counts = intake.counts
-    return Synced(names, counts["added"], counts["changed"], counts["moved"], counts["removed"], built, intake.skipped)
+    changes = counts["added"], counts["changed"], counts["moved"], counts["removed"]
+    return Synced(names, *changes, built, intake.skipped, _unshrunk(job, names))
+
+
+def _unshrunk(job: Job, names: Sequence[str]) -> list[Unshrunk]:
+    """The banks that have a state, and not in the form that their pack was shrunk to."""
+    wanted = job.library.read(
+        lambda packs: [(row, form) for name in names if (form := packs.form(name)) for row in packs.banks(name)]
+    )
+    if not (wanted and (origin := job.loader.origin_if_on_disk())):
+        return []
+    saved = States(job.cache, origin)
+    rows = [
+        (row, form)
+        for row, form in wanted
+        if saved.exists(row.key) and (row.form != form or not saved.is_finished(row.key))
+    ]
+    return [Unshrunk(row.pack, row.path, row.number) for row, _ in rows]

@@ -1,5 +1,6 @@
 """One question's path: what kind of message it is, what it is about, what to read for it, and the answer."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from kpedge.chat.prompt import Exchange
 from kpedge.chat.question import Question
 from kpedge.chat.thread import NOT_FOUND, Thread
 from kpedge.chat.turn import Stream, Turn
+from kpedge.engine import relinking
 from kpedge.library import router, terms
 from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow, DocumentRow, Packs
@@ -105,7 +107,19 @@ def _plan(job: Job, question: Question, finder: Finder, route: Route, thread: Th
     stand_in = plan.instead_of_bank(route, job.runtime, job.reader.states) if may_miss else None
     if thread and (stand_in or thread.bank != key):
         thread.drop_passages()
-    return stand_in or plan.with_bank(route, job.runtime, lambda: job.speed.reading)
+    return stand_in or plan.with_bank(route, job.runtime, lambda: job.speed.reading, functools.partial(_relinked, job))
+
+
+def _relinked(job: Job, row: BankRow) -> float | None:
+    """The share of a further bank that is read again. None if only its passages can join a prompt."""
+    if job.settings.compose != "relink" or job.settings.relink_percent == 100:
+        return None
+    if not relinking.is_possible(model := job.runtime.model):
+        job.reporter.notice(f"{model.path.name} cannot relink, which needs plain attention. Its passages are read.")
+        return None
+    return (
+        job.settings.relink_percent / 100 if job.reader.states.exists(row.key) and not row.form.is_compacted else None
+    )
 
 
 def _from_route(job: Job, question: Question, finder: Finder, route: Route, thread: Thread | None) -> Stream:

@@ -75,18 +75,22 @@ def _prefix(job: Job, row: BankRow) -> list[int]:
     return job.runtime.prompts.prefix(bank.text) if bank else []
 
 
+def _size(job: Job, row: BankRow) -> int:
+    return row.form.stored_bytes(job.runtime.model.state_bytes(row.tokens))
+
+
 def _fits(job: Job, name: str, choose: Choice) -> bool:
     """Half a pack's states would only push out those that are really asked for."""
     chosen, rows = job.library.read(lambda packs: (list(choose(packs, name)), packs.banks(name)))
     if not chosen:
         return False
     states, present = job.reader.states, job.state_sizes()
-    sizes = {row.key: job.runtime.model.state_bytes(row.tokens) for row in chosen}
+    sizes = {row.key: _size(job, row) for row in chosen}
     sizes |= {row.key: present[row.key] for row in rows if row.key in present}
     size, room = sum(sizes.values()), states.room(sizes)
     if size > room and (first := next((row for row in chosen if row.key not in present), None)):
         with contextlib.suppress(OverBudgetError):  # A full disk is an error, and not a matter of the budget.
-            states.require_room(first.key, sizes[first.key], ())
+            states.require_room(first.key, job.runtime.model.state_bytes(first.tokens), ())
         job.reporter.notice(
             f"The states of {name} would take {format_size(size)}, and the disk budget has room for "
             f"{format_size(max(room, 0))}. So a bank is read when it is asked about. To read them all now, raise "
@@ -105,7 +109,7 @@ def _announce(job: Job, passages: int, embedding_seconds: float, unread: Sequenc
     steps = [f"embed {passages:,} passage(s) (about {format_time(embedding_seconds)})"] if embedding_seconds else []
     if tokens := sum(row.tokens for row in unread):
         speed = job.runtime.speed(again_if_disturbed=tokens > _WORTH_MEASURING)
-        cost = f"about {format_time(tokens / speed.reading)}, and {format_size(job.runtime.model.state_bytes(tokens))}"
+        cost = f"about {format_time(tokens / speed.reading)}, and {format_size(sum(_size(job, row) for row in unread))}"
         steps.append(f"read {len(unread):,} bank(s) ({cost} of disk)")
     if steps:
         job.reporter.notice(

@@ -7,12 +7,15 @@ from kpedge.errors import StateError
 from kpedge.kv import state
 from kpedge.kv.state import State
 from kpedge.library.banks import Bank
+from kpedge.library.forms import Form
 from kpedge.library.packs import BankRow, Packs
 from kpedge.results import Problem, Verification
 from kpedge.storage import format_time
 
 # The relative difference that rounding may make, in the worst cell and on average.
 _WORST, _MEAN = 0.5, 0.1
+# What levels of 4 bits add to the average.
+_FOUR_BITS = 0.1
 
 
 def recompute(job: Job, name: str | None, found: Verification) -> Verification:
@@ -20,12 +23,14 @@ def recompute(job: Job, name: str | None, found: Verification) -> Verification:
 
     def with_states(packs: Packs) -> list[tuple[BankRow, Bank | None]]:
         rows = {row.key: row for each in packs.select(None if name is None else [name]) for row in packs.banks(each)}
-        return [(row, packs.sound_bank(row)) for key, row in rows.items() if key in present]
+        return [
+            (row, packs.sound_bank(row)) for key, row in rows.items() if key in present and not row.form.is_compacted
+        ]
 
     present = job.state_sizes()
     banks = job.library.read(with_states)
     if found.states_checked > len(banks):
-        job.reporter.notice("States of other models, and of files that are in no pack, get their checksums alone.")
+        job.reporter.notice("Compacted states, and those of other models or of no pack, get their checksums alone.")
     if not banks:
         return found
     total = sum(row.tokens for row, _ in banks)
@@ -40,7 +45,7 @@ def recompute(job: Job, name: str | None, found: Verification) -> Verification:
                 if saved := job.reader.states.peek(row.key, prefix):
                     compared += 1
                     job.reader.read(prefix, advance)
-                    _require_same(saved, job.reader.take_state())
+                    _require_same(saved, job.reader.take_state(), row.form)
             except StateError as error:
                 reason = f"is not the state of bank {row.number} of {row.path} in the pack '{row.pack}': {error}."
                 damaged.append(Problem(str(file), f"{reason} Delete it, and the bank is read from its text."))
@@ -48,7 +53,7 @@ def recompute(job: Job, name: str | None, found: Verification) -> Verification:
     return dataclasses.replace(found, damaged=[*found.damaged, *damaged], states_recomputed=compared)
 
 
-def _require_same(saved: State, fresh: State) -> None:
+def _require_same(saved: State, fresh: State, form: Form) -> None:
     worst, mean = state.distance(state.convert(saved, fresh.layout), fresh)
-    if worst > _WORST or mean > _MEAN:
+    if worst > _WORST or mean > _MEAN + _FOUR_BITS * (form.value_bits == 4):
         raise StateError(f"it differs by {mean:.0%} on average, and by {worst:.0%} at one token")

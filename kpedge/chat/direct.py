@@ -28,7 +28,9 @@ def from_files(job: Job, question: Question, paths: Sequence[PathLike], thread: 
     # Another model counts tokens differently. This one is not downloaded before the files are known to be readable.
     with job.clock.measuring("load"):
         origin = job.loader.origin_if_on_disk()
-    store = loose.LooseStore(job.cache, [origin and origin.digest, job.settings.bank_tokens, *names])
+    store = loose.LooseStore(
+        job.cache, [origin and origin.digest, job.settings.bank_tokens, job.settings.state_bits, *names]
+    )
     try:
         intake = job.intake(store)
         follower = Follower(intake)

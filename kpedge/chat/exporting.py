@@ -1,5 +1,6 @@
 """Writes a pack to a .kpack file."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePath
@@ -46,6 +47,9 @@ def export(job: Job, name: str, target: Path, *, text_only: bool, fits: Callable
             job.reporter.notice("kpedge.h cannot follow this model's chat template, so only kpedge opens this file.")
     for_c = (backend.STATE_VERSION, job.runtime.model.vocabulary.size) if origin else ()
     contents = Contents(name, bank_tokens, documents, origin, embedder if "vectors" in parts else None, *for_c)
+    if origin:
+        form = job.library.read(lambda packs: packs.form(name))
+        contents = dataclasses.replace(contents, form=form, forms=[row.form for row, _ in banks])
     kpack.write(target, contents, parts, lambda total: job.reporter.task(f"Writing {target.name}", total, "bytes"))
     count = sum(part.startswith("state.") for part in parts)
     if origin and count < len(banks):
@@ -106,4 +110,4 @@ def _state(states: States, row: BankRow, tokens: Part) -> Part:
         saved = states.peek(row.key, tokens.tolist())
     except StateError:
         saved = None
-    return saved.blob.view(np.int8) if saved else np.empty(0, np.int8)
+    return (saved.blob if saved.packed is None else saved.packed).view(np.int8) if saved else np.empty(0, np.int8)

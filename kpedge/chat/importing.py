@@ -15,16 +15,18 @@ from kpedge.chat.job import Job
 from kpedge.documents import passages
 from kpedge.errors import KpedgeError, StateError, StorageError
 from kpedge.hub import packs as hub
-from kpedge.kv import state
-from kpedge.kv.state import State
+from kpedge.kv import packing, state
+from kpedge.kv.state import Blob
 from kpedge.library import banks, kpack, updates, vectors
 from kpedge.library.banks import Bank
 from kpedge.library.container import Part
+from kpedge.library.forms import Form
 from kpedge.library.kpack import Contents
 from kpedge.library.packs import Packs, Record, valid_name
 from kpedge.results import Imported
 
-_Sound = dict[str, tuple[list[int], State]]
+# By a bank's digest: its form, its tokens, and its state as the file has it.
+_Sound = dict[str, tuple[Form, list[int], Blob]]
 
 
 def import_pack(job: Job, source: str, name: str | None) -> Imported:
@@ -37,8 +39,9 @@ def import_pack(job: Job, source: str, name: str | None) -> Imported:
         meanings = _vectors(job, path, contents, parts)
         # The states are another machine's word. Under keys of their own, no other pack ever uses them.
         scope = f"-{secrets.token_hex(8)}"
-        job.library.write(lambda packs: _store(packs, name, scope, contents, documents, meanings, lazy=same_model))
-        taken = _save_states(job, {digest + scope: pair for digest, pair in states.items()})
+        forms = {digest: form for digest, (form, _, _) in states.items()}
+        job.library.write(lambda packs: _store(packs, name, scope, contents, documents, meanings, forms, same_model))
+        taken = _save_states(job, {digest + scope + each[0].suffix: each for digest, each in states.items()})
         del parts, states  # Windows cannot delete a file that is mapped.
     if contents.origin and not same_model:
         job.reporter.notice(f"{path.name} was made with another model or engine, so it is read from its text.")
@@ -81,7 +84,8 @@ def _banks_and_states(
             if bank.tokens <= limit and f"state.{number}" in parts:
                 tokens = prompts.prefix(bank.text)
                 try:
-                    states[bank.digest] = tokens, _sound_state(job, tokens, parts, number)
+                    form = contents.forms[number] if contents.forms else Form()
+                    states[bank.digest] = form, tokens, _sound_state(job, form, tokens, parts, number)
                 except StateError as error:
                     raise kpack.damaged(path, f"a state cannot be used, since {error}") from error
             advance(1)
@@ -89,14 +93,17 @@ def _banks_and_states(
     return documents, states
 
 
-def _sound_state(job: Job, tokens: list[int], parts: Mapping[str, Part], number: int) -> State:
-    saved = state.parse(parts[f"state.{number}"].view(np.uint8))
+def _sound_state(job: Job, form: Form, tokens: list[int], parts: Mapping[str, Part], number: int) -> Blob:
+    saved = packing.unpack(stored := parts[f"state.{number}"].view(np.uint8))
+    lacks_cells = job.runtime.model.is_plain and saved.cells < len(tokens)
+    if bool(form) != (saved.packed is not None) or (lacks_cells and not form.is_compacted):
+        raise StateError("it is not of the form that the file names")
     if not np.array_equal(parts.get(f"tokens.{number}", []), tokens) or saved.next_position != len(tokens):
         raise StateError("it was made from other text")
     state.check_finite(saved)
     context = job.reader.context
     context.restore(state.convert(saved, context.layout))
-    return saved
+    return stored
 
 
 def _vectors(job: Job, path: Path, contents: Contents, parts: Mapping[str, Part]) -> dict[tuple[str, str], bytes]:
@@ -117,6 +124,7 @@ def _store(
     contents: Contents,
     documents: list[list[Bank]],
     meanings: Mapping[tuple[str, str], bytes],
+    forms: Mapping[str, Form],
     lazy: bool,
 ) -> None:
     pack = updates.create(packs, _require_free(packs, name), contents.bank_tokens, scope)
@@ -124,6 +132,9 @@ def _store(
     for document, formed in zip(contents.documents, documents, strict=True):
         digest = xxhash.xxh3_128_hexdigest("".join(passages.join(bank.passages) for bank in formed).encode())
         updates.put(packs, name, Record(document.path, document.kind, digest, lazy=lazy), formed)
+    for row in packs.banks(name):
+        updates.reform(packs, name, forms.get(row.digest, contents.form), [row])
+    updates.reform(packs, name, contents.form, [])
     if meanings and contents.embedder:
         places = {id: (row.path, each.text) for row in packs.banks(name) for id, each in packs.passages(row.id).items()}
         vectors.adopt(packs.connection, pack, contents.embedder)
@@ -133,14 +144,14 @@ def _store(
 
 
 def _save_states(job: Job, states: _Sound) -> int:
-    total = sum(saved.blob.size for _, saved in states.values())
+    total = sum(stored.size for _, _, stored in states.values())
     advance = job.reporter.task("Storing the states", total, "bytes")
-    for taken, (key, (tokens, saved)) in enumerate(states.items()):
+    for taken, (key, (_, tokens, stored)) in enumerate(states.items()):
         try:
-            job.reader.states.save(key, tokens, saved, keep=states)
+            job.reader.states.save(key, tokens, packing.unpack(stored), states, stored)
         except StorageError as error:
             advance(total)
             job.reporter.notice(f"{len(states) - taken:,} of {len(states):,} states were left out. {error}")
             return taken
-        advance(saved.blob.size)
+        advance(stored.size)
     return len(states)

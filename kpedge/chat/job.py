@@ -81,9 +81,7 @@ class Job:
 
     def intake(self, store: Store | None = None) -> Intake:
         retire = functools.partial(self._retire, forget=store in (None, self.library))
-        return Intake(
-            store or self.library, self.settings.bank_tokens, lambda: self.runtime.prompts, retire, self.reporter
-        )
+        return Intake(store or self.library, self.settings, lambda: self.runtime.prompts, retire, self.reporter)
 
     def state_sizes(self) -> dict[str, int]:
         """Loads no model."""

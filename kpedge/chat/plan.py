@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from kpedge.chat.linking import Joined
 from kpedge.chat.runtime import Runtime
 from kpedge.errors import StorageError
 from kpedge.library import router
@@ -27,7 +28,8 @@ class Plan:
     """`text` goes where a bank does, and has a state under `key` if that is given. `further` follows the question.
 
     `seen` are the passages in both, and `routed` is the one that matched best. `beyond` are good matches that the
-    model does not see. `cited` are the sources, if they do not depend on the answer.
+    model does not see. `cited` are the sources, if they do not depend on the answer. `joined` are whole banks in
+    `further` that are to be relinked.
     """
 
     text: str | None = None
@@ -38,11 +40,12 @@ class Plan:
     further: str = ""
     beyond: Sequence[Excerpt] = ()
     cited: Sequence[Source] = ()
+    joined: Sequence[Joined] = ()
 
     def focused(self, sentences: str, owners: Sequence[Excerpt]) -> "Plan":
         """With those sentences of those passages as all that follows the question."""
         inside = [excerpt for excerpt in self.seen if excerpt.passage.text in (self.text or "")]
-        return dataclasses.replace(self, seen=list(dict.fromkeys([*inside, *owners])), further=sentences)
+        return dataclasses.replace(self, seen=list(dict.fromkeys([*inside, *owners])), further=sentences, joined=())
 
 
 def for_bank(row: BankRow, bank: Bank, routed: Excerpt | None = None, further: Sequence[Excerpt] = ()) -> Plan:
@@ -50,17 +53,36 @@ def for_bank(row: BankRow, bank: Bank, routed: Excerpt | None = None, further: S
     return Plan(bank.text, row.key, PurePath(row.path).name, seen, routed, _labelled(further))
 
 
-def with_bank(route: Route, runtime: Runtime, reading_speed: Callable[[], float]) -> Plan:
+def with_bank(
+    route: Route, runtime: Runtime, reading_speed: Callable[[], float], relinked: Callable[[BankRow], float | None]
+) -> Plan:
+    """`relinked` gives the share of a further bank that would be read again, if it can be brought in whole."""
     further: list[Excerpt] = []
-    used = 0
-    for excerpt, need in route.further:
-        tokens = used + runtime.prompts.text_tokens(excerpt.passage.text) + _FURTHER_OVERHEAD
-        fits = route.bank.tokens + tokens <= runtime.prompts.largest_bank
-        if fits and len(further) < _MAX_FURTHER and tokens <= need**2 * _FURTHER_SECONDS * reading_speed():
+    joined: dict[Joined, list[Excerpt]] = {}
+    room, waited = runtime.prompts.largest_bank - route.bank.tokens, 0.0
+
+    def takes(tokens: int, share: float, need: float) -> bool:
+        nonlocal room, waited
+        wait = waited + share * tokens + _FURTHER_OVERHEAD
+        if tokens + _FURTHER_OVERHEAD > room or wait > need**2 * _FURTHER_SECONDS * reading_speed():
+            return False
+        room, waited = room - tokens - _FURTHER_OVERHEAD, wait
+        return True
+
+    for excerpt, need, row, bank in route.further:
+        if len(further) + len(joined) == _MAX_FURTHER or any(each.key == row.key for each in joined):
+            continue
+        share = None if any(each.passage in bank.passages for each in further) else relinked(row)
+        if share is not None and takes(bank.tokens, share, need):
+            joined[Joined(row.key, bank.text, share)] = list(for_bank(row, bank).seen)
+        elif takes(runtime.prompts.text_tokens(excerpt.passage.text), 1, need):
             further.append(excerpt)
-            used = tokens
     chosen = for_bank(route.row, route.bank, next(iter(route.best), None), further)
-    return dataclasses.replace(chosen, beyond=[each for each in route.best[: route.strong] if each not in chosen.seen])
+    seen = [*chosen.seen, *(excerpt for own in joined.values() for excerpt in own)]
+    texts = [f"{PurePath(own[0].path).stem}:\n{bank.text}" for bank, own in joined.items()]
+    beyond = [each for each in route.best[: route.strong] if each not in seen]
+    text = "\n\n".join(filter(None, (*texts, chosen.further)))
+    return dataclasses.replace(chosen, seen=seen, further=text, beyond=beyond, joined=list(joined))
 
 
 def instead_of_bank(route: Route, runtime: Runtime, states: States) -> Plan | None:

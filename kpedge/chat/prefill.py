@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kpedge.chat import linking
 from kpedge.chat.clock import Clock
 from kpedge.chat.plan import Plan
 from kpedge.chat.prompt import Exchange
@@ -15,10 +16,13 @@ from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
 from kpedge.chat.steering import Steering
 from kpedge.chat.thread import Snapshot, Thread
+from kpedge.engine import relinking
+from kpedge.engine.relinking import Link
 from kpedge.engine.tail import Tail, common_length
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 from kpedge.kv.state import Layout, State
+from kpedge.library.forms import Form
 
 # Room that the context starts with for the answer, and for a draft to grow. It is enlarged when they need more.
 _USUAL_ANSWER, _USUAL_QUESTION = 128, 64
@@ -53,7 +57,7 @@ class Prefill:
         self._runtime, self._reader, self._reporter, self._clock = runtime, reader, reporter, clock
         self._context = reader.context
         self._question, self._plan, self._thread = question, plan, thread
-        self._key = plan.key if question.cache else None
+        self.key = plan.key if question.cache else None
         self._is_told = bool(thread and thread.is_told and question.cache)
         self.prefix = runtime.prompts.prefix(plan.text) if plan.text else []
         runtime.require_fit(len(self.prefix), plan.title)
@@ -61,6 +65,8 @@ class Prefill:
         self.limit = min(question.limit, runtime.model.context_length - len(self.prompt))
         self.steering = question.steering()
         self._snapshot, self._start = self._find_start()
+        self.is_edited = bool(self.steering or Form.of(self.key or ""))
+        self.is_relinked = bool(self._snapshot and self._snapshot.is_relinked)
 
     def finish(self) -> tuple[int, int]:
         """Returns how many tokens were not read now, and how many lie before the tail: those are the steered ones."""
@@ -69,6 +75,12 @@ class Prefill:
         else:
             restored = self._restore(drafting=False) or self._read_start()
             tail = Tail(self._context, self._start)
+        if links := self._links(tail.start):
+            self._context.rewind(tail.start)
+            relinking.relink(self._context, self.prompt, links)
+            self._context.read(self.prompt[self._context.position :])
+            self.is_relinked = True
+            return min(restored, tail.start) + sum(len(span) for link in links for span in link.spans), tail.start
         if self._is_told and not self._context.model.rewinds:
             tail = self._read_whole_batches(tail)
         tail.become(self.prompt[tail.start :])
@@ -76,7 +88,7 @@ class Prefill:
 
     def remember(self, start: int) -> None:
         """For a told thread, while the context holds the prompt, with its tail from `start` on."""
-        if self._is_told and self._context.model.rewinds:
+        if self._is_told and self._context.model.rewinds and not self.is_relinked:
             self._runtime.tails.keep(self._context, self._start, start, self.prompt[start:])
 
     def prepare(self, *, typing: bool) -> None:
@@ -87,12 +99,18 @@ class Prefill:
         wanted = self._settled() if typing else self.prompt
         if not (tail := self._prepared(wanted)):
             if not self._restore(drafting=True) and self._start.tokens:
-                if typing or self._key:
+                if typing or self.key:
                     self._reader.read_ahead(self.prefix, one_batch=typing)
                     return
                 self._read_start()
             tail = Tail(self._context, self._start)
-        (tail.approach if typing else tail.become)(wanted[tail.start :])
+        if not self._plan.joined:
+            (tail.approach if typing else tail.become)(wanted[tail.start :])
+
+    def _links(self, start: int) -> list[Link]:
+        joined, text = self._plan.joined if self.key else (), self._question.text
+        with self._clock.measuring("restore"):
+            return linking.links(self._runtime, self._reader.states, joined, self.prompt, start, text)
 
     def _prepared(self, prompt: Sequence[int]) -> Tail | None:
         tail = self._context.tail
@@ -106,8 +124,8 @@ class Prefill:
         self._make_room(drafting=False)
         with self._clock.measuring("restore"):
             tail = self._runtime.tails.resume(self._context, self._start, prompt)
-        if tail and self._key:
-            self._reader.states.mark_used(self._key)
+        if tail and self.key:
+            self._reader.states.mark_used(self.key)
         return tail
 
     def _read_whole_batches(self, tail: Tail) -> Tail:
@@ -143,7 +161,7 @@ class Prefill:
         if snapshot and (shared := self._shared_with(snapshot)):
             return snapshot, _Start(snapshot.state, self.prompt[:shared], self.steering)
         if self.prefix:  # The question's first letters could merge with the end of the prefix into another token.
-            return None, _Start(self._key, self.prompt[: common_length(self.prefix, self.prompt)], self.steering)
+            return None, _Start(self.key, self.prompt[: common_length(self.prefix, self.prompt)], self.steering)
         # With no bank, a style has the prompt itself as its prefix.
         return None, _Start(None, self.prompt[:-1] if self.steering else [], self.steering)
 
@@ -152,9 +170,13 @@ class Prefill:
         # Turns that were read under a style carry traces of it, so an exact answer has to read them again.
         if snapshot.origin != self._runtime.origin or (snapshot.steering and not self.steering):
             return 0
+        if Form.of(snapshot.key or "") != Form.of(self.key or ""):
+            return 0
         shared = common_length(snapshot.tokens, self.prompt[:-1])
         fits = snapshot.state.layout in (Layout.NONE, self._context.layout)
-        return shared if fits and shared >= max(len(self.prefix), snapshot.state.shortest_cut) else 0
+        # A compacted state can be cut too, since its prefix stays.
+        shortest = 0 if self._context.model.rewinds else snapshot.state.shortest_cut
+        return shared if fits and shared >= max(len(self.prefix), shortest) else 0
 
     def _restore(self, *, drafting: bool) -> int:
         """Leaves only the start in the context if that is saved, and else nothing. Returns the tokens that it holds."""
@@ -171,7 +193,7 @@ class Prefill:
                     snapshot = snapshots[slot] = snapshot.restyled(self.steering, length)
                 if not context.back_to(weakref.ref(snapshot), length):
                     context.restore(snapshot.state)
-            elif not (self._key and self._reader.restore(self._key, self.prefix, self._plan.title, self.steering)):
+            elif not (self.key and self._reader.restore(self.key, self.prefix, self._plan.title, self.steering)):
                 context.begin(cells)
             context.rewind(length)
         return context.position
@@ -184,8 +206,10 @@ class Prefill:
                 reader.unfinished.clear()
             salvaged, _ = reader.reusable(self.prefix)
             reader.read(self.prefix, self._reporter.task(f"Reading {title}", len(self.prefix) - salvaged, "tokens"))
-            if self._key:
-                reader.save_if_possible(self._key, self.prefix, title)
+            if self.key:
+                reader.save_if_possible(self.key, self.prefix, title)
+                if Form.of(self.key).is_quantized:  # So that this answer is the one that the next asker gets.
+                    reader.restore(self.key, self.prefix, title, Steering())
         else:
             self._context.read(self._start.tokens, outputs=0)
         reader.steer(self.steering)

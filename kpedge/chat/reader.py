@@ -12,6 +12,7 @@ from kpedge.errors import Cancelled, KpedgeError, StateError, StorageError
 from kpedge.events import Reporter
 from kpedge.kv import state
 from kpedge.kv.state import State
+from kpedge.library.forms import Form
 from kpedge.library.states import States
 
 # One for a build, and one for the question that interrupted it.
@@ -64,7 +65,7 @@ class Reader:
                 return True
             if steering and not (saved := self.states.peek(bank, prefix, was_checked=True)):  # A mapping to edit.
                 return False
-            if (fitting := state.convert(saved, self.context.layout)) is not saved:
+            if (fitting := state.convert(saved, self.context.layout)) is not saved and not Form.of(bank).is_quantized:
                 with contextlib.suppress(StorageError):  # Then it is converted again next time.
                     self.states.save(bank, prefix, fitting)
             steering.apply(fitting, len(prefix))

@@ -23,13 +23,18 @@ _PASSAGE_CHARACTERS = 300
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The context as a turn left it. `steering` has been applied to it, with `steered` tokens as the prefix."""
+    """The context as a turn left it. `steering` has been applied to it, with `steered` tokens as the prefix.
+
+    `key` is that of the state which it has grown from.
+    """
 
     origin: Origin
     tokens: Sequence[int]
     state: State
     steering: Steering
     steered: int
+    key: str | None = None
+    is_relinked: bool = False
 
     def restyled(self, steering: Steering, prefix: int) -> "Snapshot":
         """Edits the state in place, which leaves this snapshot wrong about it.

@@ -82,7 +82,7 @@ class Turn:
         return Answer(
             text=attempt.text,
             finish_reason="stop" if attempt.stopped else "length",
-            exact=not (attempt.prefill.steering or attempt.cued),
+            exact=not (attempt.prefill.is_edited or writer.is_relinked or attempt.cued),
             found=said.found,
             sources=said.sources,
             confidence=said.confidence,
@@ -111,7 +111,9 @@ class Turn:
     def _add_to(self, thread: Thread, question: Question, writer: Writer, attempt: Attempt) -> None:
         prefill = attempt.prefill
         saved = self._reader.take_state()
-        snapshot = Snapshot(self._runtime.origin, writer.held, saved, prefill.steering, writer.steered)
+        snapshot = Snapshot(
+            self._runtime.origin, writer.held, saved, prefill.steering, writer.steered, prefill.key, writer.is_relinked
+        )
         thread.snapshots[bool(prefill.prefix)] = snapshot
         self._reader.context.mark(weakref.ref(snapshot))
         turn = Exchange(question.text, attempt.text, attempt.plan.further, plain=not prefill.prefix)

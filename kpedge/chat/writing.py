@@ -99,6 +99,11 @@ class Writer:
     def is_first_only(self) -> bool:
         return len(self._attempts) == 1
 
+    @property
+    def is_relinked(self) -> bool:
+        """A later attempt may keep the cells of an earlier one."""
+        return any(each.prefill.is_relinked for each in self._attempts)
+
     def spent_besides(self, chosen: Attempt) -> int:
         """All tokens that went through the model, but for those of this answer."""
         return self._read + sum(len(each.tokens) for each in self._attempts if each is not chosen)

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from kpedge.cli import ask, chat, evaluate, machine, models, packs, serving, sharing, styles
+from kpedge.cli import ask, chat, evaluate, machine, models, packs, serving, sharing, shrinking, styles
 from kpedge.cli.options import debug_option, model_option
 
 
@@ -39,7 +39,7 @@ def kpedge(context: click.Context, model_name: str | None) -> None:
 
 for command in (ask.ask, chat.chat, evaluate.evaluate, styles.style, models.model):
     kpedge.add_command(command)
-for command in (*packs.COMMANDS, *sharing.COMMANDS, *serving.COMMANDS, *machine.COMMANDS):
+for command in (*packs.COMMANDS, *sharing.COMMANDS, shrinking.shrink, *serving.COMMANDS, *machine.COMMANDS):
     kpedge.add_command(command)
 
 

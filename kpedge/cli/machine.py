@@ -30,6 +30,9 @@ def config(workspace: Workspace, screen: Screen, key: str | None, value: str | N
     embedding_model  for search by meaning: a name from `kpedge model list`, auto or off
     threads          a number; or auto, which is measured
     flash_attention  on or off; or auto, which is measured
+    state_bits       16, 8 or 4, for the states of documents that are added afterwards
+    compose          exact or relink: how text from further banks joins a prompt
+    relink_percent   how much of a relinked bank is read again
     gpu_layers       a number; or auto, which is as many as fit
     thinking         on or off, for models that can think before they answer
     theme            of the app: dark or light

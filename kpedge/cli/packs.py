@@ -52,9 +52,11 @@ def sync(workspace: Workspace, screen: Screen, name: str | None) -> None:
     done = workspace.sync(name)
     counts = {"added": done.added, "changed": done.changed, "moved": done.moved, "removed": done.removed}
     changes = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) or "no file has changed"
-    screen.result(
-        done, [f"Synced {count(len(done.packs), 'pack')}: {changes}; {count(done.banks_built, 'bank')} read."]
-    )
+    lines = [f"Synced {count(len(done.packs), 'pack')}: {changes}; {count(done.banks_built, 'bank')} read."]
+    if done.unshrunk:
+        lines.append("These banks need shrinking again; repeat `kpedge shrink` with the same method and ratio:")
+        lines += (one_line(f"  {each.pack}: {each.path}, bank {each.bank}") for each in done.unshrunk)
+    screen.result(done, lines)
     _report_skipped(screen, done.skipped)
 
 
@@ -84,11 +86,13 @@ def list_packs(workspace: Workspace, screen: Screen) -> None:
             f"{p.tokens:,}",
             f"{p.banks_ready:,} of {p.banks:,}",
             format_size(p.state_bytes),
+            p.method,
         )
         for p in packs
     ]
     screen.result(
-        packs, table([("Pack", "Documents", "Tokens", "Banks ready", "States"), *rows], range(1, 5)) if rows else []
+        packs,
+        table([("Pack", "Documents", "Tokens", "Banks ready", "States", "Method"), *rows], range(1, 5)) if rows else [],
     )
     if not packs and not screen.as_json:
         screen.note("There are no packs yet. Make one with `kpedge add PATH`.")

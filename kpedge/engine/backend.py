@@ -70,12 +70,12 @@ def take_error() -> str:
 def devices() -> tuple[Device, ...]:
     start()
     found = []
-    for index in range(_ggml("ggml_backend_dev_count", ctypes.c_size_t)):
+    for index in range(ggml("ggml_backend_dev_count", ctypes.c_size_t)):
         device = _device(index)
-        registry = ctypes.c_void_p(_ggml("ggml_backend_dev_backend_reg", ctypes.c_void_p, device))
-        name = _ggml("ggml_backend_reg_name", ctypes.c_char_p, registry).decode()
-        description = _ggml("ggml_backend_dev_description", ctypes.c_char_p, device).decode(errors="replace")
-        is_gpu = _ggml("ggml_backend_dev_type", ctypes.c_int, device) in _GPU_TYPES
+        registry = ctypes.c_void_p(ggml("ggml_backend_dev_backend_reg", ctypes.c_void_p, device))
+        name = ggml("ggml_backend_reg_name", ctypes.c_char_p, registry).decode()
+        description = ggml("ggml_backend_dev_description", ctypes.c_char_p, device).decode(errors="replace")
+        is_gpu = ggml("ggml_backend_dev_type", ctypes.c_int, device) in _GPU_TYPES
         found.append(Device("Metal" if name == "MTL" else name, description.strip(), is_gpu))
     return tuple(found)
 
@@ -99,8 +99,8 @@ def free_gpu_bytes() -> int | None:
     found: dict[int, list[tuple[int, int]]] = {}
     for device in map(_device, range(len(devices()))):
         free, total = ctypes.c_size_t(), ctypes.c_size_t()
-        _ggml("ggml_backend_dev_memory", None, device, ctypes.pointer(free), ctypes.pointer(total))
-        found.setdefault(_ggml("ggml_backend_dev_type", ctypes.c_int, device), []).append((free.value, total.value))
+        ggml("ggml_backend_dev_memory", None, device, ctypes.pointer(free), ctypes.pointer(total))
+        found.setdefault(ggml("ggml_backend_dev_type", ctypes.c_int, device), []).append((free.value, total.value))
     used = next((found[kind] for kind in _GPU_TYPES if kind in found), [])
     return sum(free for free, _ in used) if any(total for _, total in used) else None
 
@@ -129,10 +129,10 @@ def quantize(source: Path, target: Path, kind: str, while_waiting: Callable[[], 
 
 
 def _device(index: int) -> ctypes.c_void_p:
-    return ctypes.c_void_p(_ggml("ggml_backend_dev_get", ctypes.c_void_p, ctypes.c_size_t(index)))
+    return ctypes.c_void_p(ggml("ggml_backend_dev_get", ctypes.c_void_p, ctypes.c_size_t(index)))
 
 
-def _ggml(function_name: str, result: Any, *arguments: object) -> Any:
+def ggml(function_name: str, result: Any, *arguments: object) -> Any:
     """Calls a ggml function that the bindings lack."""
     library = next(library for library in _libraries() if hasattr(library, function_name))
     return ctypes.CFUNCTYPE(result, *map(type, arguments))((function_name, library))(*arguments)

@@ -128,18 +128,16 @@ class Context:
         return np.ctypeslib.as_array(pointer, (self.model.vocabulary.size,))
 
     def save(self) -> State:
-        blob = np.empty(llama_cpp.llama_state_seq_get_size(self.handle, 0), np.uint8)
-        if llama_cpp.llama_state_seq_get_data(self.handle, address(blob), blob.size, 0) != blob.size:
-            raise StateError(f"llama.cpp could not save it: {backend.take_error()}")
-        return state.parse(blob)
+        return save_sequence(self.handle)
 
     def restore(self, saved: State, cells: int = 0) -> None:
         """Replaces the sequence, with room for at least `cells`. After a failure, the sequence is empty."""
         self.begin(max(saved.next_position, cells))
-        # Only the blob's own length means success. Some failures return less, and leave the old cells in place.
-        if llama_cpp.llama_state_seq_set_data(self.handle, address(saved.blob), saved.blob.size, 0) != saved.blob.size:
+        try:
+            load_sequence(self.handle, 0, saved)
+        except StateError:
             self._clear(wipe=True)
-            raise StateError(f"llama.cpp refused it: {backend.take_error()}")
+            raise
         self.position = saved.next_position
 
     def rewind(self, length: int) -> None:
@@ -169,7 +167,9 @@ class Context:
         if handle:
             self.model.run(lambda: llama_cpp.llama_free(handle))
 
-    def open_handle(self, cells: int, sequences: int = 1, outputs: int = 1) -> Any:
+    def open_handle(
+        self, cells: int, sequences: int = 1, outputs: int = 1, adjust: Callable[[Any], None] | None = None
+    ) -> Any:
         """A llama.cpp context with these settings, for the caller to free."""
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = -(-cells // _BLOCK) * _BLOCK
@@ -181,6 +181,8 @@ class Context:
         params.no_perf = True
         params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
         params.abort_callback_data = ctypes.addressof(self._cancelled)
+        if adjust:
+            adjust(params)
         backend.take_error()
         handle = self.model.run(lambda: llama_cpp.llama_init_from_model(self.model.handle, params))
         if not handle:
@@ -231,5 +233,18 @@ class Context:
         self.capacity = llama_cpp.llama_n_ctx(self.handle)
 
 
-def address(blob: state.Blob) -> Any:
+def save_sequence(handle: Any) -> State:
+    blob = np.empty(llama_cpp.llama_state_seq_get_size(handle, 0), np.uint8)
+    if llama_cpp.llama_state_seq_get_data(handle, _address(blob), blob.size, 0) != blob.size:
+        raise StateError(f"llama.cpp could not save it: {backend.take_error()}")
+    return state.parse(blob)
+
+
+def load_sequence(handle: Any, sequence: int, saved: State) -> None:
+    # Only the blob's own length means success. Some failures return less, and leave the old cells in place.
+    if llama_cpp.llama_state_seq_set_data(handle, _address(saved.blob), saved.blob.size, sequence) != saved.blob.size:
+        raise StateError(f"llama.cpp refused it: {backend.take_error()}")
+
+
+def _address(blob: state.Blob) -> Any:
     return blob.ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))

@@ -100,11 +100,24 @@ class Model:
             )
         return ChatTemplate(source.decode(errors="replace"), self.vocabulary)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether every layer has a key and a value for every token."""
+        return self.rewinds and not self._number("attention.kv_lora_rank")
+
+    @property
+    def head_size(self) -> int:
+        heads = max(llama_cpp.llama_model_n_head(self.handle), 1)
+        return self._number("attention.key_length") or int(llama_cpp.llama_model_n_embd(self.handle) // heads)
+
+    @property
+    def rotated_size(self) -> int:
+        """How much of a head RoPE turns."""
+        return self._number("rope.dimension_count") or self.head_size
+
     def state_bytes(self, tokens: int) -> int:
         """About how large a state is. Too high for models in which only some layers attend to every token."""
-        heads = max(llama_cpp.llama_model_n_head(self.handle), 1)
-        head_size = self._number("attention.key_length") or llama_cpp.llama_model_n_embd(self.handle) // heads
-        width = llama_cpp.llama_model_n_head_kv(self.handle) * head_size
+        width = llama_cpp.llama_model_n_head_kv(self.handle) * self.head_size
         return int(tokens * llama_cpp.llama_model_n_layer(self.handle) * width * 2 * 2)  # K and V, in F16.
 
     def metadata(self, key: str) -> str:

@@ -43,6 +43,12 @@ def library() -> ctypes.CDLL:
     native.kpedge_state_steer.argtypes = [c_void_p, c_size_t, RawRange, POINTER(RawDelta), c_size_t, c_size_t]
     native.kpedge_internal_stretch.argtypes = [c_void_p, c_size_t, c_uint32, c_void_p, POINTER(c_size_t)]
     native.kpedge_internal_distance.argtypes = [c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_void_p]
+    native.kpedge_internal_pack.argtypes = [c_void_p, c_size_t, c_uint32, c_uint32, c_void_p, POINTER(c_size_t)]
+    native.kpedge_internal_expand.argtypes = [c_void_p, c_size_t, c_void_p, POINTER(c_size_t)]
+    rope = c_void_p, c_uint32, c_uint32, c_uint32, c_uint32
+    native.kpedge_internal_move.argtypes = [c_void_p, c_size_t, c_int32, *rope]
+    native.kpedge_internal_add_to_keys.argtypes = [c_void_p, c_size_t, RawRange, c_void_p, c_size_t, *rope]
+    native.kpedge_internal_tensors.argtypes = [c_void_p, c_size_t, c_void_p, c_size_t]
     native.kpedge_status_message.argtypes = [c_int32]
     native.kpedge_status_message.restype = c_char_p
     return native

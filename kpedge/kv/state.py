@@ -20,17 +20,21 @@ class Layout(enum.IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class State:
+    """A compacted one has fewer `cells` than positions. One that was stored packed has those bytes as `packed`."""
+
     blob: Blob
     cells: int
     next_position: int
     shortest_cut: int
     layout: Layout
+    layers: int
+    packed: Blob | None = None
 
 
 def parse(blob: Blob) -> State:
     info = native.RawStateInfo()
     native.require(native.library().kpedge_state_inspect(blob.ctypes.data, blob.size, ctypes.byref(info)))
-    return State(blob, info.cells, info.next_position, info.shortest_cut, Layout(info.layout))
+    return State(blob, info.cells, info.next_position, info.shortest_cut, Layout(info.layout), info.layers)
 
 
 def check_finite(state: State) -> None:

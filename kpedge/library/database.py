@@ -10,7 +10,7 @@ from kpedge.errors import DamagedError, KpedgeError, StorageError
 from kpedge.library import index
 
 FILE_NAME = "packs.sqlite"
-VERSION = 2
+VERSION = 3
 
 _FORMAT_1 = (
     "CREATE TABLE packs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, bank_tokens INTEGER NOT NULL)",
@@ -42,8 +42,15 @@ _FORMAT_2 = (
     """CREATE TABLE sketches (pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE, block INTEGER NOT NULL,
         centre BLOB NOT NULL, passages BLOB NOT NULL, signs BLOB NOT NULL, PRIMARY KEY (pack, block))""",
 )
+_FORMAT_3 = (
+    "ALTER TABLE packs ADD COLUMN form TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE banks ADD COLUMN form TEXT NOT NULL DEFAULT ''",
+    """CREATE TABLE studies (bank INTEGER NOT NULL REFERENCES banks ON DELETE CASCADE, model TEXT NOT NULL,
+        held_out INTEGER NOT NULL, question TEXT NOT NULL, answer TEXT NOT NULL)""",
+    "CREATE INDEX studies_by_bank ON studies (bank)",
+)
 # A new file takes every step, so that it is the same as one that was upgraded.
-_STEPS = (_FORMAT_1, _FORMAT_2)
+_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 _WAIT_SECONDS = 120
 
 

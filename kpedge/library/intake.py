@@ -16,9 +16,11 @@ from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
 from kpedge.library import facts, revision, stamps, updates
 from kpedge.library.banks import Bank, Measure
+from kpedge.library.forms import Form
 from kpedge.library.packs import MAX_NAME, DocumentRow, Packs, Record, valid_name
 from kpedge.library.store import Store
 from kpedge.results import Problem
+from kpedge.settings import Settings
 
 PathLike = str | os.PathLike[str]
 Content = bytes | IO[bytes]
@@ -47,7 +49,7 @@ class Intake:
     def __init__(
         self,
         store: Store,
-        bank_tokens: int,
+        settings: Settings,
         measure: Callable[[], Measure],
         retire: Callable[[updates.Retired], None],
         reporter: Reporter,
@@ -57,7 +59,8 @@ class Intake:
         self.counts: Counter[Literal["added", "changed", "moved", "removed"]] = Counter()
         self.store = store
         self.reporter = reporter
-        self._bank_tokens = bank_tokens
+        self._bank_tokens = settings.bank_tokens
+        self._form = Form(1, settings.state_bits, settings.state_bits)
         self._measure = measure
         self._retire = retire
 
@@ -123,7 +126,7 @@ class Intake:
     def put(self, pack: str, record: Record, banks: Sequence[Bank]) -> None:
         def write(packs: Packs) -> updates.Retired:
             updates.create(packs, pack, self._bank_tokens)
-            return updates.put(packs, pack, record, banks)
+            return updates.put(packs, pack, record, banks, self._form)
 
         self._retire(self.store.write(write))
 

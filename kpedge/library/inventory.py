@@ -22,7 +22,7 @@ def summary(packs: Packs, name: str, state_sizes: Mapping[str, int]) -> Pack:
         banks=len(rows),
         banks_ready=sum(row.key in state_sizes for row in rows),
         state_bytes=sum(state_sizes.get(key, 0) for key in {row.key for row in rows}),
-        method="full",
+        method=max((form.method for form in (packs.form(name), *{row.form for row in rows})), key=len),
     )
 
 

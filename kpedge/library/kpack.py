@@ -16,6 +16,7 @@ from kpedge.documents.passages import Passage
 from kpedge.errors import FileError, KpedgeError
 from kpedge.library import container
 from kpedge.library.container import Part
+from kpedge.library.forms import MAX_RATIO, Form
 from kpedge.library.packs import valid_name
 from kpedge.library.state_file import Origin
 
@@ -38,7 +39,10 @@ class PackedDocument:
 
 @dataclass(frozen=True)
 class Contents:
-    """`origin` is that of the tokens and the states, and `embedder` made the vectors. The last two are for C."""
+    """`origin` is that of the tokens and the states, and `embedder` made the vectors.
+
+    `state_version` and `vocabulary` are for C. `forms` has that of each bank, or is empty if all are full.
+    """
 
     name: str
     bank_tokens: int
@@ -47,6 +51,8 @@ class Contents:
     embedder: str | None = None
     state_version: int = 0
     vocabulary: int = 0
+    form: Form = Form()  # noqa: RUF009 (frozen)
+    forms: Sequence[Form] = ()
 
 
 def write(
@@ -140,7 +146,8 @@ def damaged(path: Path, cause: str) -> FileError:
 def _describe(contents: Contents, checksums: Mapping[str, str]) -> dict[str, Any]:
     documents = [dataclasses.asdict(document) for document in contents.documents]
     fields = {"name": contents.name, "bank_tokens": contents.bank_tokens, "embedder": contents.embedder}
-    return fields | {"documents": documents, "checksums": checksums}
+    forms = {"form": contents.form.suffix, "forms": [form.suffix for form in contents.forms]}
+    return fields | forms | {"documents": documents, "checksums": checksums}
 
 
 def _contents(described: dict[str, Any], values: container.Values) -> Contents:
@@ -154,7 +161,17 @@ def _contents(described: dict[str, Any], values: container.Values) -> Contents:
     keys = [f"kpedge.{field.name}" for field in dataclasses.fields(Origin)]
     origin = Origin(*(_text(values[key]) for key in keys)) if keys[0] in values else None
     embedder = described["embedder"] and _text(described["embedder"])
-    return Contents(name, max(_count(described["bank_tokens"]), 128), documents, origin, embedder or None)
+    form, forms = _form(described.get("form", "")), list(map(_form, _expect(described.get("forms", []), list)))
+    if forms and len(forms) != sum(len(document.banks) for document in documents):
+        raise ValueError("it has not one form for each bank")
+    bank_tokens = max(_count(described["bank_tokens"]), 128)
+    return Contents(name, bank_tokens, documents, origin, embedder or None, form=form, forms=forms)
+
+
+def _form(value: object) -> Form:
+    if (form := Form.of(_text(value))).suffix != value or form.ratio > MAX_RATIO:
+        raise ValueError("a bank has an unknown form")
+    return form
 
 
 def _document(fields: dict[str, Any]) -> PackedDocument:

@@ -10,12 +10,13 @@ from kpedge.documents import passages
 from kpedge.documents.passages import Passage
 from kpedge.errors import DamagedError, KpedgeError, MissingError
 from kpedge.library.banks import Bank
+from kpedge.library.forms import Form
 from kpedge.results import Source
 
 MAX_NAME = 255
 
 _OWNERS = "JOIN documents ON documents.id = document JOIN packs ON packs.id = pack"
-_KEY = "banks.digest || scope"
+_KEY = "banks.digest || scope || banks.form"
 _BANKS = f"""SELECT banks.id, name, path, banks.number, banks.digest, {_KEY}, tokens, grouped
     FROM banks {_OWNERS}"""
 _DOCUMENTS = """SELECT documents.id, name, path, kind, digest, stamp, checksum, folder, lazy, stale
@@ -50,7 +51,7 @@ class DocumentRow:
 
 @dataclass(frozen=True)
 class BankRow:
-    """`key` names the bank's states. It is the digest, but for an imported pack, whose states are its own."""
+    """`key` names the bank's states. It is the digest, a scope if the pack was imported, and its form's suffix."""
 
     id: int
     pack: str
@@ -60,6 +61,10 @@ class BankRow:
     key: str
     tokens: int
     grouped: bool
+
+    @property
+    def form(self) -> Form:
+        return Form.of(self.key)
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,10 @@ class Packs:
     def bank_tokens(self, name: str) -> int | None:
         row = self.connection.execute("SELECT bank_tokens FROM packs WHERE name = ?", (name,)).fetchone()
         return row and int(row[0])
+
+    def form(self, name: str) -> Form:
+        """That of the last shrink. A bank has another until its turn has come."""
+        return Form.of(self.connection.execute("SELECT form FROM packs WHERE id = ?", (self.id(name),)).fetchone()[0])
 
     def embedder(self, pack: int) -> str | None:
         name: str | None = self.connection.execute("SELECT embedder FROM packs WHERE id = ?", (pack,)).fetchone()[0]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from kpedge.library import index, languages, terms
 from kpedge.library.banks import Bank
@@ -35,19 +36,27 @@ _PLAIN, _SHOWN = 1.0, 0.2
 _DECISIVE = 0.3
 
 
+class Further(NamedTuple):
+    """A passage outside the best bank; how much it is needed, from 0 to 1; and its own bank."""
+
+    excerpt: Excerpt
+    need: float
+    row: BankRow
+    bank: Bank
+
+
 @dataclass(frozen=True)
 class Route:
     """`best` are the top passages, of which the first `strong` are worth reading if the bank is not.
 
-    `further` are passages outside the bank, each with how much it is needed, from 0 to 1. `documents` are the owners of
-    all these.
+    `documents` are the owners of those and of the `further` ones.
     """
 
     row: BankRow
     bank: Bank
     best: Sequence[Excerpt] = ()
     strong: int = 0
-    further: Sequence[tuple[Excerpt, float]] = ()
+    further: Sequence[Further] = ()
     documents: Sequence[DocumentRow] = ()
 
 
@@ -111,16 +120,16 @@ def route(packs: Packs, matches: Sequence[Match]) -> Route:
         if excerpts[match.passage].passage.text not in inside:
             new = sum(share for term, share in match.found.items() if term not in covered)
             need = min(max(1 - _lead(leader, match) / _RIVAL_MARGIN, 2 * new / _NEW_SHARE - 1), 1)
-            if need > 0:
-                further.append((excerpts[match.passage], need))
+            if need > 0 and (own := packs.sound_bank(other := packs.bank_row(match.bank))):
+                further.append(Further(excerpts[match.passage], need, other, own))
                 covered.update(match.found)
 
     top = sorted(matches[:STAND_INS], key=lambda match: _lead(leader, match) >= _STAND_IN_MARGIN)
     strong = sum(_lead(leader, match) < _STAND_IN_MARGIN for match in top)
     best = [excerpts[match.passage] for match in top]
-    owners = dict.fromkeys((each.pack, each.path) for each in (*best[:strong], *(each for each, _ in further)))
+    owners = dict.fromkeys((each.pack, each.path) for each in (*best[:strong], *(each.excerpt for each in further)))
     documents = [document for pack, path in owners if (document := packs.document(pack, path))]
-    return Route(row, bank, best, strong, sorted(further, key=lambda pair: -pair[1]), documents)
+    return Route(row, bank, best, strong, sorted(further, key=lambda each: -each.need), documents)
 
 
 def opening(packs: Packs, document: DocumentRow) -> tuple[Route, int]:

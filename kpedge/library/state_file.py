@@ -14,7 +14,7 @@ import numpy as np
 import xxhash
 
 from kpedge.errors import StateError
-from kpedge.kv import state
+from kpedge.kv import packing
 from kpedge.kv.state import Blob, State
 
 HEADER_BYTES = 4096
@@ -50,13 +50,14 @@ class Header:
     key: str
     size: int
     checksum: str
+    compacted: bool = False
 
 
-def encode(saved: State, origin: Origin, bank: str, key: str) -> tuple[bytes, memoryview]:
-    header = Header(origin, bank, key, saved.blob.size, _checksum(saved.blob))
+def encode(stored: Blob, origin: Origin, bank: str, key: str, *, compacted: bool = False) -> tuple[bytes, memoryview]:
+    header = Header(origin, bank, key, stored.size, _checksum(stored), compacted)
     fields = json.dumps(dataclasses.asdict(header)).encode().ljust(HEADER_BYTES - _OPENING.size)
     checksum = xxhash.xxh3_128_digest(struct.pack("<I", _VERSION) + fields)
-    return _OPENING.pack(_MAGIC, checksum, _VERSION) + fields, saved.blob.data
+    return _OPENING.pack(_MAGIC, checksum, _VERSION) + fields, stored.data
 
 
 def read_header(path: Path) -> Header:
@@ -65,7 +66,7 @@ def read_header(path: Path) -> Header:
 
 
 def read(path: Path, *, was_checked: bool = False) -> tuple[Header, State]:
-    """Checks every byte. The blob is mapped, not copied; state files are only ever replaced, so it cannot change.
+    """Checks every byte. A plain blob is mapped, not copied; state files are only ever replaced, so it cannot change.
 
     Writing to the blob copies the pages concerned, and never reaches the file.
     """
@@ -77,7 +78,7 @@ def read(path: Path, *, was_checked: bool = False) -> tuple[Header, State]:
     blob = np.frombuffer(mapped, np.uint8, offset=HEADER_BYTES)
     if not was_checked and _checksum(blob) != header.checksum:
         raise StateError("its checksum is wrong")
-    return header, state.parse(blob)
+    return header, packing.unpack(blob)
 
 
 def _parse_header(data: bytes) -> Header:

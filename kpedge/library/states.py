@@ -9,10 +9,11 @@ import xxhash
 
 from kpedge import storage
 from kpedge.errors import StateError, StorageError
-from kpedge.kv import state
-from kpedge.kv.state import State
+from kpedge.kv import packing, state
+from kpedge.kv.state import Blob, State
 from kpedge.library import state_file
 from kpedge.library.cache import Cache
+from kpedge.library.forms import Form
 from kpedge.library.recent import RecentStates
 from kpedge.library.state_file import Origin
 from kpedge.results import Problem
@@ -75,6 +76,13 @@ class States:
     def exists(self, bank: str) -> bool:
         return self.path(bank).exists()
 
+    def is_finished(self, bank: str) -> bool:
+        """Whether it has a state, and that is compacted if its form is. One that was read again is not."""
+        try:
+            return state_file.read_header(self.path(bank)).compacted == Form.of(bank).is_compacted
+        except (StateError, OSError):
+            return False
+
     def mark_used(self, bank: str) -> None:
         self.cache.mark_used(_name(bank, self._origin))
 
@@ -93,14 +101,20 @@ class States:
         """The bytes that these banks' states may take together."""
         return self.cache.room(self._names(banks))
 
-    def require_room(self, bank: str, size: int, keep: Collection[str]) -> None:
-        self.cache.plan(_name(bank, self._origin), size, self._names(keep))
+    def require_room(self, bank: str, full_size: int, keep: Collection[str]) -> None:
+        self.cache.plan(_name(bank, self._origin), Form.of(bank).stored_bytes(full_size), self._names(keep))
 
-    def save(self, bank: str, tokens: Sequence[int], saved: State, keep: Collection[str] = ()) -> None:
-        """Never evicts the states of the banks in `keep`."""
+    def save(
+        self, bank: str, tokens: Sequence[int], saved: State, keep: Collection[str] = (), stored: Blob | None = None
+    ) -> None:
+        """In the form of its key, unless it comes as it is `stored`. Never evicts the states of the banks in `keep`."""
         # Checked once, here: from now on the checksum shows that the numbers are the same.
         state.check_finite(saved)
-        parts = state_file.encode(saved, self._origin, bank, self._key(tokens))
+        form = Form.of(bank)
+        if stored is None:
+            stored = packing.pack(saved, form.key_bits, form.value_bits) if form else saved.blob
+        compacted = form.is_compacted and saved.cells < len(tokens)
+        parts = state_file.encode(stored, self._origin, bank, self._key(tokens), compacted=compacted)
         self._recent.clear()
         self.cache.write(_name(bank, self._origin), *parts, keep=self._names(keep))
         self.cache.remove([f"{_WANTED}/{bank}"])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from kpedge.errors import KpedgeError
 from kpedge.library import index, vectors
 from kpedge.library.banks import Bank
+from kpedge.library.forms import Form
 from kpedge.library.packs import BankRow, DocumentRow, Packs, Record, valid_name
 
 # The banks that no pack has any longer, by key; None in place of a damaged one.
@@ -22,8 +23,12 @@ def create(packs: Packs, name: str, bank_tokens: int, scope: str = "") -> int:
     return packs.id(name)
 
 
-def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank]) -> Retired:
-    """Adds or replaces a document. A passage that stays keeps its vector, and a bank that stays keeps its rows."""
+def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank], form: Form | None = None) -> Retired:
+    """Adds or replaces a document. A passage that stays keeps its vector, and a bank that stays keeps its rows.
+
+    New banks get the pack's form, or else this one.
+    """
+    form = packs.form(pack) or form or Form()
     connection, pack_id = packs.connection, packs.id(pack)
     before: dict[object, list[tuple[BankRow, Bank | None]]] = {}
     for row in packs.banks(pack, record.path):
@@ -50,7 +55,7 @@ def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank]) -> Retir
         if stays:
             _renumber(connection, stays[0].id, number, bank, moved=bank != stays[1])
         else:
-            added = packs.passages(_insert(connection, document, number, bank))
+            added = packs.passages(_insert(connection, document, number, bank, form))
             carried |= {id: known[key] for id, each in added.items() if (key := (each.heading, each.text)) in known}
     vectors.store(connection, pack_id, carried, removed)
     return {row.key: old for row, old in leaving if not packs.is_used(row)}
@@ -78,6 +83,14 @@ def remove_documents(packs: Packs, pack: str, paths: Sequence[str]) -> Retired:
     vectors.store(connection, pack_id, {}, removed)
     index.purge(connection)
     return {row.key: None for row in rows if not packs.is_used(row)}
+
+
+def reform(packs: Packs, pack: str, form: Form, rows: Sequence[BankRow]) -> set[str]:
+    """Gives the pack and those of its banks that form. Returns the keys that no bank has any longer."""
+    packs.connection.execute("UPDATE packs SET form = ? WHERE id = ?", (form.suffix, packs.id(pack)))
+    query = "UPDATE banks SET form = ? WHERE id = ? AND digest = ?"
+    packs.connection.executemany(query, ((form.suffix, row.id, row.digest) for row in rows))
+    return {row.key for row in rows if not packs.is_used(row)}
 
 
 def follow(packs: Packs, pack: str, folder: str, device: str, *, lazy: bool) -> None:
@@ -121,10 +134,10 @@ def _describe(connection: sqlite3.Connection, pack: int, record: Record) -> int:
     return int(connection.execute(query, (pack, record.path)).fetchone()[0])
 
 
-def _insert(connection: sqlite3.Connection, document: int, number: int, bank: Bank) -> int:
+def _insert(connection: sqlite3.Connection, document: int, number: int, bank: Bank, form: Form) -> int:
     id = connection.execute(
-        "INSERT INTO banks (document, number, digest, tokens, grouped) VALUES (?, ?, ?, ?, ?)",
-        (document, number, bank.digest, bank.tokens, bank.grouped),
+        "INSERT INTO banks (document, number, digest, tokens, grouped, form) VALUES (?, ?, ?, ?, ?, ?)",
+        (document, number, bank.digest, bank.tokens, bank.grouped, form.suffix),
     ).lastrowid
     assert id is not None
     connection.executemany(

@@ -23,7 +23,7 @@ def figures(answer: Answer) -> str:
     parts = [f"{count(usage.restored_tokens, 'token')} restored", f"first in {first}"]
     if usage.generated_tokens > 1 and (writing := timings.total_ms - timings.first_token_ms) > 0:
         parts.append(f"{(usage.generated_tokens - 1) / writing * 1000:,.0f} tok/s")
-    return " · ".join(parts) + ("" if answer.exact else " · steered")
+    return " · ".join(parts) + ("" if answer.exact else " · not exact")
 
 
 class Exchange(VerticalGroup):

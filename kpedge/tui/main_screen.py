@@ -27,6 +27,7 @@ from kpedge.tui.pack_panel import PackPanel
 from kpedge.tui.scheduler import Scheduler, in_thread
 from kpedge.tui.screens.help import Help
 from kpedge.tui.screens.models import Models
+from kpedge.tui.size_work import SizeWork
 
 _EXAMPLE_QUESTION = "How long does the crossing take?"
 
@@ -58,6 +59,7 @@ class MainScreen(Screen[None]):
         self.activity = Activity(scheduler)
         self.model = ModelWork(scheduler)
         self.packs = pack_work.PackWork(self.panel, scheduler, self.conversation.transcript.note)
+        self.sizes = SizeWork(self.packs, self.panel, scheduler, self.conversation.transcript.note)
         self.chats = ChatWork(self.conversation, self.panel, self.model, scheduler)
         self.opened = asyncio.Event()
 
@@ -243,6 +245,15 @@ class MainScreen(Screen[None]):
 
     def action_export_pack(self) -> None:
         self._with_pack(self.packs.export, needs_model=True)
+
+    def action_shrink(self) -> None:
+        self._with_pack(self.sizes.shrink, needs_model=True)
+
+    def action_state_bits(self) -> None:
+        self.do(self.sizes.choose_bits)
+
+    def action_relinking(self) -> None:
+        self.do(self.sizes.choose_relinking)
 
     def action_remove(self) -> None:
         self._with_pack(self.packs.remove)

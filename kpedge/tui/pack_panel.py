@@ -30,7 +30,7 @@ def readiness(pack: Pack) -> str:
     if not pack.banks_ready:
         return "not read yet"
     read = "ready" if pack.banks_ready == pack.banks else f"{pack.banks_ready:,}/{pack.banks:,} read"
-    return f"{format_size(pack.state_bytes)} · {read}"
+    return f"{format_size(pack.state_bytes)} · {'shrunk' if read == 'ready' and pack.method != 'full' else read}"
 
 
 class PackPanel(Vertical):
@@ -43,6 +43,7 @@ class PackPanel(Vertical):
         Binding("r", "screen.rename", "Rename"),
         Binding("e", "screen.export_pack", "Export"),
         Binding("i", "screen.import_pack", "Import"),
+        Binding("z", "screen.shrink", "Shrink"),
         Binding("d,delete", "screen.remove", "Remove"),
         Binding("ctrl+q", "app.quit", show=False, priority=True),  # Which the footer has no room for.
     ]

@@ -86,6 +86,7 @@ class PackWork:
         )
         self._say(f"Synced {name.pack or count(len(done.packs), 'pack')}: {_changes(done) or 'no file has changed'}.")
         self._report(done.skipped)
+        self._report_unshrunk(done)
 
     async def catch_up(self) -> None:
         """When nothing else has the model: follows edits, and reads what is unread or was asked about."""
@@ -93,6 +94,7 @@ class PackWork:
             done = await self._run("Syncing", lambda workspace: workspace.sync(), _Name(""), Rank.IDLE)
             if changes := _changes(done):
                 self._say(f"Your files have changed, and the packs have followed: {changes}.")
+                self._report_unshrunk(done)
 
     async def rename(self, pack: Pack) -> None:
         new = await self._ask(Prompt(f"Rename {pack.name}", "", pack.name, "Rename"))
@@ -164,6 +166,11 @@ class PackWork:
             await self._run("Tidying", lambda each: each.configure("disk_budget", budget), _Name(""), Rank.NOW)
             await self.catch_up()
 
+    async def run_on(self, pack: Pack, title: str, work: Callable[["Workspace", str], Any]) -> Any:
+        """In the background. `work` is given the name that the pack has by then."""
+        name = _Name(pack.name)
+        return await self._run(title, lambda workspace: work(workspace, name.pack), name)
+
     async def _run(
         self, title: str, work: Callable[["Workspace"], Any], name: _Name, rank: Rank = Rank.BACKGROUND
     ) -> Any:
@@ -183,6 +190,11 @@ class PackWork:
 
     def _say(self, text: str) -> None:
         wording.say(self._panel.app, text)
+
+    def _report_unshrunk(self, done: Synced) -> None:
+        if done.unshrunk:
+            names = dict.fromkeys(f"{Path(each.path).name} in {each.pack}" for each in done.unshrunk[:_LISTED])
+            self._note(wording.reword(f"To shrink again: {count(len(done.unshrunk), 'bank')} of {', '.join(names)}."))
 
     def _report(self, skipped: Sequence[Problem]) -> None:
         if skipped:

@@ -75,7 +75,8 @@ KPEDGE_API kpedge_status kpedge_state_convert(void* blob, size_t size, kpedge_la
  * These three take values in F16 (either layout), Q8_0 and Q4_0, and give KPEDGE_NO_VALUES for the state of a purely
  * recurrent model or of one with latent attention. A vector holds the layers one after another, in the order of
  * kpedge_state_value_layers, so its `width` is the sum of theirs. It is the same for every type and layout: the
- * Hadamard rotation of a quantized cache is done and undone here. */
+ * Hadamard rotation of a quantized cache is done and undone here. A compacted state's first cell counts as position 0.
+ */
 
 /* From `begin` up to, but without, `end`. The end may lie past the last one. */
 typedef struct kpedge_range {
@@ -178,7 +179,7 @@ KPEDGE_API kpedge_status kpedge_pack_route(const kpedge_pack* pack, const int32_
 KPEDGE_API kpedge_status kpedge_pack_bank(const kpedge_pack* pack, size_t bank, kpedge_bank* info);
 
 /* Writes a bank's state, for llama_state_seq_set_data; `size` is its state_size. Checks its checksum, its structure and
- * its numbers. After a failure the blob must not be used. */
+ * its numbers. A quantized one is expanded to F16. After a failure the blob must not be used. */
 KPEDGE_API kpedge_status kpedge_pack_state(const kpedge_pack* pack, size_t bank, void* blob, size_t size);
 
 /* A style by its number. A strength from -1 to 1 is safe, and one beyond 10 is refused. */

@@ -4,16 +4,7 @@
 #include "blob.h"
 #include "kpedge.h"
 
-namespace {
-
-template <typename Work>
-kpedge_status with_blob(const void* blob, size_t size, Work work) noexcept {
-    if (!blob) return KPEDGE_BAD_ARGUMENT;
-    const auto* data = static_cast<const uint8_t*>(blob);
-    return kpedge::guarded([&] { work(kpedge::parse(data, size), data); });
-}
-
-}  // namespace
+using kpedge::with_blob;
 
 extern "C" {
 
@@ -101,40 +92,5 @@ const char* kpedge_status_message(kpedge_status status) {
         default:
             return "the status is unknown";
     }
-}
-
-// The rest serves the Python package alone. It is not in kpedge.h, and may change.
-
-// Sets *out_size; with `out`, also writes the state there.
-KPEDGE_API kpedge_status kpedge_internal_stretch(const void* blob, size_t size, uint32_t cells, void* out,
-                                                 size_t* out_size) {
-    if (!out_size || cells == 0) return KPEDGE_BAD_ARGUMENT;
-    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t* data) {
-        const size_t needed = kpedge::stretch(map, data, size, cells, nullptr);
-        if (out && *out_size < needed) throw kpedge::Failure{KPEDGE_BAD_ARGUMENT};
-        if (out) kpedge::stretch(map, data, size, cells, static_cast<uint8_t*>(out));
-        *out_size = needed;
-    });
-}
-
-KPEDGE_API kpedge_status kpedge_internal_distance(const void* blob, size_t size, const void* other, size_t other_size,
-                                                  double* worst, double* mean) {
-    if (!other || !worst || !mean) return KPEDGE_BAD_ARGUMENT;
-    return with_blob(blob, size, [&](const kpedge::Blob& map, const uint8_t* data) {
-        const auto* other_data = static_cast<const uint8_t*>(other);
-        const kpedge::Distance found = kpedge::compare(map, data, kpedge::parse(other_data, other_size), other_data);
-        *worst = found.worst;
-        *mean = found.mean;
-    });
-}
-
-// A ggml_abort_callback. ggml calls it after every operation, too often to take Python's interpreter lock.
-KPEDGE_API bool kpedge_internal_is_set(void* flag) { return *static_cast<volatile bool*>(flag); }
-
-// A ggml_log_callback that passes errors on to `next`. A model logs hundreds of other lines as it loads, and each would
-// wait for the interpreter lock while another thread runs Python.
-KPEDGE_API void kpedge_internal_log_errors(int level, const char* text, void* next) {
-    constexpr int error = 4;
-    if (level == error) reinterpret_cast<void (*)(int, const char*, void*)>(next)(level, text, nullptr);
 }
 }

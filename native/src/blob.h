@@ -94,6 +94,14 @@ void store(uint8_t* at, T value) {
 }
 
 Blob parse(const uint8_t* data, size_t size);
+
+template <typename Work>
+kpedge_status with_blob(const void* blob, size_t size, Work work) noexcept {
+    if (!blob) return KPEDGE_BAD_ARGUMENT;
+    const auto* data = static_cast<const uint8_t*>(blob);
+    return guarded([&] { work(parse(data, size), data); });
+}
+
 kpedge_state_info describe(const Blob& blob);
 void check_finite(const Blob& blob, const uint8_t* data);
 void convert(const Blob& blob, uint8_t* data, bool transposed);
@@ -115,5 +123,17 @@ Distance compare(const Blob& blob, const uint8_t* data, const Blob& other, const
 
 // Writes a state of `cells` cells that repeats those of `blob`, and returns its size. With no `out`, only measures.
 size_t stretch(const Blob& blob, const uint8_t* data, size_t size, uint32_t cells, uint8_t* out);
+
+// `angles` has the turn of one position for each pair of each layer. A pair is (2i, 2i + 1) of a head, or with
+// `halves` (i, i + pairs).
+struct Rope {
+    const double* angles;
+    uint32_t layers, pairs, head_size, halves;
+};
+
+// Both are for plain attention with F16 keys. The vector has each layer's row as it would be at position 0.
+void move(const Blob& blob, uint8_t* data, int32_t shift, const Rope& rope);
+void add_to_keys(const Blob& blob, uint8_t* data, kpedge_range positions, const float* vector, size_t width,
+                 const Rope& rope);
 
 }  // namespace kpedge

@@ -1,6 +1,7 @@
 // How far two states of the same tokens lie apart: rounding differs between back ends, so bytes cannot be compared.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "blob.h"
 #include "half.h"
@@ -29,7 +30,9 @@ void add_errors(const Tensor& tensor, const Tensor& other, bool transposed, cons
         difference[cell] += (a - b) * (a - b);
         length[cell] += b * b;
     }
-    for (size_t cell = 0; cell < cells; ++cell) errors[cell] += difference[cell] / (length[cell] + 1e-12);
+    // A cell near zero would make the least error of quantizing a large share.
+    const double least = 1e-3 * std::accumulate(length.begin(), length.end(), 1e-9) / static_cast<double>(cells);
+    for (size_t cell = 0; cell < cells; ++cell) errors[cell] += difference[cell] / std::max(length[cell], least);
 }
 
 struct Comparison {

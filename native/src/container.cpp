@@ -81,6 +81,11 @@ std::string Container::text(const std::string& key) const { return texts_.count(
 
 size_t Container::bytes(const std::string& name) const { return parts_.count(name) ? parts_.at(name).bytes : 0; }
 
+void Container::peek(const std::string& name, void* out, size_t count) const {
+    require(count <= bytes(name), KPEDGE_TRUNCATED);
+    input_->read(start_ + parts_.at(name).offset, out, count);
+}
+
 void Container::read(const std::string& name, void* out) const {
     const Part& part = parts_.at(name);
     Digest written;

@@ -21,6 +21,8 @@ class Container {
 
     // 0 for a part that the file lacks.
     size_t bytes(const std::string& name) const;
+    // The first `count` bytes of a part, unchecked.
+    void peek(const std::string& name, void* out, size_t count) const;
     // Into room for bytes(name). Checks the checksum.
     void read(const std::string& name, void* out) const;
 

@@ -41,9 +41,16 @@ void add_blocks(uint8_t* block, const float* delta, float* carry, size_t count) 
     }
 }
 
+void scale_levels(uint8_t* halves, const int8_t* levels, const float* gains, float factor, const float* offsets,
+                  size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+        store(halves + 2 * i, narrow(saturated(static_cast<float>(levels[i]) * (gains[i] * factor) + offsets[i])));
+    }
+}
+
 }  // namespace
 
-const Kernels kPortable = {"portable", add_each, add_same, add_blocks<false>, add_blocks<true>};
+const Kernels kPortable = {"portable", add_each, add_same, add_blocks<false>, add_blocks<true>, scale_levels};
 
 const Kernels& best_kernels() {
     static const Kernels* const best = avx2_kernels() ? avx2_kernels() : neon_kernels() ? neon_kernels() : &kPortable;

@@ -1,4 +1,5 @@
-// The inner loops of steering. For finite input every version gives the same bits, and no sum leaves F16's range.
+// The inner loops of steering and expanding. For finite input every version gives the same bits, and no sum leaves
+// F16's range.
 #pragma once
 
 #include <cstddef>
@@ -21,6 +22,9 @@ struct Kernels {
     // from one cell goes to the next through `carry`, which keeps the mean over the cells right.
     void (*add_q8)(uint8_t* blocks, const float* delta, float* carry, size_t count);
     void (*add_q4)(uint8_t* blocks, const float* delta, float* carry, size_t count);
+    // Writes level × (gain × factor) + offset.
+    void (*scale_levels)(uint8_t* halves, const int8_t* levels, const float* gains, float factor, const float* offsets,
+                         size_t count);
 };
 
 extern const Kernels kPortable;

@@ -82,7 +82,20 @@ KPEDGE_AVX2 void add_blocks(uint8_t* block, const float* delta, float* carry, si
     }
 }
 
-constexpr Kernels kAvx2 = {"AVX2", add_each, add_same, add_blocks<false>, add_blocks<true>};
+KPEDGE_AVX2 void scale_levels(uint8_t* halves, const int8_t* levels, const float* gains, float factor,
+                              const float* offsets, size_t count) {
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+        const __m256i whole = _mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(levels + i)));
+        const __m256 steps = _mm256_mul_ps(_mm256_loadu_ps(gains + i), _mm256_set1_ps(factor));
+        const __m256 sums =
+            _mm256_add_ps(_mm256_mul_ps(_mm256_cvtepi32_ps(whole), steps), _mm256_loadu_ps(offsets + i));
+        store16(halves + 2 * i, _mm256_cvtps_ph(saturated(sums), _MM_FROUND_TO_NEAREST_INT));
+    }
+    if (i < count) kPortable.scale_levels(halves + 2 * i, levels + i, gains + i, factor, offsets + i, count - i);
+}
+
+constexpr Kernels kAvx2 = {"AVX2", add_each, add_same, add_blocks<false>, add_blocks<true>, scale_levels};
 
 }  // namespace
 

@@ -78,7 +78,22 @@ void add_blocks(uint8_t* block, const float* delta, float* carry, size_t count) 
     }
 }
 
-constexpr Kernels kNeon = {"NEON", add_each, add_same, add_blocks<false>, add_blocks<true>};
+void scale_levels(uint8_t* halves, const int8_t* levels, const float* gains, float factor, const float* offsets,
+                  size_t count) {
+    const auto four = [&](int32x4_t whole, size_t at) {
+        const float32x4_t steps = vmulq_n_f32(vld1q_f32(gains + at), factor);
+        return saturated(vaddq_f32(vmulq_f32(vcvtq_f32_s32(whole), steps), vld1q_f32(offsets + at)));
+    };
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+        const int16x8_t words = vmovl_s8(vld1_s8(levels + i));
+        const float16x4_t low = vcvt_f16_f32(four(vmovl_s16(vget_low_s16(words)), i));
+        vst1q_u8(halves + 2 * i, vreinterpretq_u8_f16(vcvt_high_f16_f32(low, four(vmovl_high_s16(words), i + 4))));
+    }
+    if (i < count) kPortable.scale_levels(halves + 2 * i, levels + i, gains + i, factor, offsets + i, count - i);
+}
+
+constexpr Kernels kNeon = {"NEON", add_each, add_same, add_blocks<false>, add_blocks<true>, scale_levels};
 
 }  // namespace
 

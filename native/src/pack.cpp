@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "packed.h"
+
 namespace kpedge {
 namespace {
 
@@ -23,6 +25,13 @@ Style read_style(const Container& file, const StyleRow& row, size_t number) {
     Style style{row, numbers[0], numbers[1], {}};
     for (size_t i = 2; i < numbers.size(); ++i) style.vector.push_back(static_cast<float>(numbers[i]));
     return style;
+}
+
+size_t expanded_size_of(const Container& file, const std::string& name) {
+    uint8_t header[kPackedHeaderBytes];
+    if (file.bytes(name) < sizeof header) return 0;
+    file.peek(name, header, sizeof header);
+    return expanded_size(header, file.bytes(name));
 }
 
 }  // namespace
@@ -74,11 +83,22 @@ const char* Pack::text(uint32_t offset) const {
     return strings.data() + offset;
 }
 
-size_t Pack::state_size(size_t bank) const { return file.bytes(numbered("state", bank)); }
+size_t Pack::state_size(size_t bank) const {
+    const size_t expanded = expanded_size_of(file, numbered("state", bank));
+    return expanded ? expanded : file.bytes(numbered("state", bank));
+}
 
-void Pack::read_state(size_t bank, uint8_t* out) const {
-    file.read(numbered("state", bank), out);
-    const Blob blob = parse(out, state_size(bank));
+void Pack::read_state(size_t bank, uint8_t* out, size_t size) const {
+    const std::string name = numbered("state", bank);
+    if (expanded_size_of(file, name)) {
+        const auto stored = file.rows<uint8_t>(name);
+        require(expanded_size(stored.data(), stored.size()) == size, KPEDGE_DAMAGED);
+        expand(stored.data(), stored.size(), out);
+    } else {
+        require(file.bytes(name) == size, KPEDGE_DAMAGED);
+        file.read(name, out);
+    }
+    const Blob blob = parse(out, size);
     require(blob.next_position == banks[bank].size(), KPEDGE_BAD_POSITIONS);
     check_finite(blob, out);
 }

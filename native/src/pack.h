@@ -33,7 +33,7 @@ struct Pack {
 
     const char* text(uint32_t offset) const;
     size_t state_size(size_t bank) const;
-    void read_state(size_t bank, uint8_t* out) const;
+    void read_state(size_t bank, uint8_t* out, size_t size) const;
     // The best passages first.
     std::vector<kpedge_match> route(const int32_t* tokens, size_t count, size_t most) const;
 

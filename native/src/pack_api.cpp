@@ -72,7 +72,7 @@ kpedge_status kpedge_pack_state(const kpedge_pack* pack, size_t bank, void* blob
     if (!pack || !blob || bank >= pack->banks.size()) return KPEDGE_BAD_ARGUMENT;
     return guarded([&] {
         require(size > 0 && size == pack->state_size(bank), KPEDGE_BAD_ARGUMENT);
-        pack->read_state(bank, static_cast<uint8_t*>(blob));
+        pack->read_state(bank, static_cast<uint8_t*>(blob), size);
     });
 }
 

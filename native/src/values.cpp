@@ -48,11 +48,13 @@ std::vector<Layer> layers_of(const Blob& blob, size_t width) {
 // For each cache, the runs of cells that hold those positions. A window's cells form a ring, so there may be several.
 std::vector<std::vector<kpedge_range>> cells_at(const Blob& blob, const uint8_t* data, kpedge_range positions) {
     require(positions.begin <= positions.end, KPEDGE_BAD_ARGUMENT);
+    const bool is_compacted = blob.attention.size() == 1 && blob.attention.front().first_position > 0;
     std::vector<std::vector<kpedge_range>> found;
     for (const AttentionCache& cache : blob.attention) {
         auto& runs = found.emplace_back();
         for (uint32_t cell = 0; cell < cache.cells; ++cell) {
-            const auto position = load<uint32_t>(data + cache.labels_offset + cell * cache.label_bytes);
+            auto position = load<uint32_t>(data + cache.labels_offset + cell * cache.label_bytes);
+            if (is_compacted && position == cache.first_position) position = 0;
             if (position < positions.begin || position >= positions.end) continue;
             if (runs.empty() || runs.back().end != cell) runs.push_back({cell, cell});
             ++runs.back().end;

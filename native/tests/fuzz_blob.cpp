@@ -4,6 +4,9 @@
 
 #include "kpedge.h"
 
+extern "C" kpedge_status kpedge_internal_pack(const void*, size_t, uint32_t, uint32_t, void*, size_t*);
+extern "C" kpedge_status kpedge_internal_expand(const void*, size_t, void*, size_t*);
+
 namespace {
 
 using Bytes = std::vector<uint8_t>;
@@ -29,6 +32,26 @@ void pool_and_steer(const Bytes& given, bool finite) {
     expect(!finite || kpedge_state_check_finite(blob.data(), blob.size()) == KPEDGE_OK);
 }
 
+// Empty if it is refused.
+Bytes expanded(const Bytes& packed) {
+    size_t size = 0;
+    if (kpedge_internal_expand(packed.data(), packed.size(), nullptr, &size) || size == 0) return {};
+    Bytes blob(size);
+    return kpedge_internal_expand(packed.data(), packed.size(), blob.data(), &size) ? Bytes() : blob;
+}
+
+// Also expands it with one byte changed, which the end of the blob chooses.
+void pack_and_expand(const Bytes& given) {
+    Bytes packed(4 * given.size() + 64);
+    size_t size = packed.size();
+    expect(kpedge_internal_pack(given.data(), given.size(), 8, 4, packed.data(), &size) == KPEDGE_OK);
+    packed.resize(size);
+    const Bytes blob = expanded(packed);
+    expect(blob.size() == given.size() && kpedge_state_check_finite(blob.data(), blob.size()) == KPEDGE_OK);
+    packed[given.back() % size] ^= given[given.size() - 3];
+    expanded(packed);
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -38,6 +61,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const bool finite = kpedge_state_check_finite(data, size) == KPEDGE_OK;
     expect(whole || !finite);
     pool_and_steer(given, finite);
+    expanded(given);
+    if (finite) pack_and_expand(given);
     for (const kpedge_layout layout : {KPEDGE_LAYOUT_ROWS, KPEDGE_LAYOUT_TRANSPOSED}) {
         Bytes blob = given;
         const bool converted = kpedge_state_convert(blob.data(), size, layout) == KPEDGE_OK;

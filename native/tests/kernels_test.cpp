@@ -50,6 +50,12 @@ void halves_agree(const Kernels& kernels) {
         kernels.add_same(&ours[1], delta[0], count);
         kPortable.add_same(&portable[1], delta[0], count);
         CHECK(ours == portable);
+        std::vector<int8_t> levels(count);
+        for (int8_t& level : levels) level = static_cast<int8_t>(engine());
+        const std::vector<float> gains = deltas(count);
+        kernels.scale_levels(&ours[1], levels.data(), gains.data(), 0.37f, delta.data(), count);
+        kPortable.scale_levels(&portable[1], levels.data(), gains.data(), 0.37f, delta.data(), count);
+        CHECK(ours == portable);
     }
 }
 

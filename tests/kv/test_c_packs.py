@@ -75,6 +75,16 @@ def test_the_example_answers_as_kpedge_does_with_any_style(ask, loud, tiny_model
     assert len(texts) > 1 or family == "gemma3"  # Its random weights write only line breaks.
 
 
+def test_the_example_answers_from_a_shrunk_pack(ask, loud, workspace, tiny_models, note, tmp_path):
+    workspace.add(note)
+    workspace.shrink("note", method="compact")
+    workspace.shrink("note", method="quantize", ratio=2.5)
+    workspace.export_pack("note", tmp_path / "n.kpack", styles=["loud"])
+    expected = workspace.ask("Who is Biscuit?", styles={"loud": 5}, max_tokens=12).text.rstrip("\ufffd")
+    done = ask(tiny_models["qwen3"], tmp_path / "n.kpack", "Who is Biscuit?", "loud", "5")
+    assert expected and done.stdout.decode(errors="replace").lstrip().startswith(expected), done.stderr
+
+
 def test_the_example_finds_the_bank_and_gives_the_same_answer(ask, real_workspace, smollm, write, tmp_path):
     write("docs/cat.txt", NOTE)
     write("docs/ferry.md", "# Travel\n\nFerries leave the harbour at noon. A ticket costs 14 euros.")

@@ -78,7 +78,7 @@ async def test_a_style_is_fitted_set_and_switched_off_between_turns(stock, note)
         await user.presses("enter")
         await user.sees("formal 0.5", within="#top")
         assert not (await user.asks("And the lamp?")).exact
-        await user.sees("steered")
+        await user.sees("not exact")
         assert Workspace().chat(resume=user.chat.id).styles == {"formal": 0.5}
 
         await user.clicks("formal 0.5")

@@ -1,0 +1,1 @@
+"""Makes the states of a pack smaller, and measures what that costs."""

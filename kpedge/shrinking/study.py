@@ -1,0 +1,114 @@
+"""Self-study: with a bank in its prompt, the model asks itself about it, and answers."""
+
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from kpedge.chat.prompt import Exchange
+from kpedge.chat.runtime import Runtime
+from kpedge.engine import attention, batch
+from kpedge.engine.batch import Start
+from kpedge.engine.tail import common_length
+from kpedge.evidence.words import sentences
+from kpedge.kv.state import State
+
+_ASK = 'Ask one short question about this, in its language: "{}"'
+_GENERAL = (
+    "Summarise the text.",
+    "Which parts does the text have?",
+    "Who could use this text, and for what?",
+    "Write a headline for the text.",
+)
+# SmolLM2 only asks a question if it is begun for it.
+_OPENINGS = ("What", "Who", "What", "When", "Which", "How many", "What", "Where", "Why", "How")
+_QUESTION_TOKENS, ANSWER_TOKENS = 24, 32
+# In tokens: what one question is about, at least and at most.
+_LEAST, _MOST = 12, 64
+# A drill repeats this many tokens after a lead. Its question leaves a gap, and keeps a share of the tokens beside that.
+_DRILLED, _LEAD, _GAP, _KEPT = 16, 8, 5, 0.7
+_MAX_QUESTIONS = 96
+# What one question costs, with its request and its answer.
+TOKENS_A_QUESTION = 130
+
+
+@dataclass(frozen=True)
+class Student:
+    """`state` is that of the bank with this `text`."""
+
+    runtime: Runtime
+    text: str
+    state: State
+
+    def for_fitting(self) -> list[Exchange]:
+        parts = _spread(self._parts(), _MAX_QUESTIONS)
+        return self.answered([*self._questions(parts, 0), *_GENERAL])
+
+    def for_checking(self, count: int, taken: Sequence[Exchange]) -> list[Exchange]:
+        """About the same sentences, but none of the questions that are `taken`."""
+        asked = self._questions(_spread(self._parts(), count), 1)
+        return self.answered([each for each in asked if each not in {turn.question for turn in taken}])
+
+    def answered(self, questions: Sequence[str]) -> list[Exchange]:
+        starts = [Start(self.state, self._tail(question)) for question in questions]
+        answers = batch.complete(self.runtime.context, starts, ANSWER_TOKENS)
+        return [Exchange(question, self._text(answer)) for question, answer in zip(questions, answers, strict=True)]
+
+    def references(self, exchanges: Sequence[Exchange]) -> list[list[int]]:
+        """What follows the bank in each exchange, and in drills that repeat all of the text."""
+        turns = [*exchanges, *self._drills(attention.MAX_SEQUENCES - len(exchanges))]
+        return [[*self._tail(turn.question), *self._encode(turn.answer)] for turn in turns]
+
+    def _drills(self, most: int) -> Iterator[Exchange]:
+        """Each asks for a place by some of the words around it. Real answers start anywhere, so these do too."""
+        tokens, pick = self._encode(self.text), random.Random(0)
+        step = max(_DRILLED, -(-len(tokens) // most))
+        for at in range(0, len(tokens), step):
+            lead = tokens[max(at - _LEAD, 0) : at]
+            around = [token for token in (*lead, *tokens[at + _GAP : at + _GAP + _LEAD]) if pick.random() < _KEPT]
+            answer = f"{self.runtime.prompts.answer_start} {self._text([*lead, *tokens[at : at + step]])}"
+            yield Exchange(f"{pick.choice(_OPENINGS)} {self._text(around).strip('.,')}?", answer.strip())
+
+    def _questions(self, parts: Sequence[str], turn: int) -> list[str]:
+        """Another `turn` asks in another way."""
+        is_begun, piece = bool(self.runtime.prompts.answer_start), self.runtime.model.vocabulary.piece
+        openings = [self._encode(_OPENINGS[(at + turn) % len(_OPENINGS)] * is_begun) for at in range(len(parts))]
+        request = _ASK.replace("short", "hard") if turn and not is_begun else _ASK
+        starts = [
+            Start(self.state, [*self._tail(request.format(part)), *opening])
+            for part, opening in zip(parts, openings, strict=True)
+        ]
+        rests = batch.complete(self.runtime.context, starts, _QUESTION_TOKENS, lambda token: b"?" in piece(token))
+        texts = (self._text([*opening, *rest]) for opening, rest in zip(openings, rests, strict=True))
+        return list(dict.fromkeys(filter(None, texts)))
+
+    def _parts(self) -> list[str]:
+        """The text as sentences, with short ones joined. A sentence that has no end is cut."""
+        parts: list[list[int]] = []
+        last = 0
+        for _, end in sentences(self.text):
+            tokens, last = self._encode(self.text[last:end]), end
+            pieces = -(-len(tokens) // _MOST)
+            for begin, stop in itertools.pairwise(len(tokens) * at // pieces for at in range(pieces + 1)):
+                if not parts or len(parts[-1]) >= _LEAST:
+                    parts.append([])
+                parts[-1] += tokens[begin:stop]
+        return list(map(self._text, parts))
+
+    def _tail(self, question: str) -> list[int]:
+        # Behind a short stand-in, since tokenizing the bank for each question would take longer than this.
+        prompts = self.runtime.prompts
+        prompt = prompts.encode("Text.", question)
+        return prompt[common_length(prompts.prefix("Text."), prompt) :]
+
+    def _encode(self, text: str) -> list[int]:
+        return self.runtime.model.vocabulary.encode(text, controls=False) if text else []
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        vocabulary = self.runtime.model.vocabulary
+        pieces = (vocabulary.piece(token) for token in tokens if not vocabulary.ends_turn(token))
+        return b"".join(pieces).decode(errors="ignore").replace("\0", "").strip()
+
+
+def _spread(parts: list[str], count: int) -> list[str]:
+    return parts if len(parts) <= count else [parts[(2 * at + 1) * len(parts) // (2 * count)] for at in range(count)]
