@@ -19,7 +19,7 @@ from suites.shrinking import ANSWER_TOKENS, TUNED_ON, Subject
 
 _READ, _ALONE = "read in full", "rotation alone"
 _SHARES = {_READ: 1, _ALONE: 0, f"relinked, {Settings().relink_percent}% read again": Settings().relink_percent / 100}
-_ARTICLES = 6
+_ARTICLES = 8
 
 
 def relink(lab: Lab, results: Results) -> None:

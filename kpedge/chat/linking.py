@@ -16,8 +16,9 @@ from kpedge.errors import StateError
 from kpedge.kv.state import State
 from kpedge.library.states import States
 
-# A bank's first tokens depend most on what stands before it.
-_OPENING = 16
+# A bank's first tokens depend most on what stands before it, so they get half of the share. The very first are unlike
+# the rest of the bank.
+_UNLIKE = 8
 # The others are read again in blocks of this many.
 _BLOCK = 16
 # The tokens at the ends of a text can merge with what stands beside it.
@@ -60,8 +61,9 @@ def link(runtime: Runtime, bank: Joined, saved: State, prompt: Sequence[int], st
     for is_read, run in itertools.groupby(chosen):
         at += (length := len(list(run)))
         spans += [] if is_read else [range(at - length, at)]
-    sample = (here + _OPENING + np.flatnonzero(chosen[_OPENING:])).tolist()
-    return Link(saved, here - there, spans, sample) if spans else None
+    opening = _opening(inner, bank.share)
+    sample = (here + opening + np.flatnonzero(chosen[opening:])).tolist()
+    return Link(saved, here - there, spans, range(here + _UNLIKE, here + opening), sample) if spans else None
 
 
 def to_read(tokens: Sequence[int], asked: set[int], share: float) -> NDArray[np.bool_]:
@@ -71,10 +73,14 @@ def to_read(tokens: Sequence[int], asked: set[int], share: float) -> NDArray[np.
     near = np.convolve(matches, np.bartlett(6 * _BLOCK + 1))[3 * _BLOCK :][: len(tokens)]
     starts = np.arange(0, len(tokens), _BLOCK)
     scores = np.repeat(np.maximum.reduceat(near, starts), _BLOCK)[: len(tokens)]
-    scores[:_OPENING] = np.inf
+    scores[: _opening(tokens, share)] = np.inf
     chosen = np.zeros(len(tokens), bool)
     chosen[np.argsort(-scores, kind="stable")[: math.ceil(share * len(tokens))]] = True
     return chosen
+
+
+def _opening(tokens: Sequence[int], share: float) -> int:
+    return math.ceil(share * len(tokens) / 2)
 
 
 def _find(tokens: Sequence[int], part: Sequence[int], start: int) -> int | None:

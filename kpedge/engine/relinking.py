@@ -27,12 +27,13 @@ _ropes: weakref.WeakKeyDictionary[Model, Rope] = weakref.WeakKeyDictionary()
 class Link:
     """The prompt's tokens in each of `spans` are those that the state has `shift` positions earlier.
 
-    So are those at `sample`, which are read again.
+    So are those at `opening`, which lie before the spans, and at `sample`. Those are read again.
     """
 
     state: State
     shift: int
     spans: Sequence[range]
+    opening: Sequence[int] = ()
     sample: Sequence[int] = ()
 
 
@@ -48,6 +49,10 @@ def relink(context: Context, prompt: Sequence[int], links: Sequence[Link]) -> No
     with Sequences(context, end + max(each.cells for each in moved), 2) as scratch:
         scratch.restore(0, context.save())
         for link, saved in zip(links, moved, strict=True):
+            scratch.read(prompt, done, link.spans[0].start)
+            done = link.spans[0].start
+            if link.opening:  # So that what is read next sees better cells.
+                _add_drift(rope, scratch.save(), saved, link.opening, saved, [range(saved.next_position)])
             scratch.restore(1, saved)
             for span in link.spans:
                 scratch.read(prompt, done, span.start)
@@ -58,20 +63,20 @@ def relink(context: Context, prompt: Sequence[int], links: Sequence[Link]) -> No
         joined = scratch.save()
     for link, saved in zip(links, moved, strict=True):
         if link.sample:
-            _add_drift(rope, joined, saved, link)
+            _add_drift(rope, joined, saved, link.sample, joined, link.spans)
     context.restore(joined)
 
 
-def _add_drift(rope: Rope, joined: State, saved: State, link: Link) -> None:
-    """Much of what the text before a bank does to its cells is the same for all. The sample shows that part."""
-    sample, key_drift, value_drift = np.array(link.sample), [], []
-    here, there = cells.rows(joined, sample), cells.rows(saved, sample)
-    for number, (new, old) in enumerate(zip(cells.layers(joined), cells.layers(saved), strict=True)):
+def _add_drift(rope: Rope, read: State, saved: State, at: Sequence[int], target: State, spans: Sequence[range]) -> None:
+    """Much of what the text before a bank does to its cells is the same for all. A few that were read show that part."""
+    sample, key_drift, value_drift = np.array(at), [], []
+    here, there = cells.rows(read, sample), cells.rows(saved, sample)
+    for number, (new, old) in enumerate(zip(cells.layers(read), cells.layers(saved), strict=True)):
         key_drift.append(rope.unturned(new.keys[here].astype(np.float32) - old.keys[there], number, sample).mean(0))
         value_drift.append((new.values[here].astype(np.float32) - old.values[there]).mean(0))
-    for span in link.spans:
-        rope.add(joined, np.concatenate(key_drift), span)
-        values.steer(joined, [Delta(np.concatenate(value_drift), 1, range(joined.layers))], span)
+    for span in spans:
+        rope.add(target, np.concatenate(key_drift), span)
+        values.steer(target, [Delta(np.concatenate(value_drift), 1, range(target.layers))], span)
 
 
 def rope_of(context: Context) -> Rope:

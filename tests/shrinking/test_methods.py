@@ -91,7 +91,9 @@ def test_relinked_cells_are_those_of_reading_where_nothing_else_differs(context)
     second, prompt = read(context, TOKENS[100:180]), [*TOKENS[:57], *TOKENS[110:180]]
     expected = cells.layers(read(context, prompt))[0]
     read(context, prompt[:50])
-    relinking.relink(context, prompt, [Link(second, 47, [range(60, 90), range(100, 127)], range(90, 100))])
+    relinking.relink(
+        context, prompt, [Link(second, 47, [range(60, 90), range(100, 127)], range(57, 60), range(90, 100))]
+    )
     found = cells.layers(context.save())[0]
     assert context.position == len(prompt)
     distances = np.abs(found.keys.astype(float)[:, None] - expected.keys[None]).max(2)
