@@ -48,7 +48,7 @@ def fit_cues(lab: Lab) -> dict[str, float]:
     finder, cases = Finder(job, job.library, job.library.read(lambda packs: packs.names())), []
     for question in articles.questions:
         if question.article % 2 == 0 and (route := finder.route(question.text)):
-            chosen = plan.with_bank(route, job.runtime, lambda: READING_SPEED, lambda _: None)
+            chosen = plan.with_bank(route, job.runtime, lambda: READING_SPEED, lambda *_: None)
             scene = Scene(question.text, chosen.seen, chosen.routed)
             places, columns = cues.features(scene)
             spans = [_answer_spans(excerpt.passage.text, question) for excerpt in scene.seen]

@@ -3,13 +3,16 @@
 import shutil
 
 import pytest
+import xxhash
 
 from kpedge import Claim
 from kpedge.evidence import calibration
 from kpedge.evidence.calibration import Calibration
+from kpedge.library import state_file, studies
 from kpedge.library.pairs import Pair
+from kpedge.library.store import HomeStore
 from kpedge.library.styles import Styles
-from tests.support import ROOT
+from tests.support import ROOT, state_files
 
 
 def test_a_home_of_format_1_opens_whole(workspace, home):
@@ -69,3 +72,21 @@ def test_a_kpack_of_format_1_opens_whole(workspace):
 def test_a_kpack_of_format_1_with_the_tables_for_c_opens_whole(workspace):
     assert workspace.import_pack(ROOT / "tests/fixtures/harbour-1.kpack").banks == 2
     assert workspace.search("quiz")[0].text == "Quiz night: QZ."
+
+
+def test_a_home_of_format_3_opens_with_its_shrunk_state_and_its_study(workspace, home):
+    shutil.copytree(ROOT / "tests/fixtures/home-3", home)
+    assert workspace.packs()[0].method == "compact+quantize" and workspace.verify().damaged == []
+    header, saved = state_file.read(state_files(home)[0])
+    assert header.compacted and saved.cells < saved.next_position
+    assert xxhash.xxh3_64_hexdigest(saved.blob.data) == "f0476c35ad8120de"
+    stored = HomeStore(home).read(
+        lambda packs: studies.load(packs, packs.banks("gate")[0], header.origin.model, held_out=False)
+    )
+    assert "Summarise the text." in dict(stored)
+
+
+def test_a_shrunk_kpack_of_format_1_opens_whole(workspace):
+    workspace.import_pack(ROOT / "tests/fixtures/gate-1.kpack")
+    assert workspace.packs()[0].method == "compact+quantize"
+    assert workspace.ask("What is the gate code?", max_tokens=1).sources[0].text == "The gate code is 4412."

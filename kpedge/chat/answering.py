@@ -107,12 +107,16 @@ def _plan(job: Job, question: Question, finder: Finder, route: Route, thread: Th
     stand_in = plan.instead_of_bank(route, job.runtime, job.reader.states) if may_miss else None
     if thread and (stand_in or thread.bank != key):
         thread.drop_passages()
-    return stand_in or plan.with_bank(route, job.runtime, lambda: job.speed.reading, functools.partial(_relinked, job))
+    return stand_in or plan.with_bank(
+        route, job.runtime, lambda: job.speed.reading, functools.partial(_relinked, job, thread)
+    )
 
 
-def _relinked(job: Job, row: BankRow) -> float | None:
+def _relinked(job: Job, thread: Thread | None, row: BankRow, bank: Bank) -> float | None:
     """The share of a further bank that is read again. None if only its passages can join a prompt."""
     if job.settings.compose != "relink" or job.settings.relink_percent == 100:
+        return None
+    if thread and any(bank.text in turn.further for turn in thread.history):  # It would soon fill the context.
         return None
     if not relinking.is_possible(model := job.runtime.model):
         job.reporter.notice(f"{model.path.name} cannot relink, which needs plain attention. Its passages are read.")

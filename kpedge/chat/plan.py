@@ -54,7 +54,10 @@ def for_bank(row: BankRow, bank: Bank, routed: Excerpt | None = None, further: S
 
 
 def with_bank(
-    route: Route, runtime: Runtime, reading_speed: Callable[[], float], relinked: Callable[[BankRow], float | None]
+    route: Route,
+    runtime: Runtime,
+    reading_speed: Callable[[], float],
+    relinked: Callable[[BankRow, Bank], float | None],
 ) -> Plan:
     """`relinked` gives the share of a further bank that would be read again, if it can be brought in whole."""
     further: list[Excerpt] = []
@@ -72,7 +75,7 @@ def with_bank(
     for excerpt, need, row, bank in route.further:
         if len(further) + len(joined) == _MAX_FURTHER or any(each.key == row.key for each in joined):
             continue
-        share = None if any(each.passage in bank.passages for each in further) else relinked(row)
+        share = None if any(each.passage in bank.passages for each in further) else relinked(row, bank)
         if share is not None and takes(bank.tokens, share, need):
             joined[Joined(row.key, bank.text, share)] = list(for_bank(row, bank).seen)
         elif takes(runtime.prompts.text_tokens(excerpt.passage.text), 1, need):

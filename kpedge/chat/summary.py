@@ -58,7 +58,7 @@ def summarise(job: Job, question: Question, banks: Sequence[tuple[BankRow, Bank]
     seen = [excerpt for row, bank in banks for excerpt in plan.for_bank(row, bank).seen]
     answer = yield from turn.answer(question, Plan("\n\n".join(notes), title="the notes", seen=seen, cited=sources))
     usage = Usage(*map(sum, zip(*(dataclasses.astuple(each.usage) for each in [*spent, answer]), strict=True)))
-    return dataclasses.replace(answer, usage=usage)
+    return dataclasses.replace(answer, usage=usage, exact=all(each.exact for each in [*spent, answer]))
 
 
 def _announce(job: Job, rows: Sequence[BankRow], title: str, *, cache: bool) -> None:

@@ -54,7 +54,7 @@ def sync(workspace: Workspace, screen: Screen, name: str | None) -> None:
     changes = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) or "no file has changed"
     lines = [f"Synced {count(len(done.packs), 'pack')}: {changes}; {count(done.banks_built, 'bank')} read."]
     if done.unshrunk:
-        lines.append("These banks need shrinking again; repeat `kpedge shrink` with the same method and ratio:")
+        lines.append("These banks need shrinking again; repeat `kpedge shrink NAME --method METHOD`:")
         lines += (one_line(f"  {each.pack}: {each.path}, bank {each.bank}") for each in done.unshrunk)
     screen.result(done, lines)
     _report_skipped(screen, done.skipped)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("name")
 @click.option("--method", type=click.Choice(["quantize", "compact"]), help="Each can follow the other.")
-@click.option("--ratio", type=float, metavar="R", help="About how many times smaller.  [default: 2]")
+@click.option("--ratio", type=float, metavar="R", help="About how many times smaller.  [default: as before, or 2]")
 @click.option("--undo", is_flag=True, help="Read the full states again from the text.")
 @model_option
 @in_workspace

@@ -59,6 +59,7 @@ class Model:
         is_q8 = self.metadata("general.file_type") == str(llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0)
         self.may_be_repacked = not (is_q8 and backend.has_feature("AVX2") and not backend.has_feature("AMX_INT8"))
         self.value_heads: int = 0 if vocabulary_only else llama_cpp.llama_model_n_head_kv(self.handle)
+        self.query_heads: int = 0 if vocabulary_only else llama_cpp.llama_model_n_head(self.handle)
         self.pre_tokenizer = self.metadata("tokenizer.ggml.pre")
         self.is_embedder = self._number("pooling_type") > 0
 

@@ -68,7 +68,7 @@ def relink(context: Context, prompt: Sequence[int], links: Sequence[Link]) -> No
 
 
 def _add_drift(rope: Rope, read: State, saved: State, at: Sequence[int], target: State, spans: Sequence[range]) -> None:
-    """Much of what the text before a bank does to its cells is the same for all. A few that were read show that part."""
+    """Much of what the text before a bank does to its cells is the same for all. Those that were read show it."""
     sample, key_drift, value_drift = np.array(at), [], []
     here, there = cells.rows(read, sample), cells.rows(saved, sample)
     for number, (new, old) in enumerate(zip(cells.layers(read), cells.layers(saved), strict=True)):

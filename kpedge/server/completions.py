@@ -133,7 +133,7 @@ class _Completion:
 
     def _extras(self, answer: Answer) -> _Fields:
         fields = dataclasses.asdict(answer)
-        return {name: fields[name] for name in ("sources", "confidence", "claims", "found")} | {
+        return {name: fields[name] for name in ("sources", "confidence", "claims", "found", "exact")} | {
             "notices": self._notices
         }
 

@@ -1,8 +1,9 @@
 """Shrinks one bank. Its study and its new state are stored as soon as they are made."""
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from kpedge.chat.job import Job
 from kpedge.chat.prompt import Exchange
@@ -10,6 +11,7 @@ from kpedge.errors import StateError
 from kpedge.kv import state
 from kpedge.kv.state import State
 from kpedge.library import studies
+from kpedge.library.cache import OverBudgetError
 from kpedge.library.forms import Form
 from kpedge.library.packs import BankRow
 from kpedge.shrinking import agreement, budgets, compaction, matching
@@ -44,22 +46,27 @@ class BankWork:
         self.cost += questions * (_ASKING * self._asks + _ANSWERING) + 1
         self._advance: Callable[[float], None] = lambda _: None
 
-    def run(self, advance: Callable[[float], None]) -> bool:
-        """Whether it has made a state. None is made if another process has changed the bank."""
+    def run(self, advance: Callable[[float], None], keep: Collection[str]) -> bool:
+        """False if it is done already, or another process has changed the bank. It evicts no state in `keep`."""
         self._advance = advance
         if not self._text:
             return False
         try:
             if self._studies:
-                self._keep(self._student.for_fitting(), held_out=False)
+                self._keep(self._student.for_fitting(self._stored(held_out=True)), held_out=False)
                 advance(_STUDYING * self.row.tokens)
             if self._asks:
                 self._keep(self._student.for_checking(self._questions, self._stored(held_out=False)), held_out=True)
                 advance(_ASKING * self._questions)
             if self._is_done and self._load(self.key):
                 return False
-            source = self._load(self.row.key) if self._requantizes else None
-            self._states.save(self.key, self._prefix, source or self._made(), keep={self.row.key})
+            made = (self._load(self.row.key) if self._requantizes else None) or self._made()
+            try:
+                self._states.save(self.key, self._prefix, made, keep)
+            except OverBudgetError:  # There is no room for the old state beside the new.
+                made = dataclasses.replace(made, blob=made.blob.copy())
+                self._states.cache.remove([self._states.path(self.row.key).name])
+                self._states.save(self.key, self._prefix, made, keep)
             return True
         finally:
             self.__dict__.pop("_student", None)

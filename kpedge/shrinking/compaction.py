@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import threadpoolctl
 
-from kpedge.engine import attention
+from kpedge.engine import attention, machine
 from kpedge.engine.attention import Attention
 from kpedge.engine.context import Context
 from kpedge.errors import StateError
@@ -64,12 +64,20 @@ def visit(
         return np.concatenate(outputs).reshape(*seen.queries.shape[:2], -1)
 
     # The matrices are too small for BLAS to share out, so each thread takes a head.
-    threads = context.tuning.reading_threads or context.tuning.threads
+    threads = _threads(context, sum(map(len, references)), full.cells)
     with threadpoolctl.threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         attention.intercept(context, full.next_position, references, attend)
     if len(made) < len(originals):
         raise StateError("its attention has a form that kpedge cannot fit")
     return made
+
+
+def _threads(context: Context, tokens: int, cells: int) -> int:
+    """As many as half of the memory holds. Each has a weight for every query and cell, and llama.cpp a mask."""
+    each = 8 * cells * tokens * context.model.query_heads // context.model.value_heads
+    if (fitting := (machine.memory_bytes() // 2 - 6 * tokens**2) // each) < 1:
+        raise StateError(f"a bank of {cells:,} tokens needs more memory than this machine has")
+    return min(fitting, context.tuning.reading_threads or context.tuning.threads)
 
 
 def _queries(seen: Attention, head: int, lengths: Sequence[int]) -> Queries:

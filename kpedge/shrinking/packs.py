@@ -1,6 +1,7 @@
 """`kpedge shrink`: gives the banks of a pack another form, one by one, and reports what that has cost."""
 
 import dataclasses
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
@@ -29,19 +30,23 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
     [name] = job.library.read(lambda packs: packs.select([name]))
     if method is None:
         return _undo(job, name)
-    form = _form(job.library.read(lambda packs: packs.form(name)), method, 2 if ratio is None else ratio)
     rows, wanted = job.library.read(lambda packs: (packs.banks(name), _worth_a_state(job, packs, name)))
+    # The setting state_bits gives a form to banks, and none to their pack.
+    old = job.library.read(lambda packs: packs.form(name)) or statistics.mode([*(row.form for row in rows), Form()])
+    form = _form(old, method, ratio)
     wanted = wanted or (rows if form.is_compacted else [])
     _require_possible(job, form, wanted)
     before, works = _bytes(job, name), _plan(job, wanted, form)
-    advance = _announce(job, name, form, works)
+    keep = {key for work in works for key in (work.key, work.row.key)}
+    advance = _announce(job, name, form, works, max(job.reader.states.room(keep), before))
+    _remember(job, wanted)
     made, agreed = 0, list[bool]()
     left = defaultdict[str, list[BankRow]](list)
     for row in rows:
         left[row.key].append(row)
     try:
         for work in works:
-            made += work.run(advance)
+            made += work.run(advance, keep)
             _reform(job, name, form, left.pop(work.row.key, []))
         _reform(job, name, form, [row for same in left.values() for row in same])
         agreed = [same for work in works for same in work.check()]
@@ -58,9 +63,11 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
     return _result(job, name, made, before, wanted, agreed)
 
 
-def _form(old: Form, method: str, ratio: float) -> Form:
-    """Each method leaves what the other has done."""
+def _form(old: Form, method: str, ratio: float | None) -> Form:
+    """Each method leaves what the other has done. With no ratio, it repeats what it has done itself."""
     if method == "quantize":
+        if ratio is None:
+            return old if old.is_quantized else Form(old.ratio, *_BITS[2])
         if ratio not in _BITS:
             raise KpedgeError(
                 f"quantize has no ratio {ratio}. Give 2 (8 bits), 2.5 (8-bit keys, 4-bit values) or 4 (4 bits)."
@@ -68,6 +75,7 @@ def _form(old: Form, method: str, ratio: float) -> Form:
         return Form(old.ratio, *_BITS[ratio])
     if method != "compact":
         raise KpedgeError(f"There is no method '{method}'. Use quantize or compact.")
+    ratio = (old.ratio if old.is_compacted else 2) if ratio is None else ratio
     if not _LEAST_RATIO <= ratio <= MAX_RATIO:
         raise KpedgeError(
             f"compact has no ratio {ratio}. Give {_LEAST_RATIO} to {MAX_RATIO}; 2 to 4 keeps most answers."
@@ -76,9 +84,17 @@ def _form(old: Form, method: str, ratio: float) -> Form:
 
 
 def _worth_a_state(job: Job, packs: Packs, name: str) -> list[BankRow]:
-    """Of documents that were added lazily, only the banks that have one."""
+    """Of documents that were added lazily, only the banks that have one or are wanted."""
     present, eager = job.state_sizes(), {each.record.path for each in packs.documents(name) if not each.record.lazy}
-    return [row for row in packs.banks(name) if row.path in eager or row.key in present]
+    keys = present.keys() | states.wanted(job.cache)
+    return [row for row in packs.banks(name) if row.path in eager or row.key in keys]
+
+
+def _remember(job: Job, rows: Sequence[BankRow]) -> None:
+    """So that a run that is stopped goes on with the same banks."""
+    for row in rows:
+        if not job.reader.states.exists(row.key):
+            job.reader.states.want(row.key)
 
 
 def _require_possible(job: Job, form: Form, rows: Sequence[BankRow]) -> None:
@@ -104,10 +120,15 @@ def _plan(job: Job, rows: Sequence[BankRow], form: Form) -> list[BankWork]:
     return [BankWork(job, row, form, questions[at]) for at, row in enumerate(distinct)]
 
 
-def _announce(job: Job, name: str, form: Form, works: Sequence[BankWork]) -> Callable[[float], None]:
+def _announce(job: Job, name: str, form: Form, works: Sequence[BankWork], room: int) -> Callable[[float], None]:
     total = sum(work.cost for work in works)
     if works:
         size = form.stored_bytes(job.runtime.model.state_bytes(sum(work.row.tokens for work in works))) / form.ratio
+        if size > room:
+            raise KpedgeError(
+                f"{name} would still take about {format_size(int(size))}, and the disk budget has room for "
+                f"{format_size(room)}. Shrink it further, or raise that with `kpedge config disk_budget SIZE`."
+            )
         job.reporter.notice(
             f"Shrinking {len(works):,} bank(s) to about {format_size(int(size))}, and checking them, takes about "
             f"{format_time(total / job.speed.reading)}. It is safe to stop, and the same shrink continues."
@@ -127,7 +148,9 @@ def _undo(job: Job, name: str) -> Shrunk:
     rows, wanted = job.library.read(lambda packs: (packs.banks(name), _worth_a_state(job, packs, name)))
     before, ids = _bytes(job, name), {row.id for row in wanted}
     _reform(job, name, Form(), rows)
-    made = building.complete(job, [name], lambda packs, pack: [row for row in packs.banks(pack) if row.id in ids])
+    full = [row for row in job.library.read(lambda packs: packs.banks(name)) if row.id in ids]
+    _remember(job, full)
+    made = building.complete(job, [name], lambda packs, pack: full)
     return _result(job, name, made, before, wanted, [])
 
 

@@ -40,14 +40,14 @@ class Student:
     text: str
     state: State
 
-    def for_fitting(self) -> list[Exchange]:
+    def for_fitting(self, taken: Sequence[Exchange] = ()) -> list[Exchange]:
         parts = _spread(self._parts(), _MAX_QUESTIONS)
-        return self.answered([*self._questions(parts, 0), *_GENERAL])
+        return self.answered(_without([*self._questions(parts, 0), *_GENERAL], taken))
 
     def for_checking(self, count: int, taken: Sequence[Exchange]) -> list[Exchange]:
         """About the same sentences, but none of the questions that are `taken`."""
         asked = self._questions(_spread(self._parts(), count), 1)
-        return self.answered([each for each in asked if each not in {turn.question for turn in taken}])
+        return self.answered(_without(asked, taken))
 
     def answered(self, questions: Sequence[str]) -> list[Exchange]:
         starts = [Start(self.state, self._tail(question)) for question in questions]
@@ -108,6 +108,11 @@ class Student:
         vocabulary = self.runtime.model.vocabulary
         pieces = (vocabulary.piece(token) for token in tokens if not vocabulary.ends_turn(token))
         return b"".join(pieces).decode(errors="ignore").replace("\0", "").strip()
+
+
+def _without(questions: Sequence[str], taken: Sequence[Exchange]) -> list[str]:
+    known = {turn.question for turn in taken}
+    return [each for each in questions if each not in known]
 
 
 def _spread(parts: list[str], count: int) -> list[str]:

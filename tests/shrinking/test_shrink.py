@@ -57,7 +57,7 @@ def test_a_pack_that_shares_the_text_stays_exact(workspace, note, home):
 
 def test_a_stopped_shrink_continues_and_studies_nothing_twice(write, monkeypatch):
     studied, study, stops = [], Student.for_fitting, [True]
-    monkeypatch.setattr(Student, "for_fitting", lambda self: (studied.append(self.text), study(self))[1])
+    monkeypatch.setattr(Student, "for_fitting", lambda self, taken: (studied.append(self.text), study(self, taken))[1])
 
     def on_event(event):
         if isinstance(event, Progress) and len(studied) == 2 and stops and stops.pop():
@@ -71,6 +71,31 @@ def test_a_stopped_shrink_continues_and_studies_nothing_twice(write, monkeypatch
         assert workspace.ask("What is the gate code?", max_tokens=1).exact
         assert workspace.shrink("two", method="compact").banks_built == 1 and not workspace.sync().unshrunk
         assert workspace.shrink("two", method="compact", ratio=3).banks_built == 2 and len(studied) == 2
+
+
+def test_a_stopped_shrink_of_a_lazy_pack_goes_on_and_keeps_its_bits_and_ratio(write):
+    def on_event(event):
+        if isinstance(event, Progress) and workspace.packs() and workspace.packs()[0].banks_ready == 1 and stops:
+            stops.pop()()
+
+    stops = []
+    with Workspace(on_event=on_event) as workspace:
+        workspace.configure("state_bits", 8)
+        workspace.add(write("a.txt", NOTE), write("b.txt", "The gate code is 4412."), pack="two", lazy=True)
+        stops.append(workspace.cancel)
+        with pytest.raises(Cancelled):
+            workspace.shrink("two", method="compact", ratio=3)
+        done = workspace.shrink("two", method="compact")
+        assert (done.method, done.banks_built, workspace.packs()[0].banks_ready) == ("compact+quantize", 1, 2)
+
+
+def test_a_pinned_pack_that_fills_the_budget_can_be_shrunk_and_its_summary_is_not_exact(workspace, write):
+    workspace.configure("bank_tokens", 600)
+    workspace.add(write("long.txt", long_text(["walrus", "comet"])))
+    workspace.pin("long")
+    workspace.configure("disk_budget", workspace.packs()[0].state_bytes + 1000)
+    assert workspace.shrink("long", method="quantize").banks_built == workspace.packs()[0].banks_ready > 1
+    assert not workspace.ask("Summarise this", max_tokens=1).exact
 
 
 def test_sync_names_an_edited_or_rebuilt_bank_until_it_is_shrunk_again(workspace, note, home):
