@@ -90,7 +90,7 @@ def test_a_stopped_shrink_of_a_lazy_pack_goes_on_and_keeps_its_bits_and_ratio(wr
 
 
 def test_a_pinned_pack_that_fills_the_budget_can_be_shrunk_and_its_summary_is_not_exact(workspace, write):
-    workspace.configure("bank_tokens", 600)
+    workspace.configure("bank_tokens", 500)
     workspace.add(write("long.txt", long_text(["walrus", "comet"])))
     workspace.pin("long")
     workspace.configure("disk_budget", workspace.packs()[0].state_bytes + 1000)
