@@ -21,7 +21,7 @@ ADVICE = {
     "Choose with `kpedge model use NAME`.": "F2 chooses a model.",
     "give --model the path of a GGUF file": "choose a GGUF file",
     "from `kpedge model list`": "under Models (F2)",
-    "`kpedge list` shows the packs, and `kpedge add PATH` makes one.": "Ctrl+O adds one.",
+    "`kpedge list` shows them, and `kpedge add PATH` makes one.": "Ctrl+O adds one.",
     "`kpedge add` their files without --lazy": "let the pack be read to its end",
     "with `kpedge config disk_budget SIZE`": "under Disk budget (Ctrl+P)",
     "see `kpedge model list`": "see Models (F2)",

@@ -48,6 +48,7 @@ def test_the_json_of_ask_has_the_promised_fields():
         "usage",
         "timings",
         "calibrated",
+        "thinking",
     ]
     assert list(answer["sources"][0]) == ["pack", "path", "page", "location", "text"]
     assert list(answer["usage"]) == ["restored_tokens", "prefilled_tokens", "generated_tokens"]
@@ -77,7 +78,8 @@ def test_a_pack_is_synced_pinned_and_shared(note, write, tmp_path):
     assert kpedge("add", note).returncode == 0
     write("note.txt", f"{NOTE} It is red.")
     assert as_json("sync") == {
-        "packs": ["note"], "added": 0, "changed": 1, "moved": 0, "removed": 0, "banks_built": 1, "skipped": []
+        "packs": ["note"], "added": 0, "changed": 1, "moved": 0, "removed": 0, "banks_built": 1, "skipped": [],
+        "unshrunk": [],
     }  # fmt: skip
     assert as_json("pin", "note")["pinned"] and "pinned" in kpedge("show", "note").stdout
     assert as_json("export", "note", "-o", tmp_path / "n.kpack")["states"] == 1

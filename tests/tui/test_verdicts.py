@@ -17,7 +17,7 @@ async def test_claims_show_their_marks_and_their_words_in_the_source(stock, note
         Claim("It was [b]1978[/b].", "contradicted", 0, "replaced in 1987", 0.1),
     ]
     said = Appraisal(True, [Source("note", str(note), None, "line 1", NOTE)], 0.9, claims)
-    monkeypatch.setattr(Appraiser, "appraise", lambda *_: said)  # A tiny model writes no words.
+    monkeypatch.setattr(Appraiser, "appraise", lambda *_, **__: said)  # A tiny model writes no words.
     async with opened() as user:
         await user.asks("Who is Biscuit?")
         await user.sees("very likely right (uncalibrated)", "✓ The cat is Biscuit.", "✗ It was [b]1978[/b].")
