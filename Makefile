@@ -5,7 +5,7 @@ BIN := $(CURDIR)/.venv/bin
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 NATIVE := $(wildcard native/include/* native/src/*)
 
-.PHONY: tui demo test test-arm fuzz lint format setup constraints compiler cpu cuda metal vulkan
+.PHONY: tui demo train test test-arm fuzz lint format setup constraints compiler cpu cuda metal vulkan
 
 demo: setup
 	@$(BIN)/python examples/demo.py
@@ -18,6 +18,11 @@ test: setup
 	$(BIN)/cmake --build build/native --parallel 2
 	$(BIN)/ctest --test-dir build/native --output-on-failure
 	$(BIN)/python -m pytest
+
+# With pip, since its settings are where people choose a build of torch. TORCH can name a version.
+train: setup
+	$(UV) pip install --quiet --python $(BIN)/python pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'kpedge[train]' $(TORCH)
 
 # Builds llama.cpp again, for that back end. uv's cache would ignore the flags.
 FLAGS_cpu := -DGGML_METAL=OFF

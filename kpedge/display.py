@@ -3,8 +3,8 @@
 import re
 from pathlib import PurePath
 
-from kpedge.results import Answer, Claim, Shrunk, Source
-from kpedge.storage import format_size
+from kpedge.results import Advice, Answer, Claim, Shrunk, Source
+from kpedge.storage import format_size, format_time
 
 # Control characters but tab and newline, the marks that reorder the text around them, and bytes that are no text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -54,6 +54,13 @@ def duration(milliseconds: float) -> str:
     if milliseconds >= 999.5:
         return f"{milliseconds / 1000:.1f} s"
     return f"{milliseconds:.1f} ms" if milliseconds < 100 else f"{milliseconds:.0f} ms"
+
+
+def advised(advice: Advice) -> str:
+    if not (best := advice.recommended):
+        return f"Recommended: leave it as it is. {advice.reason}"
+    cost = f"{format_size(int(best.bytes.value))}, in {format_time(best.seconds.value)}"
+    return f"Recommended: {best.title} (about {cost}). {advice.reason}"
 
 
 def shrunk(done: Shrunk) -> str:

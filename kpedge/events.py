@@ -10,12 +10,13 @@ from kpedge.errors import Cancelled
 
 @dataclass(frozen=True)
 class Progress:
-    """`done` of `total` units of a task. The task is over when the two are equal."""
+    """`done` of `total` units of a task. The task is over when the two are equal. A `note` is such as the loss."""
 
     task: str
     done: int
     total: int
     unit: Literal["tokens", "bytes", "steps"]
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Reporter:
         self._on_event = on_event or (lambda event: None)
         # A C bool, so that llama.cpp can watch it in the middle of a batch.
         self.cancelled = ctypes.c_bool(False)
+        # It goes with all progress, until it is changed.
+        self.note = ""
 
     def progress_only(self) -> "Reporter":
         quiet = Reporter(lambda event: self._on_event(event) if isinstance(event, Progress) else None)
@@ -82,7 +85,7 @@ class Reporter:
         def advance(amount: int) -> None:
             nonlocal done
             done = min(done + amount, total)
-            self._on_event(Progress(name, done, total, unit))
+            self._on_event(Progress(name, done, total, unit, self.note))
             self.check()
 
         advance(0)

@@ -150,6 +150,47 @@ class Shrunk:
 
 
 @dataclass(frozen=True)
+class Figure:
+    """`source` is "measured here" if it follows from this model and this machine's speed, and else "published"."""
+
+    value: float
+    source: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """The arguments of one call of `shrink`."""
+
+    method: str
+    ratio: float | None
+
+
+@dataclass(frozen=True)
+class Option:
+    """A way to shrink a pack. `points` is the accuracy that it has cost in `study`, in percentage points."""
+
+    title: str
+    steps: list[Step]
+    bytes: Figure
+    seconds: Figure
+    points: Figure
+    study: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """`recommended` is one of the `options`, or None for no change. `room` is what the disk budget leaves."""
+
+    pack: str
+    documents: int
+    bytes: Figure
+    room: Figure
+    recommended: Option | None
+    reason: str
+    options: list[Option]
+
+
+@dataclass(frozen=True)
 class Synced:
     """Counts documents by what happened to their files."""
 

@@ -25,6 +25,7 @@ from kpedge.library.packs import valid_name
 from kpedge.library.styles import Styles
 from kpedge.results import (
     Added,
+    Advice,
     Answer,
     Benchmark,
     ChatInfo,
@@ -241,11 +242,18 @@ class Workspace:
             return checking.recompute(job, name, found)
 
     def shrink(self, name: str, *, method: str | None = None, ratio: float | None = None, undo: bool = False) -> Shrunk:
-        """Makes a pack's states smaller, by "quantize" or "compact"; or with `undo`, reads the full ones again."""
+        """By "quantize", "compact", "cartridge" or "lora"; or with `undo`, reads the full states again."""
         from kpedge.shrinking import packs
 
         with self._working() as job:
             return packs.shrink(job, name, method, ratio, undo=undo)
+
+    def advise(self, name: str) -> Advice:
+        """How to shrink a pack. It changes nothing."""
+        from kpedge.shrinking import advice
+
+        with self._working() as job:
+            return advice.advise(job, name)
 
     def export_pack(
         self, name: str, file: PathLike, *, text_only: bool = False, styles: Sequence[str] = ()

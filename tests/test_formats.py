@@ -81,7 +81,7 @@ def test_a_home_of_format_3_opens_with_its_shrunk_state_and_its_study(workspace,
     assert header.compacted and saved.cells < saved.next_position
     assert xxhash.xxh3_64_hexdigest(saved.blob.data) == "f0476c35ad8120de"
     stored = HomeStore(home).read(
-        lambda packs: studies.load(packs, packs.banks("gate")[0], header.origin.model, held_out=False)
+        lambda packs: studies.load(packs, packs.banks("gate")[0], header.origin.model, studies.Use.FITTING)
     )
     assert "Summarise the text." in dict(stored)
 

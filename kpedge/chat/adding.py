@@ -6,7 +6,7 @@ from pathlib import Path
 from kpedge.chat import building
 from kpedge.chat.job import Job
 from kpedge.errors import KpedgeError
-from kpedge.library import states
+from kpedge.library import adapters, states
 from kpedge.library.following import Follower
 from kpedge.library.intake import FACTS, Content, PathLike, Placing, name_after
 from kpedge.library.packs import BankRow, Packs, valid_name
@@ -68,7 +68,7 @@ def sync(job: Job, name: str | None) -> Synced:
 
     def eager(packs: Packs, pack: str) -> list[BankRow]:
         paths = {each.record.path for each in packs.documents(pack) if not (each.record.lazy or each.record.stale)}
-        return [row for row in packs.banks(pack) if row.path in paths and row.key not in present]
+        return [row for row in packs.banks(pack) if row.path in paths and not row.is_ready(present)]
 
     job.cache.evict = False
     built = building.complete(job, names, eager) if names else 0
@@ -87,10 +87,12 @@ def _unshrunk(job: Job, names: Sequence[str]) -> list[Unshrunk]:
     )
     if not (wanted and (origin := job.loader.origin_if_on_disk())):
         return []
-    saved = States(job.cache, origin)
+    saved, learned = States(job.cache, origin), adapters.sizes(job.cache, origin.model)
+
+    def is_finished(row: BankRow) -> bool:
+        return row.form.adapter in learned if row.form.adapter else saved.is_finished(row.key)
+
     rows = [
-        (row, form)
-        for row, form in wanted
-        if saved.exists(row.key) and (row.form != form or not saved.is_finished(row.key))
+        (row, form) for row, form in wanted if saved.exists(row.key) and not (row.form == form and is_finished(row))
     ]
     return [Unshrunk(row.pack, row.path, row.number) for row, _ in rows]

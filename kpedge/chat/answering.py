@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpedge.chat import intent, plan, summary
+from kpedge.chat import intent, plan, summary, trained
 from kpedge.chat.finding import Finder
 from kpedge.chat.intent import Lean, Need
 from kpedge.chat.job import Job
@@ -12,6 +12,8 @@ from kpedge.chat.plan import Plan
 from kpedge.chat.prefill import Prefill
 from kpedge.chat.prompt import Exchange
 from kpedge.chat.question import Question
+from kpedge.chat.reader import Reader
+from kpedge.chat.runtime import Runtime
 from kpedge.chat.thread import NOT_FOUND, Thread
 from kpedge.chat.turn import Stream, Turn
 from kpedge.engine import relinking
@@ -71,7 +73,7 @@ def prepare(job: Job, draft: Question, packs: Sequence[str] | None, thread: Thre
         thread.drop_passages()
     job.runtime.speed()  # Measuring it would empty the context, so that must not be left to the question.
     job.reporter.check()
-    Prefill(job.runtime, job.reader, job.reporter, job.clock, draft, chosen, thread).prepare(typing=typing)
+    Prefill(*_engine(job, chosen), job.reporter, job.clock, draft, chosen, thread).prepare(typing=typing)
 
 
 def _choose(
@@ -104,7 +106,8 @@ def _plan(job: Job, question: Question, finder: Finder, route: Route, thread: Th
     key = route.row.key
     # Whoever names a file has more to ask about it.
     may_miss = question.cache and not finder.direct and not (thread and thread.bank == key)
-    stand_in = plan.instead_of_bank(route, job.runtime, job.reader.states) if may_miss else None
+    stand_in = trained.plan_for(job, route) if question.cache else None
+    stand_in = stand_in or (plan.instead_of_bank(route, job.runtime, job.reader.states) if may_miss else None)
     if thread and (stand_in or thread.bank != key):
         thread.drop_passages()
     return stand_in or plan.with_bank(
@@ -129,7 +132,7 @@ def _relinked(job: Job, thread: Thread | None, row: BankRow, bank: Bank) -> floa
 def _from_route(job: Job, question: Question, finder: Finder, route: Route, thread: Thread | None) -> Stream:
     job.clock.mark("route")
     chosen = _plan(job, question, finder, route, thread)
-    if not chosen.key:
+    if not (chosen.key or chosen.adapted):
         job.reader.states.want(route.row.key)
     result = yield from _turn(job, question, chosen, thread)
     if thread:
@@ -142,7 +145,11 @@ def _from_route(job: Job, question: Question, finder: Finder, route: Route, thre
 
 
 def _turn(job: Job, question: Question, chosen: Plan, thread: Thread | None) -> Stream:
-    return Turn(job.runtime, job.reader, job.reporter, job.clock, job.calibration).answer(question, chosen, thread)
+    return Turn(*_engine(job, chosen), job.reporter, job.clock, job.calibration).answer(question, chosen, thread)
+
+
+def _engine(job: Job, chosen: Plan) -> tuple[Runtime, Reader]:
+    return (chosen.adapted, job.reader_of(chosen.adapted)) if chosen.adapted else (job.runtime, job.reader)
 
 
 def _only_document(job: Job, finder: Finder, text: str) -> Route | None:

@@ -29,7 +29,7 @@ def complete(job: Job, names: Sequence[str], choose: Choice) -> int:
     _group_facts(job, names)
     rows = job.library.read(lambda packs: [row for name in fitting for row in choose(packs, name)])
     present = job.state_sizes()
-    unread = list(dict.fromkeys(row.pack for row in rows if row.key not in present)) or names
+    unread = list(dict.fromkeys(row.pack for row in rows if not row.is_ready(present))) or names
     return build(job, rows, unread[0] if len(unread) == 1 else f"{len(unread)} packs")
 
 
@@ -38,7 +38,8 @@ def build(job: Job, wanted: Sequence[BankRow], title: str) -> int:
     if not wanted:
         return 0
     runtime, reader = job.runtime, job.reader
-    by_key, present = {row.key: row for row in wanted}, reader.states.sizes()
+    present = job.state_sizes()
+    by_key = {row.key: row for row in wanted if row.form.adapter not in present}
     missing = {
         key: row for key, row in by_key.items() if key not in present or not reader.load(key, _prefix(job, row), title)
     }
@@ -85,10 +86,10 @@ def _fits(job: Job, name: str, choose: Choice) -> bool:
     if not chosen:
         return False
     states, present = job.reader.states, job.state_sizes()
-    sizes = {row.key: _size(job, row) for row in chosen}
+    sizes = {row.key: _size(job, row) for row in chosen if row.form.adapter not in present}
     sizes |= {row.key: present[row.key] for row in rows if row.key in present}
     size, room = sum(sizes.values()), states.room(sizes)
-    if size > room and (first := next((row for row in chosen if row.key not in present), None)):
+    if size > room and (first := next((row for row in chosen if not row.is_ready(present)), None)):
         with contextlib.suppress(OverBudgetError):  # A full disk is an error, and not a matter of the budget.
             states.require_room(first.key, job.runtime.model.state_bytes(first.tokens), ())
         job.reporter.notice(
@@ -102,7 +103,7 @@ def _fits(job: Job, name: str, choose: Choice) -> bool:
 def _unread(job: Job, names: Sequence[str], choose: Choice) -> list[BankRow]:
     present = job.state_sizes()
     rows = job.library.read(lambda packs: {row.key: row for name in names for row in choose(packs, name)})
-    return [row for key, row in rows.items() if key not in present]
+    return [row for row in rows.values() if not row.is_ready(present)]
 
 
 def _announce(job: Job, passages: int, embedding_seconds: float, unread: Sequence[BankRow]) -> None:

@@ -11,7 +11,7 @@ from kpedge.chat import standalone
 from kpedge.chat.job import Job
 from kpedge.engine import backend
 from kpedge.errors import FileError, KpedgeError, StateError
-from kpedge.library import kpack, stamps, vectors
+from kpedge.library import adapters, kpack, stamps, vectors
 from kpedge.library.banks import Bank
 from kpedge.library.container import Part
 from kpedge.library.kpack import Contents, PackedDocument
@@ -31,6 +31,8 @@ def export(job: Job, name: str, target: Path, *, text_only: bool, fits: Callable
     _warn_if_behind(job, name)
     parts: dict[str, Callable[[], Part]] = {}
     origin = None if text_only else job.runtime.origin
+    form = job.library.read(lambda packs: packs.form(name))
+    adapter = origin and adapters.find(job.cache, form.adapter, origin.model)
     if origin:
         states = States(job.cache, origin)
         for number, (row, bank) in enumerate(banks):
@@ -39,6 +41,8 @@ def export(job: Job, name: str, target: Path, *, text_only: bool, fits: Callable
             parts[f"tokens.{number}"] = tokens.view
             if states.exists(row.key) and _state(states, row, tokens).size:
                 parts[f"state.{number}"] = functools.partial(_state, states, row, tokens)
+        if adapter:
+            parts["adapter"] = functools.partial(_adapter, name, adapter)
         if blobs:
             parts["vectors"] = lambda: np.frombuffer(b"".join(blobs), np.int8)
         tables = standalone.tables(documents, job.runtime.prompts, job.runtime.model.vocabulary, fits())
@@ -48,13 +52,13 @@ def export(job: Job, name: str, target: Path, *, text_only: bool, fits: Callable
     for_c = (backend.STATE_VERSION, job.runtime.model.vocabulary.size) if origin else ()
     contents = Contents(name, bank_tokens, documents, origin, embedder if "vectors" in parts else None, *for_c)
     if origin:
-        form = job.library.read(lambda packs: packs.form(name))
         contents = dataclasses.replace(contents, form=form, forms=[row.form for row, _ in banks])
     kpack.write(target, contents, parts, lambda total: job.reporter.task(f"Writing {target.name}", total, "bytes"))
     count = sum(part.startswith("state.") for part in parts)
-    if origin and count < len(banks):
+    bare = sum(f"state.{at}" not in parts and not (adapter and row.form == form) for at, (row, _) in enumerate(banks))
+    if origin and bare:
         job.reporter.notice(
-            f"{len(banks) - count:,} of {len(banks):,} banks have no state for this model, and go as text alone. To "
+            f"{bare:,} of {len(banks):,} banks have no state for this model, and go as text alone. To "
             "include them, `kpedge add` their files without --lazy, and export again."
         )
     return Exported(name, str(target), len(documents), len(banks), count, target.stat().st_size)
@@ -102,6 +106,13 @@ def _portable_paths(records: Sequence[Record]) -> list[str]:
             unique = f"{copy}/{name}"
         taken[unique] = None
     return list(taken)
+
+
+def _adapter(name: str, path: Path) -> Part:
+    try:
+        return np.frombuffer(adapters.read(path), np.int8)
+    except StateError as error:
+        raise KpedgeError(f"The adapter of {name} is damaged: {error}. Train it again, or use --text-only.") from error
 
 
 def _state(states: States, row: BankRow, tokens: Part) -> Part:

@@ -1,6 +1,7 @@
 """Makes a pack from a .kpack file. Everything in the file is checked before anything is stored."""
 
 import contextlib
+import dataclasses
 import itertools
 import secrets
 from collections.abc import Iterator, Mapping
@@ -17,7 +18,7 @@ from kpedge.errors import KpedgeError, StateError, StorageError
 from kpedge.hub import packs as hub
 from kpedge.kv import packing, state
 from kpedge.kv.state import Blob
-from kpedge.library import banks, kpack, updates, vectors
+from kpedge.library import adapters, banks, kpack, updates, vectors
 from kpedge.library.banks import Bank
 from kpedge.library.container import Part
 from kpedge.library.forms import Form
@@ -35,15 +36,25 @@ def import_pack(job: Job, source: str, name: str | None) -> Imported:
         contents, parts = kpack.read(path, lambda total: job.reporter.task(f"Checking {path.name}", total, "bytes"))
         name = name or _free_name(job, contents.name)
         same_model = contents.origin == job.runtime.origin
+        same_weights = bool(contents.origin and contents.origin.model == job.runtime.origin.model)
         documents, states = _banks_and_states(job, path, contents, parts if same_model else {})
         meanings = _vectors(job, path, contents, parts)
+        learned = _adapter(job, path, contents, parts) if same_weights else None
         # The states are another machine's word. Under keys of their own, no other pack ever uses them.
         scope = f"-{secrets.token_hex(8)}"
         forms = {digest: form for digest, (form, _, _) in states.items()}
+        if contents.form.adapter:
+            own = Form(adapter=f"lora{scope[1:]}" if learned else "")
+            forms = dict.fromkeys(_learned(contents, documents), own)
+            states = {digest: each for digest, each in states.items() if not each[0].adapter}
+            forms |= {digest: form for digest, (form, _, _) in states.items()}
+            contents = dataclasses.replace(contents, form=own)
         job.library.write(lambda packs: _store(packs, name, scope, contents, documents, meanings, forms, same_model))
+        if learned:
+            adapters.save(job.cache, contents.form.adapter, job.runtime.origin.model, learned)
         taken = _save_states(job, {digest + scope + each[0].suffix: each for digest, each in states.items()})
         del parts, states  # Windows cannot delete a file that is mapped.
-    if contents.origin and not same_model:
+    if contents.origin and not (same_model or learned):
         job.reporter.notice(f"{path.name} was made with another model or engine, so it is read from its text.")
     built = building.complete(job, [name], lambda packs, pack: [] if same_model else packs.banks(pack))
     return Imported(name, len(documents), sum(map(len, documents)), taken, built)
@@ -106,6 +117,29 @@ def _sound_state(job: Job, form: Form, tokens: list[int], parts: Mapping[str, Pa
     return stored
 
 
+def _adapter(job: Job, path: Path, contents: Contents, parts: Mapping[str, Part]) -> bytes | None:
+    if not contents.form.adapter or "adapter" not in parts:
+        return None
+    with adapters.scratch(job.cache) as folder:
+        storage.write_file(file := Path(folder, "adapter.gguf"), content := parts["adapter"].tobytes())
+        try:
+            adapters.require_plain(file)
+            job.runtime.with_adapter(file)
+        except StateError as error:
+            raise kpack.damaged(path, f"its adapter cannot be used, since {error}") from error
+        job.runtime.drop_adapter()
+    return content
+
+
+def _learned(contents: Contents, documents: list[list[Bank]]) -> list[str]:
+    """The digests of the banks that the pack's adapter was trained on."""
+    packed = (members for document in contents.documents for members in document.banks)
+    texts = {
+        passages.join(members) for members, form in zip(packed, contents.forms, strict=False) if form == contents.form
+    }
+    return [bank.digest for formed in documents for bank in formed if passages.join(bank.passages) in texts]
+
+
 def _vectors(job: Job, path: Path, contents: Contents, parts: Mapping[str, Part]) -> dict[tuple[str, str], bytes]:
     """By document and passage; none unless this machine searches with the same embedder."""
     if "vectors" not in parts or contents.embedder != job.embedder(download=True) or not contents.embedder:
@@ -133,7 +167,7 @@ def _store(
         digest = xxhash.xxh3_128_hexdigest("".join(passages.join(bank.passages) for bank in formed).encode())
         updates.put(packs, name, Record(document.path, document.kind, digest, lazy=lazy), formed)
     for row in packs.banks(name):
-        updates.reform(packs, name, forms.get(row.digest, contents.form), [row])
+        updates.reform(packs, name, forms.get(row.digest, Form() if contents.form.adapter else contents.form), [row])
     updates.reform(packs, name, contents.form, [])
     if meanings and contents.embedder:
         places = {id: (row.path, each.text) for row in packs.banks(name) for id, each in packs.passages(row.id).items()}

@@ -14,11 +14,11 @@ from kpedge.chat.question import Question
 from kpedge.chat.reader import Reader
 from kpedge.chat.runtime import Runtime
 from kpedge.engine.tuning import Speed
-from kpedge.errors import DamagedError
+from kpedge.errors import DamagedError, StateError
 from kpedge.events import Reporter
 from kpedge.evidence import calibration
 from kpedge.evidence.calibration import Calibration
-from kpedge.library import states, updates
+from kpedge.library import adapters, states, updates
 from kpedge.library.cache import Cache
 from kpedge.library.intake import FACTS, Intake
 from kpedge.library.states import States
@@ -55,10 +55,23 @@ class Job:
 
     @functools.cached_property
     def reader(self) -> Reader:
-        runtime = self.runtime
+        return self.reader_of(self.runtime)
+
+    def reader_of(self, runtime: Runtime) -> Reader:
         with self.clock.measuring("load"):
             saved = States(self.cache, runtime.origin, runtime.recent)
             return Reader(runtime.context, saved, self.reporter, runtime.unfinished)
+
+    def adapted(self, key: str, pack: str) -> Runtime | None:
+        """The model with a pack's adapter. None if it has no sound one."""
+        runtime = self.runtime
+        with self.clock.measuring("load"):
+            try:
+                path = adapters.find(self.cache, key, runtime.origin.model)
+                return runtime.with_adapter(path, adapters.read) if path else None
+            except StateError as error:
+                self.reporter.notice(f"The adapter of {pack} is left out, and its text is read: {error}.")
+                return None
 
     @functools.cached_property
     def speed(self) -> Speed:
@@ -84,9 +97,9 @@ class Job:
         return Intake(store or self.library, self.settings, lambda: self.runtime.prompts, retire, self.reporter)
 
     def state_sizes(self) -> dict[str, int]:
-        """Loads no model."""
+        """Of this model's states and adapters, by key. Loads no model."""
         origin = self.loader.origin_if_on_disk()
-        return States(self.cache, origin).sizes() if origin else {}
+        return States(self.cache, origin).sizes() | adapters.sizes(self.cache, origin.model) if origin else {}
 
     @contextlib.contextmanager
     def changing_facts(self) -> Iterator[None]:

@@ -102,8 +102,7 @@ class Loader:
     def release_states(self) -> None:
         """For any thread."""
         if loaded := self._loaded:
-            loaded[1].recent.clear()
-            loaded[1].tails.clear()
+            loaded[1].release_states()
 
     def unload(self) -> None:
         self._take_begun(None)

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from kpedge.chat.linking import Joined
 from kpedge.chat.runtime import Runtime
 from kpedge.errors import StorageError
+from kpedge.kv.state import State
 from kpedge.library import router
 from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow, Excerpt
@@ -29,7 +30,8 @@ class Plan:
 
     `seen` are the passages in both, and `routed` is the one that matched best. `beyond` are good matches that the
     model does not see. `cited` are the sources, if they do not depend on the answer. `joined` are whole banks in
-    `further` that are to be relinked.
+    `further` that are to be relinked. `state` makes the state of `text`, where that is not the one under `key`.
+    An `adapted` model has learned what is `seen`, and is given no text.
     """
 
     text: str | None = None
@@ -41,6 +43,8 @@ class Plan:
     beyond: Sequence[Excerpt] = ()
     cited: Sequence[Source] = ()
     joined: Sequence[Joined] = ()
+    state: Callable[[], State] | None = None
+    adapted: Runtime | None = None
 
     def focused(self, sentences: str, owners: Sequence[Excerpt]) -> "Plan":
         """With those sentences of those passages as all that follows the question."""

@@ -65,7 +65,7 @@ class Prefill:
         self.limit = min(question.limit, runtime.model.context_length - len(self.prompt))
         self.steering = question.steering()
         self._snapshot, self._start = self._find_start()
-        self.is_edited = bool(self.steering or Form.of(self.key or ""))
+        self.is_edited = bool(self.steering or Form.of(self.key or "") or plan.adapted)
         self.is_relinked = bool(self._snapshot and self._snapshot.is_relinked)
 
     def finish(self) -> tuple[int, int]:
@@ -193,6 +193,9 @@ class Prefill:
                     snapshot = snapshots[slot] = snapshot.restyled(self.steering, length)
                 if not context.back_to(weakref.ref(snapshot), length):
                     context.restore(snapshot.state)
+            elif self._plan.state:
+                self.steering.apply(saved := self._plan.state(), saved.next_position)
+                context.restore(saved)
             elif not (self.key and self._reader.restore(self.key, self.prefix, self._plan.title, self.steering)):
                 context.begin(cells)
             context.rewind(length)

@@ -1,13 +1,17 @@
 """A model, loaded and set up for this machine."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
+from collections.abc import Callable
+from pathlib import Path
 
 from kpedge.chat import prompt
 from kpedge.chat.reader import Read
 from kpedge.chat.tails import Tails
 from kpedge.engine import backend, context, machine, tuning
+from kpedge.engine.adapter import Adapter
 from kpedge.engine.context import Context, Tuning
 from kpedge.engine.model import Model
 from kpedge.errors import KpedgeError
@@ -40,12 +44,12 @@ def _speed_from(kept: object) -> tuning.Speed | None:
 class Runtime:
     """Owns the model that it is given."""
 
+    _adapted: "tuple[Adapter, Runtime] | None"
+
     def __init__(self, model: Model, fingerprint: str, settings: Settings, tunings: Memo, reporter: Reporter) -> None:
         self.origin = origin(fingerprint)
         self.model = model
-        self.unfinished: list[Read] = []
-        self.recent = RecentStates(machine.memory_bytes() // _RECENT_SHARE)
-        self.tails = Tails(machine.memory_bytes() // _RECENT_SHARE)
+        self._start_afresh()
         self._settings = settings
         self._tunings = tunings
         self._reporter = reporter
@@ -73,6 +77,35 @@ class Runtime:
     def context(self) -> Context:
         return Context(self.model, self._tuning(), self._reporter.cancelled)
 
+    def with_adapter(self, path: Path, check: Callable[[Path], object] = lambda _: None) -> "Runtime":
+        """It shares the weights, and no state: its origin, its context and all that it remembers are its own.
+
+        It lasts until another is asked for, and is not to be closed. `check` is called before a file is loaded.
+        """
+        if not (self._adapted and self._adapted[0].path == path):
+            self.drop_adapter()
+            self.speed()  # So that it is never measured with the adapter.
+            check(path)
+            adapter, other = Adapter(self.model, path), copy.copy(self)
+            other._start_afresh()
+            other.origin = dataclasses.replace(self.origin, settings=f"{self.origin.settings}, but with {path.name}")
+            other.context = Context(self.model, self.context.tuning, self._reporter.cancelled, adapter)
+            self._adapted = adapter, other
+        return self._adapted[1]
+
+    def drop_adapter(self) -> None:
+        adapted, self._adapted = self._adapted, None
+        if adapted:
+            adapted[1].context.close()
+            adapted[0].close()
+
+    def release_states(self) -> None:
+        """For any thread."""
+        self.recent.clear()
+        self.tails.clear()
+        if adapted := self._adapted:
+            adapted[1].release_states()
+
     def speed(self, *, again_if_disturbed: bool = False) -> tuning.Speed:
         """Measured once and kept, so that a question never gets another prompt because the machine is busy."""
         kept = _speed_from(self._tunings.get(self._speed_key()))
@@ -87,6 +120,12 @@ class Runtime:
     def close(self) -> None:
         self._close_context()
         self.model.close()
+
+    def _start_afresh(self) -> None:
+        self.unfinished: list[Read] = []
+        self.recent = RecentStates(machine.memory_bytes() // _RECENT_SHARE)
+        self.tails = Tails(machine.memory_bytes() // _RECENT_SHARE)
+        self._adapted = None
 
     def _tuning(self) -> Tuning:
         threads, flash_attention = self._settings.threads, self._settings.flash_attention
@@ -124,6 +163,7 @@ class Runtime:
         return f"{self.origin.model} on {machine.identity()}{split}"
 
     def _close_context(self) -> None:
+        self.drop_adapter()
         self.unfinished.clear()
         self.tails.clear()
         if opened := self.__dict__.pop("context", None):

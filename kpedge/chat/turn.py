@@ -116,7 +116,9 @@ class Turn:
         )
         thread.snapshots[bool(prefill.prefix)] = snapshot
         self._reader.context.mark(weakref.ref(snapshot))
-        turn = Exchange(question.text, attempt.text, attempt.plan.further, plain=not prefill.prefix)
+        turn = Exchange(
+            question.text, attempt.text, attempt.plan.further, plain=not (prefill.prefix or attempt.plan.adapted)
+        )
         thread.history = [*prefill.history, turn]
 
     def _explain_cut(self, question: Question, limit: int) -> None:

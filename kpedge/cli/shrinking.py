@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
 
+from kpedge import display
 from kpedge.cli.options import in_workspace, model_option
-from kpedge.cli.screen import Screen
-from kpedge.display import shrunk
+from kpedge.cli.screen import Screen, table
+from kpedge.results import Advice
+from kpedge.storage import format_size, format_time
 
 if TYPE_CHECKING:
     from kpedge import Workspace
@@ -16,8 +19,17 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("name")
-@click.option("--method", type=click.Choice(["quantize", "compact"]), help="Each can follow the other.")
-@click.option("--ratio", type=float, metavar="R", help="About how many times smaller.  [default: as before, or 2]")
+@click.option(
+    "--method",
+    type=click.Choice(["quantize", "compact", "cartridge", "lora"]),
+    help="Without one, kpedge recommends one and changes nothing.",
+)
+@click.option(
+    "--ratio",
+    type=float,
+    metavar="R",
+    help="About how many times smaller.  [default: as before, or 2; 8 for a cartridge]",
+)
 @click.option("--undo", is_flag=True, help="Read the full states again from the text.")
 @model_option
 @in_workspace
@@ -27,12 +39,46 @@ def shrink(
     """Make a pack's states smaller, and show how often its answers stay the same. The text is kept.
 
     \b
-    quantize  fewer bits for each number; quick. R is 2, 2.5 or 4.
-    compact   fewer cells, so answers come sooner too; slow. R is 1.25 to 64.
+    quantize   fewer bits for each number; quick. R is 2, 2.5 or 4.
+    compact    fewer cells, so answers come sooner too; slow. R is 1.25 to 64.
+    cartridge  compacted and then trained, for a high R. Needs kpedge[train].
+    lora       a trained adapter in place of all states. Needs kpedge[train].
 
     Running it again continues an interrupted run, and shrinks the banks that have changed since.
     """
-    if undo == (method is not None) or (undo and ratio is not None):
-        raise click.UsageError("Give either --method or --undo.")
-    done = workspace.shrink(name, method=method, ratio=ratio, undo=undo)
-    screen.result(done, [shrunk(done)])
+    if (undo and method) or (ratio is not None and not method):
+        raise click.UsageError("Give --method, with or without --ratio; or --undo; or neither, for advice.")
+    if method or undo:
+        done = workspace.shrink(name, method=method, ratio=ratio, undo=undo)
+        screen.result(done, [display.shrunk(done)])
+    else:
+        advice = workspace.advise(name)
+        screen.result(advice, _advice(advice))
+
+
+def _advice(advice: Advice) -> list[str]:
+    lines = [
+        f"{advice.pack}: {advice.documents:,} document(s), about {format_size(int(advice.bytes.value))} of states."
+    ]
+    if options := advice.options:
+        first = options[0]
+        rows = [
+            ("Way", "Size", "Time", "Points lost", ""),
+            ("", f"({first.bytes.source})", f"({first.seconds.source})", f"({first.points.source})", ""),
+            *(
+                (
+                    each.title,
+                    format_size(int(each.bytes.value)),
+                    format_time(each.seconds.value),
+                    f"{each.points.value:g}",
+                    each.study,
+                )
+                for each in options
+            ),
+        ]
+        lines += ["", *table(rows, (1, 2, 3)), ""]
+    lines.append(display.advised(advice))
+    for step in advice.recommended.steps if advice.recommended else ():
+        ratio = f" --ratio {step.ratio:g}" if step.ratio else ""
+        lines.append(f"  kpedge shrink {shlex.quote(advice.pack)} --method {step.method}{ratio}")
+    return lines

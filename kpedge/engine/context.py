@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpedge.engine import backend
+from kpedge.engine.adapter import Adapter
 from kpedge.engine.model import Model
 from kpedge.errors import Cancelled, KpedgeError, StateError
 from kpedge.kv import native, state
@@ -42,8 +43,11 @@ class Tuning:
 class Context:
     """Allocates as many cells as the work needs, and grows when it needs more. For one thread at a time."""
 
-    def __init__(self, model: Model, tuning: Tuning, cancelled: ctypes.c_bool | None = None) -> None:
+    def __init__(
+        self, model: Model, tuning: Tuning, cancelled: ctypes.c_bool | None = None, adapter: Adapter | None = None
+    ) -> None:
         self.model = model
+        self.adapter = adapter
         self.tuning = tuning
         self.layout = Layout.ROWS if tuning.flash_attention else Layout.TRANSPOSED
         self.position = 0
@@ -191,6 +195,8 @@ class Context:
                 "Close other programs, or use a smaller model or a smaller "
                 f"{'gpu_layers' if self.model.gpu_layers else 'bank_tokens'}."
             )
+        if self.adapter:
+            self.adapter.attach(handle)
         return handle
 
     def decode_in(self, handle: Any, batch: Any) -> None:

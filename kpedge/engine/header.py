@@ -9,7 +9,9 @@ from pathlib import Path
 
 # The keys about the architecture come before the vocabulary, and the chat template may come after it.
 _BEFORE_VOCABULARY, _WHOLE = 1 << 18, 1 << 25
-_INTEGERS = (b"\4\0\0\0", b"\5\0\0\0")  # gguf_type
+_INTEGERS, _ARRAY = (b"\4\0\0\0", b"\5\0\0\0"), b"\t\0\0\0"  # gguf_type
+# Enough for a number for each of llama.cpp's 512 layers.
+_VALUE_BYTES = 16 + 4 * 512
 
 
 class Header:
@@ -22,6 +24,14 @@ class Header:
         """One of the architecture's, such as block_count. 0 if there is none, or one for each layer."""
         value = self._after(f"{self._architecture}.{key}", _BEFORE_VOCABULARY)
         return int.from_bytes(value[4:8], "little") if value[:4] in _INTEGERS else 0
+
+    def total(self, key: str) -> int:
+        """Of a number that there is one of for each layer. 0 for any other."""
+        value = self._after(f"{self._architecture}.{key}", _BEFORE_VOCABULARY)
+        if value[:4] != _ARRAY or value[4:8] not in _INTEGERS:
+            return 0
+        numbers = value[16:][: 4 * int.from_bytes(value[8:16], "little")]
+        return sum(int.from_bytes(numbers[at : at + 4], "little") for at in range(0, len(numbers), 4))
 
     @property
     def can_chat(self) -> bool:
@@ -37,6 +47,6 @@ class Header:
         try:
             with self._path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 at = data.find(spelled, 0, end) if data[:4] == b"GGUF" else -1
-                return data[at + len(spelled) : at + len(spelled) + 80] if at >= 0 else b""
+                return data[at + len(spelled) : at + len(spelled) + _VALUE_BYTES] if at >= 0 else b""
         except (OSError, ValueError):
             return b""

@@ -50,6 +50,7 @@ class Model:
         self.is_split = backend.has_gpu() and self.gpu_layers < self.layers
         self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
         self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.handle)
+        self.architecture = self.metadata("general.architecture")
         self.window: int = llama_cpp.llama_model_n_swa(self.handle)
         self.is_recurrent: bool = llama_cpp.llama_model_is_recurrent(self.handle)
         self.is_recurrent |= llama_cpp.llama_model_is_hybrid(self.handle)
@@ -60,6 +61,10 @@ class Model:
         self.may_be_repacked = not (is_q8 and backend.has_feature("AVX2") and not backend.has_feature("AMX_INT8"))
         self.value_heads: int = 0 if vocabulary_only else llama_cpp.llama_model_n_head_kv(self.handle)
         self.query_heads: int = 0 if vocabulary_only else llama_cpp.llama_model_n_head(self.handle)
+        self._heads_of_all_layers = header.total("attention.head_count_kv")
+        self.experts = self._number("expert_count")
+        # Its layers, their width, and their width inside.
+        self.feed_forward = [self._number(key) for key in ("block_count", "embedding_length", "feed_forward_length")]
         self.pre_tokenizer = self.metadata("tokenizer.ggml.pre")
         self.is_embedder = self._number("pooling_type") > 0
 
@@ -118,8 +123,8 @@ class Model:
 
     def state_bytes(self, tokens: int) -> int:
         """About how large a state is. Too high for models in which only some layers attend to every token."""
-        width = llama_cpp.llama_model_n_head_kv(self.handle) * self.head_size
-        return int(tokens * llama_cpp.llama_model_n_layer(self.handle) * width * 2 * 2)  # K and V, in F16.
+        heads = self._heads_of_all_layers or self.value_heads * llama_cpp.llama_model_n_layer(self.handle)
+        return int(tokens * heads * self.head_size * 2 * 2)  # K and V, in F16.
 
     def metadata(self, key: str) -> str:
         """Empty for a key that the file lacks."""
@@ -144,5 +149,5 @@ class Model:
         return offload.attempts(self.layers if free is None else offload.fitting(header, size, free))
 
     def _number(self, key: str) -> int:
-        value = self.metadata(f"{self.metadata('general.architecture')}.{key}")
+        value = self.metadata(f"{self.architecture}.{key}")
         return int(value) if value.isdecimal() else 0

@@ -67,6 +67,19 @@ def relink(context: Context, prompt: Sequence[int], links: Sequence[Link]) -> No
     context.restore(joined)
 
 
+def side_by_side(context: Context, states: Sequence[State], position: int) -> State:
+    """Each is moved to end at `position`, so that it stands to the question as it would alone.
+
+    A state's first cell takes the attention that nothing else wants, so only the first state keeps that.
+    """
+    rope, layers = rope_of(context), []
+    moved = [cells.layers(rope.moved(each, position - each.next_position)) for each in states]
+    for first, *others in zip(*moved, strict=True):
+        keys = np.vstack([first.keys, *(each.keys[1:] for each in others)])
+        layers.append(cells.Layer(keys, np.vstack([first.values, *(each.values[1:] for each in others)])))
+    return cells.build(layers, position, context.layout)
+
+
 def _add_drift(rope: Rope, read: State, saved: State, at: Sequence[int], target: State, spans: Sequence[range]) -> None:
     """Much of what the text before a bank does to its cells is the same for all. Those that were read show it."""
     sample, key_drift, value_drift = np.array(at), [], []

@@ -6,6 +6,8 @@ from PyInstaller.utils import hooks
 _FRONT_ENDS = ("kpedge.__main__", "kpedge.cli", "kpedge.tui", "kpedge.server", "kpedge.freezing")
 
 hiddenimports = hooks.collect_submodules("kpedge", lambda name: not name.startswith(_FRONT_ENDS))
+# An app uses what was trained, and that needs no torch.
+excludedimports = ["torch"]
 # llama.cpp's libraries need each other by their versioned names.
 _LIBRARIES = ["*.dll", "*.dylib", "lib*.so", "lib*.so.*"]
 binaries = hooks.collect_dynamic_libs("kpedge") + hooks.collect_dynamic_libs("llama_cpp", search_patterns=_LIBRARIES)

@@ -9,9 +9,11 @@ from kpedge import storage
 from kpedge.errors import StorageError
 from kpedge.settings import AUTO, parse_size
 
+ADAPTER = ".gguf"
+
 _AUTO_BUDGET = 10_000_000_000
 _AUTO_SHARE = 5
-_SUFFIXES = (".state", ".banks")
+_SUFFIXES = (".state", ".banks", ADAPTER)
 
 
 class OverBudgetError(StorageError):
@@ -19,7 +21,7 @@ class OverBudgetError(StorageError):
 
 
 class Cache:
-    """`pinned` gives the keys of the banks whose states are never evicted. With `evict` off, no file is."""
+    """`pinned` gives the keys of the states and adapters that are never evicted. With `evict` off, no file is."""
 
     def __init__(self, home: Path, budget: str, pinned: Callable[[], Collection[str]] = tuple) -> None:
         self.folder = home / "cache"

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kpedge.errors import DamagedError
-from kpedge.library import database, index, states
+from kpedge.library import adapters, database, index, states
 from kpedge.library.cache import Cache
+from kpedge.library.forms import Form
 from kpedge.library.packs import Excerpt, Packs
 from kpedge.library.styles import Styles
 from kpedge.results import Pack, PackContents, PackFile, Problem, Source, Verification
@@ -20,8 +21,10 @@ def summary(packs: Packs, name: str, state_sizes: Mapping[str, int]) -> Pack:
         documents=len({row.path for row in rows}),
         tokens=sum(row.tokens for row in rows),
         banks=len(rows),
-        banks_ready=sum(row.key in state_sizes for row in rows),
-        state_bytes=sum(state_sizes.get(key, 0) for key in {row.key for row in rows}),
+        banks_ready=sum(row.is_ready(state_sizes) for row in rows),
+        state_bytes=sum(
+            state_sizes.get(key, 0) for key in {key for row in rows for key in (row.key, row.form.adapter)}
+        ),
         method=max((form.method for form in (packs.form(name), *{row.form for row in rows})), key=len),
     )
 
@@ -31,7 +34,7 @@ def contents(packs: Packs, name: str, state_sizes: Mapping[str, int], *, text: b
     files = []
     for path, group in itertools.groupby(packs.banks(name), lambda row: row.path):
         rows = list(group)
-        tokens, ready = sum(row.tokens for row in rows), sum(row.key in state_sizes for row in rows)
+        tokens, ready = sum(row.tokens for row in rows), sum(row.is_ready(state_sizes) for row in rows)
         files.append(PackFile(path, tokens, len(rows), ready, packs.text(name, path) if text else None))
     return PackContents(
         **dataclasses.asdict(summary(packs, name, state_sizes)), pinned=packs.is_pinned(name), files=files
@@ -67,5 +70,6 @@ def verify(home: Path, cache: Cache, name: str | None) -> Verification:
         damaged += [
             Problem(error.path, error.reason) for error in Styles(home).listing()[1] if isinstance(error, DamagedError)
         ]
+    damaged += adapters.check(cache, {Form.of(key).adapter for key in keys} if name else None)
     results = list(states.check(cache, set(keys) if name else None))
     return Verification(len(keys), len(results), [*dict.fromkeys(damaged), *filter(None, results)])

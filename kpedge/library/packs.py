@@ -3,7 +3,7 @@
 import itertools
 import sqlite3
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from kpedge.documents import passages
@@ -65,6 +65,13 @@ class BankRow:
     @property
     def form(self) -> Form:
         return Form.of(self.key)
+
+    def key_in(self, form: Form) -> str:
+        return self.key.removesuffix(self.form.suffix) + form.suffix
+
+    def is_ready(self, present: Container[str]) -> bool:
+        """Given the keys of the states and adapters that there are."""
+        return self.key in present or self.form.adapter in present
 
 
 @dataclass(frozen=True)
@@ -187,18 +194,24 @@ class Packs:
         document, text = self.document(pack, path), passages.join(self.document_passages(pack, path))
         return text.lstrip() if document and document.record.kind == "facts" else text
 
-    def is_used(self, row: BankRow) -> bool:
-        """Whether any bank has this one's states."""
+    def unused(self, rows: Sequence[BankRow]) -> set[str]:
+        """Those of their keys, and of their adapters' keys, that no bank has now."""
         query = f"SELECT 1 FROM banks {_OWNERS} WHERE banks.digest = ? AND {_KEY} = ?"
-        return self.connection.execute(query, (row.digest, row.key)).fetchone() is not None
+        keys = {row.key for row in rows if not self.connection.execute(query, (row.digest, row.key)).fetchone()}
+        forms, query = {row.form for row in rows if row.form.adapter}, "SELECT 1 FROM banks WHERE form = ?"
+        return keys | {form.adapter for form in forms if not self.connection.execute(query, (form.suffix,)).fetchone()}
 
     def unshared_keys(self, name: str) -> set[str]:
-        keys = f"SELECT {_KEY} FROM banks {_OWNERS} WHERE pack"
-        rows = self.connection.execute(f"{keys} = :pack EXCEPT {keys} != :pack", {"pack": self.id(name)})
-        return {key for (key,) in rows}
+        own, others = (self._keys(f"pack {test} ?", self.id(name)) for test in ("=", "!="))
+        return own - others
 
     def pinned_keys(self) -> set[str]:
-        return {key for (key,) in self.connection.execute(f"SELECT {_KEY} FROM banks {_OWNERS} WHERE pinned")}
+        """What was trained counts as pinned, since it would take hours to make again."""
+        return self._keys("pinned OR banks.form GLOB '+[tl]*'")
+
+    def _keys(self, where: str, *values: object) -> set[str]:
+        keys = {key for (key,) in self.connection.execute(f"SELECT {_KEY} FROM banks {_OWNERS} WHERE {where}", values)}
+        return keys | {adapter for key in keys if (adapter := Form.of(key).adapter)}
 
     def _documents(self, where: str, *values: object) -> list[DocumentRow]:
         rows = self.connection.execute(f"{_DOCUMENTS} WHERE {where}", values)

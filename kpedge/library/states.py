@@ -11,7 +11,7 @@ from kpedge import storage
 from kpedge.errors import StateError, StorageError
 from kpedge.kv import packing, state
 from kpedge.kv.state import Blob, State
-from kpedge.library import state_file
+from kpedge.library import checkpoints, state_file
 from kpedge.library.cache import Cache
 from kpedge.library.forms import Form
 from kpedge.library.recent import RecentStates
@@ -145,9 +145,11 @@ def wanted(cache: Cache) -> set[str]:
 
 
 def forget(cache: Cache, banks: Collection[str]) -> None:
-    """Removes the banks' states, of every model."""
+    """Removes all that the cache has under those keys, for every model."""
     if banks:
-        cache.remove([*_files_of(cache, banks), *(f"{_WANTED}/{bank}" for bank in wanted(cache) if bank in banks)])
+        files = [name for name in cache.files() if name.partition(".")[0] in banks]
+        cache.remove([*files, *(f"{_WANTED}/{bank}" for bank in wanted(cache) if bank in banks)])
+        checkpoints.forget(cache, banks)
 
 
 def check(cache: Cache, banks: Collection[str] | None) -> Iterator[Problem | None]:

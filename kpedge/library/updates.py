@@ -10,7 +10,7 @@ from kpedge.library.banks import Bank
 from kpedge.library.forms import Form
 from kpedge.library.packs import BankRow, DocumentRow, Packs, Record, valid_name
 
-# The banks that no pack has any longer, by key; None in place of a damaged one.
+# The banks that no pack has any longer, by key; None in place of a damaged one, or of an adapter.
 Retired = dict[str, Bank | None]
 
 _FIELDS = [field.name for field in dataclasses.fields(Record)]
@@ -26,9 +26,10 @@ def create(packs: Packs, name: str, bank_tokens: int, scope: str = "") -> int:
 def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank], form: Form | None = None) -> Retired:
     """Adds or replaces a document. A passage that stays keeps its vector, and a bank that stays keeps its rows.
 
-    New banks get the pack's form, or else this one.
+    New banks get the pack's form, or else this one. An adapter has not learned them, so they never get that.
     """
-    form = packs.form(pack) or form or Form()
+    own = packs.form(pack)
+    form = own if own and not own.adapter else form or Form()
     connection, pack_id = packs.connection, packs.id(pack)
     before: dict[object, list[tuple[BankRow, Bank | None]]] = {}
     for row in packs.banks(pack, record.path):
@@ -58,7 +59,8 @@ def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank], form: Fo
             added = packs.passages(_insert(connection, document, number, bank, form))
             carried |= {id: known[key] for id, each in added.items() if (key := (each.heading, each.text)) in known}
     vectors.store(connection, pack_id, carried, removed)
-    return {row.key: old for row, old in leaving if not packs.is_used(row)}
+    texts = {row.key: old for row, old in leaving}
+    return {key: texts.get(key) for key in packs.unused([row for row, _ in leaving])}
 
 
 def describe(packs: Packs, document: DocumentRow, record: Record) -> None:
@@ -82,7 +84,7 @@ def remove_documents(packs: Packs, pack: str, paths: Sequence[str]) -> Retired:
     connection.executemany("DELETE FROM documents WHERE pack = ? AND path = ?", ((pack_id, path) for path in paths))
     vectors.store(connection, pack_id, {}, removed)
     index.purge(connection)
-    return {row.key: None for row in rows if not packs.is_used(row)}
+    return dict.fromkeys(packs.unused(rows))
 
 
 def reform(packs: Packs, pack: str, form: Form, rows: Sequence[BankRow]) -> set[str]:
@@ -90,7 +92,7 @@ def reform(packs: Packs, pack: str, form: Form, rows: Sequence[BankRow]) -> set[
     packs.connection.execute("UPDATE packs SET form = ? WHERE id = ?", (form.suffix, packs.id(pack)))
     query = "UPDATE banks SET form = ? WHERE id = ? AND digest = ?"
     packs.connection.executemany(query, ((form.suffix, row.id, row.digest) for row in rows))
-    return {row.key for row in rows if not packs.is_used(row)}
+    return packs.unused(rows)
 
 
 def follow(packs: Packs, pack: str, folder: str, device: str, *, lazy: bool) -> None:

@@ -23,6 +23,9 @@ _WAYS: dict[tuple[str | None, float | None], tuple[str, str]] = {
     ("quantize", 4): ("4 bits", "about a quarter; quick, and a few change"),
     ("compact", 2): ("Compact 2×", "half, and answers come sooner; slow to make"),
     ("compact", 4): ("Compact 4×", "a quarter; slow to make, and more change"),
+    ("cartridge", 8): ("Cartridge 8×", "an eighth; trained, which is slower still and needs PyTorch"),
+    ("lora", None): ("LoRA", "a trained adapter in place of all states; loses most"),
+    ("advice", None): ("Advise me", "recommends a way for this pack and machine, and changes nothing"),
     (None, None): ("Undo", "reads the full states again from the text"),
 }
 _BITS = {16: ("16 bits", "exact answers"), 8: ("8 bits", "half the size"), 4: ("4 bits", "about a quarter")}
@@ -41,6 +44,12 @@ class SizeWork:
         lead = f"Its states take {format_size(pack.state_bytes)} ({pack.method}). Bits and compaction can be combined."
         if way := await dialogs.ask(self._panel.app, Options(f"Shrink {pack.name}", lead, _WAYS)):
             method, ratio = way
+            if method == "advice":
+                advice = await self._packs.run_on(
+                    pack, "Weighing the ways", lambda workspace, name: workspace.advise(name)
+                )
+                self._note(display.advised(advice))
+                return
 
             def work(workspace: "Workspace", name: str) -> Shrunk:
                 return workspace.shrink(name, method=method, ratio=ratio, undo=not method)

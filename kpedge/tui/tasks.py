@@ -47,6 +47,7 @@ class Meter:
             return ""
         sizes = f"{format_size(last.done)} of {format_size(last.total)}"
         done = sizes if last.unit == "bytes" else f"{100 * last.done // last.total}%"
+        done = f"{done} · {last.note}" if last.note else done
         return done if (left := self._seconds_left) is None else f"{done} · {format_time(left)} left"
 
 

@@ -14,7 +14,7 @@ QUESTION = "What is the cat called?"
 
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
-    monkeypatch.setattr(packs, "_CHECKED_QUESTIONS", 2)
+    monkeypatch.setattr(packs, "CHECKED_QUESTIONS", 2)
     monkeypatch.setattr(refining, "_FAR", (20, 0.04, 0.05))
 
 

@@ -1,0 +1,117 @@
+"""What shrinking has of one bank: its text, its states, and what the model has asked itself about it."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Collection, Sequence
+
+from kpedge.chat.job import Job
+from kpedge.chat.prompt import Exchange
+from kpedge.errors import StateError
+from kpedge.kv import state
+from kpedge.kv.state import State
+from kpedge.library import studies
+from kpedge.library.cache import OverBudgetError
+from kpedge.library.packs import BankRow
+from kpedge.library.studies import Use
+from kpedge.shrinking import agreement
+from kpedge.shrinking.study import Student
+
+# Is told of work that has been done. Work is counted in tokens read.
+Advance = Callable[[float], None]
+
+# For each token of a bank, studying it for that use takes about as long as reading this many.
+STUDYING = {Use.FITTING: 5.5, Use.TRAINING: 18.0}
+# And so for each question that is held out.
+ASKING, ANSWERING = 150, 70
+
+
+class Material:
+    """`questions` is how many are to be held out. What is studied is stored as soon as it is made."""
+
+    def __init__(self, job: Job, row: BankRow, questions: int) -> None:
+        self.row, self.questions, self._job = row, questions, job
+        self._student: Student | None = None
+
+    @functools.cached_property
+    def text(self) -> str:
+        """Empty if another process has changed the bank."""
+        bank = self._job.library.read(lambda packs: packs.sound_bank(self.row))
+        return bank.text if bank else ""
+
+    @property
+    def prefix(self) -> list[int]:
+        return self._job.runtime.prompts.prefix(self.text)
+
+    def cost(self, uses: Sequence[Use], *, needs_state: bool) -> float:
+        """Of `study`, of `student` if that is needed anyway, and of answering the questions that are held out."""
+        missing = self._missing(uses)
+        reads = (needs_state or missing) and (self.row.form or not self._job.reader.states.is_finished(self.row.key))
+        return self.row.tokens * bool(reads) + sum(map(self._cost, missing)) + ANSWERING * self.questions + 1
+
+    def studying(self, uses: Sequence[Use]) -> float:
+        """The part of `cost` that is owed to those uses."""
+        return sum(self._cost(use) for use in self._missing(uses) if use in uses)
+
+    def study(self, uses: Sequence[Use], advance: Advance) -> None:
+        """For those uses, and for the check."""
+        model = self._job.runtime.origin.model
+        for use in self._missing(uses):
+            student, taken = self.student(advance), [turn for each in Use for turn in self.stored(each)]
+            if use is Use.CHECKING:
+                turns = student.for_checking(self.questions, taken)
+            else:
+                turns = student.for_fitting(taken) if use is Use.FITTING else student.for_training(taken)
+            pairs = [(turn.question, turn.answer) for turn in turns]
+            self._job.library.write(functools.partial(studies.save, row=self.row, model=model, use=use, pairs=pairs))
+            advance(self._cost(use))
+
+    def stored(self, use: Use) -> list[Exchange]:
+        model = self._job.runtime.origin.model
+        return [
+            Exchange(*pair) for pair in self._job.library.read(lambda packs: studies.load(packs, self.row, model, use))
+        ]
+
+    def check(self, answer: Callable[[Sequence[str]], Sequence[str]], advance: Advance) -> list[bool]:
+        """For each question that was held out, whether it is now answered as the full state did."""
+        held = self.stored(Use.CHECKING)[: self.questions]
+        given = answer([turn.question for turn in held])
+        advance(ANSWERING * self.questions)
+        return [agreement.agree(old.question, old.answer, new) for old, new in zip(held, given, strict=True)]
+
+    def student(self, advance: Advance) -> Student:
+        """With the full state, which is kept until `release`."""
+        if not self._student:
+            if self.row.form or not (full := self.load(self.row.key)):
+                self._job.runtime.require_fit(len(self.prefix), self.row.path)
+                self._job.reader.read(self.prefix, advance)
+                full = self._job.reader.take_state()
+            self._student = Student(self._job.runtime, self.text, full)
+        return self._student
+
+    def release(self) -> None:
+        self._student = None
+
+    def load(self, key: str) -> State | None:
+        with contextlib.suppress(StateError):
+            if saved := self._job.reader.states.peek(key, self.prefix):
+                return state.convert(saved, self._job.runtime.context.layout)
+        return None
+
+    def save(self, key: str, made: State, keep: Collection[str]) -> None:
+        """It evicts no state in `keep`."""
+        states = self._job.reader.states
+        try:
+            states.save(key, self.prefix, made, keep)
+        except OverBudgetError:  # There is no room for the old state beside the new.
+            made = dataclasses.replace(made, blob=made.blob.copy())
+            states.cache.remove([states.path(self.row.key).name])
+            states.save(key, self.prefix, made, keep)
+
+    def _missing(self, uses: Sequence[Use]) -> list[Use]:
+        # The check comes before training, which would otherwise take every question that there is to ask.
+        wanted = {*uses, *[Use.CHECKING] * bool(self.questions)}
+        return [use for use in Use if use in wanted and not self.stored(use)]
+
+    def _cost(self, use: Use) -> float:
+        return ASKING * self.questions if use is Use.CHECKING else STUDYING[use] * self.row.tokens

@@ -1,0 +1,117 @@
+"""What both trained methods do: prove that torch runs the same model, prepare the lessons, and take the course."""
+
+import functools
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from kpedge.chat.prompt import Exchange
+from kpedge.chat.runtime import Runtime
+from kpedge.engine import batch, relinking
+from kpedge.engine.batch import Start
+from kpedge.errors import KpedgeError, StateError
+from kpedge.library.checkpoints import Checkpoint
+from kpedge.shrinking import study
+from kpedge.shrinking.study import Student
+from kpedge.training import device, distilling
+from kpedge.training.distilling import Batch, Course, Expected, Learner, Teacher
+from kpedge.training.network import Lesson, Network
+
+# The mean KL between the two. It is never 0, since llama.cpp also rounds the activations.
+_DISAGREEMENT = 0.05
+_TRIAL = (
+    "The ferry to Lindow Island leaves at 7:15 and at 16:40, and takes 55 minutes. A ticket costs 12 euros.",
+    "When does the ferry leave, and what does it cost?",
+    "It leaves at 7:15 and at 16:40, and a ticket costs 12 euros.",
+)
+_CHECKPOINT_SECONDS = 60.0
+_LOSS_MEMORY = 0.9
+
+
+class School:
+    """All of torch's work runs on the model's thread, so that the two share their pool of threads."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self.run = runtime, runtime.model.run
+        where, rope = device.best(), relinking.rope_of(runtime.context)
+        threads = runtime.context.tuning.reading_threads or runtime.context.tuning.threads
+        self.network = self.run(lambda: Network.load(runtime.model, rope, where, device.prepare(where, threads)))
+        self._require_agreement()
+
+    def seconds_a_token(self) -> float:
+        """Of a step of training, without an adapter's share."""
+        return float(self.run(lambda: distilling.seconds_a_token(self.network)))
+
+    def batches(
+        self,
+        number: int,
+        student: Student,
+        turns: Sequence[Exchange],
+        kept: Checkpoint,
+        advance: Callable[[float], None],
+        *,
+        without_text: bool = False,
+    ) -> list[Batch]:
+        """About the bank with that number. `advance` is told each share of the work."""
+        teacher, lead = self.run(lambda: Teacher(self.network, student.state)), len(study.lead(self._runtime.prompts))
+        found, known = list[Batch](), dict(kept.load() or {})
+        answers = [student.encode(turn.answer) for turn in turns]
+        theirs = [
+            Lesson([*student.tail(turn.question), *its], len(its) + 1) for turn, its in zip(turns, answers, strict=True)
+        ]
+        own = theirs
+        if without_text:
+            asked = (self._runtime.prompts.encode(None, turn.question)[lead:] for turn in turns)
+            own = [Lesson([*tokens, *its], len(its) + 1) for tokens, its in zip(asked, answers, strict=True)]
+        for at, group in enumerate(groups := distilling.grouped(own)):
+            names = f"{at}.tokens", f"{at}.logs"
+            if names[0] not in known:
+                lessons = [theirs[each] for each in group]
+                known |= zip(names, self.run(functools.partial(teacher.expected, lessons)), strict=True)
+            found.append(Batch(number, [own[each] for each in group], Expected(*(known[name] for name in names))))
+            advance(1 / len(groups))
+        kept.save(known)
+        return found
+
+    def teach(
+        self,
+        learner: Learner,
+        batches: Sequence[Batch],
+        epochs: int,
+        kept: Checkpoint,
+        tell: Callable[[float, float], None],
+    ) -> None:
+        """`tell` gets each share of the work, and the loss. However the course ends, it is saved."""
+        course, saved, total, weight = Course(learner, batches, epochs), time.monotonic(), 0.0, 0.0
+        if arrays := kept.load():
+            self.run(lambda: course.resume(arrays))
+        share = course.done / course.steps
+        try:
+            while course.done < course.steps:
+                total, weight = _LOSS_MEMORY * total + self.run(course.step), _LOSS_MEMORY * weight + 1
+                tell(share + 1 / course.steps, total / weight)
+                share = 0
+                if time.monotonic() - saved > _CHECKPOINT_SECONDS:
+                    kept.save(self.run(course.arrays))
+                    saved = time.monotonic()
+        except FloatingPointError as error:
+            raise StateError("its training has run into a number that is not finite") from error
+        finally:
+            kept.save(self.run(course.arrays))
+
+    def _require_agreement(self) -> None:
+        runtime, (text, question, answer) = self._runtime, _TRIAL
+        runtime.context.begin(len(prefix := runtime.prompts.prefix(text)))
+        runtime.context.read(prefix, outputs=0)
+        student = Student(runtime, text, runtime.context.save())
+        tail, tokens = student.tail(question), student.encode(answer)
+        theirs = np.array([logs for _, logs in batch.predict(runtime.context, [Start(student.state, tail)], [tokens])])
+        lesson = Lesson([*tail, *tokens[:-1]], len(tokens))
+        own = self.run(lambda: Teacher(self.network, student.state).logs([lesson]).cpu().numpy())
+        self.disagreement = float((np.exp(theirs) * (theirs - own)).sum(1).mean())
+        if not self.disagreement < _DISAGREEMENT:
+            raise KpedgeError(
+                f"torch and llama.cpp disagree about {runtime.model.path.name} (KL {self.disagreement:.2f}), so "
+                "training would not carry over. Use --method compact, or another file of this model."
+            )

@@ -1,0 +1,200 @@
+"""Trains cartridges for a few banks together, or one adapter for all the banks of a pack."""
+
+import functools
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kpedge import training
+from kpedge.chat.job import Job
+from kpedge.chat.runtime import Runtime
+from kpedge.engine import batch
+from kpedge.engine.batch import Start
+from kpedge.errors import StateError
+from kpedge.kv import state
+from kpedge.kv.state import State
+from kpedge.library import adapters, checkpoints
+from kpedge.library.checkpoints import Checkpoint
+from kpedge.library.forms import Form
+from kpedge.library.studies import Use
+from kpedge.shrinking import study
+from kpedge.shrinking.bank import BankWork
+from kpedge.shrinking.material import Advance, Material
+
+if TYPE_CHECKING:
+    from kpedge.shrinking.school import School
+    from kpedge.training.distilling import Batch, Learner
+
+# The lessons about a bank have about this many tokens for each of its own.
+LESSON_TOKENS = 20
+CARTRIDGE_EPOCHS, LORA_EPOCHS = 2, 4
+# The teacher takes about that share of a step's time.
+TEACHING = 0.45
+
+_USES = (Use.FITTING, Use.TRAINING)
+# So many cartridges are trained together, beside so many finished ones.
+_GROUP, _NEIGHBOURS = 4, 2
+
+
+class Trainer:
+    """Opens the school when it is first needed."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @functools.cached_property
+    def school(self) -> "School":
+        training.require_torch()
+        advance = self.job.reporter.task("Checking torch against llama.cpp", 1, "steps")
+        from kpedge.shrinking.school import School
+
+        opened = School(self.job.runtime)
+        advance(1)
+        return opened
+
+    def cost(self, materials: Sequence[Material], epochs: float) -> float:
+        return epochs * self._token_cost * LESSON_TOKENS * sum(each.row.tokens for each in materials)
+
+    def batches(self, number: int, material: Material, key: str, advance: Advance) -> list["Batch"]:
+        """For the state or adapter with that key. An adapter is asked without the text."""
+        material.study(_USES, advance)
+        student, cost, is_adapter = material.student(advance), self.cost([material], TEACHING), "+" not in key
+        turns = student.lessons([turn for use in _USES for turn in material.stored(use)])
+        kept = self.checkpoint(key, turns)
+        return self.school.batches(
+            number, student, turns, kept, lambda share: advance(share * cost), without_text=is_adapter
+        )
+
+    def teach(
+        self, learner: "Learner", batches: Sequence["Batch"], epochs: int, kept: Checkpoint, advance: Advance
+    ) -> None:
+        def tell(share: float, loss: float) -> None:
+            self.job.reporter.note = f"loss {loss:.3f}"
+            advance(share)
+
+        try:
+            self.school.teach(learner, batches, epochs, kept, tell)
+        finally:
+            self.job.reporter.note = ""
+
+    def checkpoint(self, key: str, *recipe: object) -> Checkpoint:
+        return Checkpoint(self.job.cache, key, self.job.runtime.origin, *recipe)
+
+    @functools.cached_property
+    def _token_cost(self) -> float:
+        return self.school.seconds_a_token() * self.job.speed.reading
+
+
+def cartridges(job: Job, works: Sequence[BankWork]) -> list["CartridgeWork"]:
+    """For those of a pack's works that have to start from the full state."""
+    trainer, pending = Trainer(job), [work for work in works if work.compacts]
+    groups = -(-len(pending) // _GROUP)
+    return [CartridgeWork(trainer, pending[at::groups], works) for at in range(groups)]
+
+
+class CartridgeWork:
+    def __init__(self, trainer: Trainer, works: Sequence[BankWork], whole_pack: Sequence[BankWork]) -> None:
+        self._trainer, self._works, self._whole_pack = trainer, works, whole_pack
+        self.rows = [work.material.row for work in works]
+        materials = [work.material for work in works]
+        self.cost = trainer.cost(materials, TEACHING + CARTRIDGE_EPOCHS) + sum(work.cost for work in works)
+        self.cost += sum(each.studying([Use.TRAINING]) for each in materials)
+
+    def run(self, advance: Advance, keep: Collection[str]) -> int:
+        from kpedge.training.cartridge import Cartridges
+
+        trainer, school, starts, batches = self._trainer, self._trainer.school, [], []
+        if not (works := [work for work in self._works if work.material.text]):
+            return 0
+        for number, work in enumerate(works):
+            try:
+                starts.append(self._start(work, advance))
+                batches += trainer.batches(number, work.material, work.key, advance)
+            finally:
+                work.material.release()
+        keys, finished = [work.key for work in works], self._finished()
+        learner = school.run(lambda: Cartridges(school.network, starts, list(finished.values())))
+        kept = trainer.checkpoint(keys[0], keys, list(finished), [each.lessons for each in batches])
+        cost = trainer.cost([work.material for work in works], CARTRIDGE_EPOCHS)
+        trainer.teach(learner, batches, CARTRIDGE_EPOCHS, kept, lambda share: advance(share * cost))
+        for number, work in enumerate(works):
+            made = school.run(functools.partial(learner.state, number, trainer.job.runtime.context.layout))
+            work.material.save(work.key, made, keep)
+        checkpoints.forget(trainer.job.cache, keys)
+        return len(works)
+
+    def check(self, advance: Advance) -> list[bool]:
+        return [same for work in self._works for same in work.check(advance)]
+
+    def _start(self, work: BankWork, advance: Advance) -> State:
+        kept = self._trainer.checkpoint(work.key, "start")
+        if arrays := kept.load():
+            advance(work.compacting)
+            return state.parse(arrays["blob"])
+        kept.save({"blob": (start := work.compacted(advance)).blob})
+        return start
+
+    def _finished(self) -> dict[str, State]:
+        states = self._trainer.job.reader.states
+        others = [each for each in self._whole_pack if each not in self._works and states.is_finished(each.key)]
+        loaded = {each.key: each.material.load(each.key) for each in others[-_NEIGHBOURS:]}
+        return {key: saved for key, saved in loaded.items() if saved}
+
+
+class LoraWork:
+    def __init__(self, job: Job, materials: Sequence[Material], form: Form) -> None:
+        self._job, self._trainer, self._materials, self._key = job, Trainer(job), materials, form.adapter
+        self.rows = [each.row for each in materials]
+        self._is_done = bool(self._adapted())
+        self.cost = sum(each.cost(() if self._is_done else _USES, needs_state=not self._is_done) for each in materials)
+        self.cost += 0 if self._is_done else self._trainer.cost(materials, TEACHING + LORA_EPOCHS)
+
+    def run(self, advance: Advance, keep: Collection[str]) -> int:
+        batches, materials = [], [each for each in self._materials if each.text]
+        for number, material in enumerate(materials):
+            try:
+                material.study((), advance)
+                batches += [] if self._is_done else self._trainer.batches(number, material, self._key, advance)
+            finally:
+                material.release()
+        if batches:
+            cost = self._trainer.cost(materials, LORA_EPOCHS)
+            self._train(batches, lambda share: advance(share * cost))
+        return len(materials) if batches else 0
+
+    def check(self, advance: Advance) -> list[bool]:
+        if not (adapted := self._adapted()):
+            return []
+        answer = functools.partial(answers_without_text, adapted)
+        return [same for each in self._materials if each.questions for same in each.check(answer, advance)]
+
+    def _train(self, batches: Sequence["Batch"], advance: Advance) -> None:
+        from kpedge.training.lora import Lora
+
+        job, school = self._job, self._trainer.school
+        learner = school.run(lambda: Lora(school.network, study.lead(job.runtime.prompts)))
+        kept = self._trainer.checkpoint(self._key, [each.lessons for each in batches])
+        self._trainer.teach(learner, batches, LORA_EPOCHS, kept, advance)
+        with adapters.scratch(job.cache) as folder:
+            adapters.write(
+                file := Path(folder, "adapter.gguf"), job.runtime.model.architecture, school.run(learner.pairs)
+            )
+            adapters.require_plain(file)
+            adapters.save(job.cache, self._key, job.runtime.origin.model, file.read_bytes())
+        checkpoints.forget(job.cache, [self._key])
+
+    def _adapted(self) -> Runtime | None:
+        path = adapters.find(self._job.cache, self._key, self._job.runtime.origin.model)
+        try:
+            return self._job.runtime.with_adapter(path, adapters.read) if path else None
+        except StateError:
+            return None
+
+
+def answers_without_text(runtime: Runtime, questions: Sequence[str], limit: int = study.ANSWER_TOKENS) -> list[str]:
+    lead = study.lead(runtime.prompts)
+    runtime.context.begin(len(lead))
+    runtime.context.read(lead, outputs=0)
+    student = study.Student(runtime, "", runtime.context.save())
+    starts = [Start(student.state, runtime.prompts.encode(None, each)[len(lead) :]) for each in questions]
+    return list(map(student.decode, batch.complete(runtime.context, starts, limit)))

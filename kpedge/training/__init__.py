@@ -1,0 +1,17 @@
+"""Gradient descent through the whole model, with torch. Import its modules only after `require_torch`."""
+
+import importlib.util
+
+from kpedge.errors import KpedgeError
+
+ARCHITECTURES = ("llama", "qwen3")
+INSTALL = "Install it with `pip install 'kpedge[train]'`, or in a checkout with `make train`."
+
+
+def has_torch() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
+def require_torch() -> None:
+    if not has_torch():
+        raise KpedgeError(f"Training needs PyTorch, though using its result does not. {INSTALL}")

@@ -1,0 +1,187 @@
+"""These need torch, and are skipped without it."""
+
+import dataclasses
+import random
+
+import numpy as np
+import pytest
+
+from kpedge import Cancelled, KpedgeError, Progress, Workspace
+from kpedge.engine import batch, relinking
+from kpedge.engine.batch import Start
+from kpedge.kv import cells
+from kpedge.library import adapters, state_file
+from kpedge.shrinking import packs, refining, study, training
+from tests.support import NOTE, flip, state_files
+
+torch = pytest.importorskip("torch")
+
+from kpedge.shrinking.school import School  # noqa: E402
+from kpedge.training import device  # noqa: E402
+from kpedge.training.cartridge import Cartridges  # noqa: E402
+from kpedge.training.distilling import Batch, Course, Teacher  # noqa: E402
+from kpedge.training.lora import Lora  # noqa: E402
+from kpedge.training.network import Lesson, Network  # noqa: E402
+
+QUESTION = "What is the cat called?"
+GATE = "The gate code is 4412."
+TOKENS = list(range(40, 60))
+
+
+@pytest.fixture(autouse=True)
+def brief(monkeypatch):
+    monkeypatch.setattr(packs, "CHECKED_QUESTIONS", 2)
+    monkeypatch.setattr(refining, "_FAR", (20, 0.04, 0.05))
+    monkeypatch.setattr(device, "prepare", lambda *_: torch.float32)
+
+
+@pytest.fixture(params=["llama", "qwen3"])
+def runtime(request, tiny_models):
+    with Workspace(model=tiny_models[request.param]) as workspace:
+        yield workspace._loader.load()
+
+
+def read(runtime, tokens):
+    runtime.context.begin(len(tokens))
+    runtime.context.read(tokens, outputs=0)
+    return runtime.context.save()
+
+
+def engine_logs(runtime, saved):
+    return np.array([logs for _, logs in batch.predict(runtime.context, [Start(saved, TOKENS)], [[0]])])
+
+
+def own_logs(logits):
+    return logits.detach().log_softmax(1).numpy()
+
+
+def losses(events):
+    return [float(each.note.split()[1]) for each in events if isinstance(each, Progress) and each.note]
+
+
+def test_torch_gives_the_engines_logits_for_lessons_side_by_side(runtime):
+    network, saved = School(runtime).network, read(runtime, runtime.prompts.prefix(NOTE))
+    logits = network.logits(network.prefix(saved), [Lesson([7, 8, 9], 0), Lesson(TOKENS, 1)])
+    assert np.allclose(own_logs(logits), engine_logs(runtime, saved), atol=0.02)
+
+
+def test_cartridges_stand_together_in_training_as_they_do_in_a_prompt(runtime):
+    network = School(runtime).network
+    states = [read(runtime, runtime.prompts.prefix(text)) for text in (NOTE, GATE)]
+    together = engine_logs(runtime, relinking.side_by_side(runtime.context, states, 900))
+    learner = Cartridges(network, states, mixed=1)
+    orders = [own_logs(learner.logits(0, [Lesson(TOKENS, 1)], random.Random(seed))) for seed in range(6)]
+    assert any(np.allclose(each, together, atol=0.03) for each in orders)
+    assert not np.allclose(together, engine_logs(runtime, states[0]), atol=0.03)
+
+
+def test_the_engine_runs_an_adapter_as_torch_does(runtime, tmp_path):
+    lead = study.lead(runtime.prompts)
+    learner = Lora(School(runtime).network, lead)
+    for each in learner.parameters:
+        each.detach().normal_(0, 0.05, generator=torch.Generator().manual_seed(1))
+    adapters.write(tmp_path / "a.gguf", runtime.model.architecture, learner.pairs())
+    adapted = runtime.with_adapter(tmp_path / "a.gguf")
+    expected = own_logs(learner.logits(0, [Lesson(TOKENS, 1)], random.Random()))
+    assert np.allclose(engine_logs(adapted, read(adapted, lead)), expected, atol=0.03)
+    assert not np.allclose(engine_logs(runtime, read(runtime, lead)), expected, atol=0.1)
+
+
+def test_a_course_brings_a_short_state_nearer_to_the_full_one(runtime):
+    network, full = School(runtime).network, read(runtime, runtime.prompts.prefix(NOTE))
+    first = [cells.Layer(each.keys[:24], each.values[:24]) for each in cells.layers(full)]
+    start = cells.build(first, full.next_position, runtime.context.layout)
+    learner, lessons = Cartridges(network, [start]), [Lesson(TOKENS, 1)]
+    course = Course(learner, [Batch(0, lessons, Teacher(network, full).expected(lessons))], 40)
+    for _ in range(course.steps):
+        course.step()
+    wanted, trained = engine_logs(runtime, full), learner.state(0, runtime.context.layout)
+    before, after = ((np.exp(wanted) * (wanted - engine_logs(runtime, each))).sum() for each in (start, trained))
+    assert after < before / 3
+
+
+def test_training_does_not_start_if_the_two_disagree(workspace, note, monkeypatch):
+    load = Network.load
+    monkeypatch.setattr(Network, "load", lambda *given: dataclasses.replace(load(*given), epsilon=1.0))
+    workspace.add(note)
+    with pytest.raises(KpedgeError, match="disagree"):
+        workspace.shrink("note", method="cartridge")
+    assert workspace.packs()[0].method == "full"
+
+
+def test_a_cartridge_is_an_ordinary_state(loud, workspace, note, events, tmp_path, logits):
+    workspace.add(note)
+    done = workspace.shrink("note", method="cartridge", ratio=4)
+    assert done.method == "cartridge" and done.bytes_after < done.bytes_before / 3
+    assert len(losses(events)) > 5
+    with pytest.raises(KpedgeError, match="--undo first"):
+        workspace.shrink("note", method="compact")
+    assert workspace.shrink("note", method="quantize").method == "cartridge+quantize"
+    workspace.export_pack("note", tmp_path / "note.kpack")
+    assert workspace.import_pack(tmp_path / "note.kpack", pack="copy").states == 1 and not workspace.sync().unshrunk
+    for name, strength in (("note", 0), ("copy", 0), ("copy", 5)):
+        answer = workspace.ask(QUESTION, packs=[name], styles={"loud": strength}, max_tokens=1)
+        assert not answer.exact and answer.usage.restored_tokens and answer.sources[0].text == NOTE
+    assert np.array_equal(logits[0], logits[1]) and not np.allclose(logits[1], logits[2], atol=0.01)
+
+
+@pytest.mark.parametrize("method", ["cartridge", "lora"])
+def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "LORA_EPOCHS", 1)
+    monkeypatch.setattr(training, "CARTRIDGE_EPOCHS", 1)
+    files, results, steps = [write("a.txt", "The cat is Biscuit."), write("b.txt", GATE)], [], []
+
+    def on_event(event):
+        if isinstance(event, Progress) and event.note:
+            steps.append(home.name)
+            if steps.count("stopped") == 3:
+                workspace.cancel()
+
+    for home in (tmp_path / "whole", tmp_path / "stopped"):
+        with Workspace(home, on_event=on_event) as workspace:
+            workspace.configure("flash_attention", "off")
+            workspace.add(*files, pack="two")
+            if home.name == "stopped":
+                with pytest.raises(Cancelled):
+                    workspace.shrink("two", method=method)
+                assert workspace.ask(QUESTION, max_tokens=1).exact
+            assert workspace.shrink("two", method=method).banks_built == 2
+        kept = [path for path in (home / "cache").iterdir() if path.suffix in (".state", ".gguf", ".checkpoint")]
+        results.append({path.name: path.read_bytes() for path in kept})
+    assert results[0] == results[1] and steps.count("whole") == steps.count("stopped") > 3
+
+
+def test_training_leaves_the_first_cell_alone(tmp_path, note):
+    firsts = []
+    for method in ("compact", "cartridge"):
+        with Workspace(tmp_path / method) as workspace:
+            workspace.add(note)
+            workspace.shrink("note", method=method, ratio=4)
+        firsts.append(cells.layers(state_file.read(state_files(tmp_path / method)[0])[1])[1].values)
+    assert np.array_equal(firsts[0][0], firsts[1][0]) and not np.array_equal(firsts[0], firsts[1])
+
+
+def test_an_adapter_answers_without_text_and_shares_no_state(workspace, note, write, home, events, tmp_path, logits):
+    workspace.add(note)
+    workspace.add(note, pack="same")
+    workspace.ask(QUESTION, packs=["same"], max_tokens=1)
+    done = workspace.shrink("note", method="lora")
+    [file] = (home / "cache").glob("*.gguf")
+    assert (done.method, done.bytes_after) == ("lora", file.stat().st_size) and losses(events)[-1] < losses(events)[0]
+    answer = workspace.ask(QUESTION, packs=["note"], max_tokens=1)
+    assert not answer.exact and answer.sources[0].text == NOTE and answer.usage.prefilled_tokens < len(NOTE)
+    assert answer.usage.restored_tokens < len(NOTE)
+    assert workspace.ask(QUESTION, packs=["same"], max_tokens=1).exact and np.array_equal(logits[0], logits[2])
+
+    workspace.export_pack("note", tmp_path / "note.kpack")
+    workspace.import_pack(tmp_path / "note.kpack", pack="copy")
+    workspace.ask(QUESTION, packs=["copy"], max_tokens=1)
+    assert np.array_equal(logits[1], logits[3]) and workspace.shrink("copy", method="lora").banks_built == 0
+    workspace.remove("copy")
+
+    workspace.add(write("gate.txt", GATE), pack="note")
+    assert [each.path[-8:] for each in workspace.sync().unshrunk] == ["gate.txt"]
+    assert workspace.ask("What is the gate code?", packs=["note"], max_tokens=1).exact
+    flip(file, 5000)
+    assert "damaged adapter" in workspace.verify().damaged[0].reason
+    assert workspace.shrink("note", undo=True).method == "full" and not list((home / "cache").glob("*.gguf"))
