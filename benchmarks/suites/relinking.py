@@ -15,7 +15,8 @@ from kpedge.settings import Settings
 from suites.lab import Lab, Row
 from suites.packs import report_right
 from suites.results import Results
-from suites.shrinking import ANSWER_TOKENS, TUNED_ON, Subject
+from suites.shrinking import ANSWER_TOKENS, TUNED_ON
+from suites.subject import Subject
 
 _READ, _ALONE = "read in full", "rotation alone"
 _SHARES = {_READ: 1, _ALONE: 0, f"relinked, {Settings().relink_percent}% read again": Settings().relink_percent / 100}

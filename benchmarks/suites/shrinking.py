@@ -7,23 +7,20 @@ import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import sets
 
 from kpedge.engine import batch, relinking
 from kpedge.engine.batch import Start
-from kpedge.kv import cells, packing, state
+from kpedge.kv import cells, packing
 from kpedge.kv.cells import Layer
 from kpedge.kv.state import Blob, State
 from kpedge.library import state_file
-from kpedge.shrinking import budgets, compaction, eviction, matching
-from kpedge.shrinking.head import Cells, Head
-from kpedge.shrinking.study import Student
 from suites.lab import Lab, Row
 from suites.packs import report_right
 from suites.results import Results
+from suites.subject import Subject
 
 ANSWER_TOKENS = 48
 # The constants of compaction were chosen on this article of XQuAD.
@@ -41,58 +38,6 @@ _WAYS = {
     "compact 2x, 4 bits": ("compact2", 4, 4),
 }
 _PARTS = {"4-bit keys": ("full", 4, 16), "4-bit values": ("full", 16, 4), "evict 2x": ("evict2", 16, 16)}
-
-
-@dataclass(frozen=True)
-class Subject:
-    """One bank. Its states are kept in the lab's folder."""
-
-    lab: Lab
-    name: str
-    text: str
-    questions: Sequence[sets.Question]
-
-    def stored(self, source: str = "full", key_bits: int = 16, value_bits: int = 16) -> Blob:
-        file = self.lab.folder / "states" / f"{self.name}-{source}.npy"
-        if not file.exists():
-            for made, saved in (self._read() if source == "full" else self._compacted(int(source[-1]))).items():
-                file.parent.mkdir(parents=True, exist_ok=True)
-                np.save(file.with_name("unfinished"), saved.blob)
-                file.with_name("unfinished.npy").replace(file.with_name(f"{self.name}-{made}.npy"))
-        blob: Blob = np.load(file)
-        return (
-            blob
-            if (source, key_bits, value_bits) == _WAYS["full"]
-            else packing.pack(state.parse(blob), key_bits, value_bits)
-        )
-
-    def _read(self) -> dict[str, State]:
-        context = self.lab.runtime.context
-        context.begin(len(prefix := self.lab.runtime.prompts.prefix(self.text)))
-        context.read(prefix, outputs=0)
-        return {"full": context.save()}
-
-    @functools.cached_property
-    def _study(self) -> tuple[State, list[list[int]]]:
-        student = Student(self.lab.runtime, self.text, state.parse(self.stored()))
-        return student.state, student.references(student.for_fitting())
-
-    def _compacted(self, ratio: int) -> dict[str, State]:
-        """Eviction chooses by the same queries, and keeps as many cells in every head."""
-        context, (full, references), evicted = self.lab.runtime.context, self._study, dict[int, Cells]()
-        counts = budgets.share_out(budgets.errors(context, full, references, ratio, lambda _: None), full.cells, ratio)
-
-        def fit(head: Head, number: int) -> Cells:
-            evicted[number] = eviction.evict(head, full.cells // ratio)
-            return head.filled(matching.match(head, counts[number]), max(counts))
-
-        matched, heads = compaction.visit(context, full, references, fit, lambda _: None), context.model.value_heads
-        rows = [[evicted[first + at] for at in range(heads)] for first in range(0, len(evicted), heads)]
-        plain = [
-            Layer(np.hstack([each.keys for each in row]), np.hstack([each.values for each in row])) for row in rows
-        ]
-        found = {f"compact{ratio}": matched, f"evict{ratio}": plain}
-        return {name: cells.build(layers, full.next_position, context.layout) for name, layers in found.items()}
 
 
 def subjects(lab: Lab, count: int) -> list[Subject]:
