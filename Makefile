@@ -17,7 +17,7 @@ test: setup
 	$(BIN)/cmake -S native -B build/native --log-level=WARNING $(NATIVE_FLAGS)
 	$(BIN)/cmake --build build/native --parallel 2
 	$(BIN)/ctest --test-dir build/native --output-on-failure
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto
 
 # With pip, since its settings are where people choose a build of torch. TORCH can name a version.
 train: setup

@@ -5,9 +5,11 @@ from pathlib import Path
 import hypothesis
 import platformdirs
 import pytest
+from filelock import FileLock
 
 from kpedge import Workspace
 from kpedge.chat import writing
+from kpedge.engine import machine
 from kpedge.engine.model import Model
 from kpedge.events import Reporter
 from kpedge.hub import catalog, elsewhere
@@ -37,6 +39,17 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_xdist_auto_num_workers():
+    """Engines that share a core wait for each other, so there are two workers only where each can have its own."""
+    return 2 if hasattr(os, "sched_setaffinity") and machine.usable_cores(logical=True) > 1 else 0
+
+
+def pytest_configure(config):
+    if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[int(worker["workerid"][2:]) % len(cores) :: worker["workercount"]])
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--tiny-only"):
         items[:] = [item for item in items if not {"smollm", "embedder_file"} & set(item.fixturenames)]
@@ -47,18 +60,20 @@ def smollm():
     """SmolLM2-135M, by weight type. Downloaded and converted once for a machine."""
     paths = {kind: DOWNLOADS / f"smollm2-135m-{kind}.gguf" for kind in ("Q8_0", "Q4_K_M")}
     entry = catalog.load().entries["smollm2-135m"]
-    for kind, path in paths.items():
-        if not path.exists():
-            names = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
-            Repository(entry.repository, entry.revision).download(names, DOWNLOADS / "safetensors", Reporter())
-            convert(DOWNLOADS / "safetensors", path, kind, Reporter())
+    names = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+    with FileLock(DOWNLOADS / "smollm.lock"):
+        for kind, path in paths.items():
+            if not path.exists():
+                Repository(entry.repository, entry.revision).download(names, DOWNLOADS / "safetensors", Reporter())
+                convert(DOWNLOADS / "safetensors", path, kind, Reporter())
     return paths
 
 
 @pytest.fixture(scope="session")
 def embedder_file():
     """The default embedder, or the fallback if the hub refuses that. Downloaded and converted once for a machine."""
-    return Models(DOWNLOADS, DOWNLOADS).obtain_embedder("auto", Reporter()).on_disk()
+    with FileLock(DOWNLOADS / "embedder.lock"):
+        return Models(DOWNLOADS, DOWNLOADS).obtain_embedder("auto", Reporter()).on_disk()
 
 
 @pytest.fixture(scope="session")
