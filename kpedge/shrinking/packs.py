@@ -51,9 +51,10 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
         ) from error
     advance(sum(work.cost for work in works))
     if agreed and sum(agreed) < _POOR_AGREEMENT * len(agreed):
+        way_out = "To try another method, first" if form.adapter else "Try a smaller --ratio, or"
         job.reporter.notice(
-            f"Quality has dropped: {len(agreed) - sum(agreed)} of {len(agreed)} answers have changed. Try "
-            f"{'another method' if form.adapter else 'a smaller --ratio'}, or bring the full states back with --undo."
+            f"Quality has dropped: {len(agreed) - sum(agreed)} of {len(agreed)} answers have changed. "
+            f"{way_out} bring the full states back with --undo."
         )
     return _result(job, name, made, before, wanted, agreed)
 

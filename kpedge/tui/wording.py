@@ -25,7 +25,8 @@ ADVICE = {
     "`kpedge add` their files without --lazy": "let the pack be read to its end",
     "with `kpedge config disk_budget SIZE`": "under Disk budget (Ctrl+P)",
     "see `kpedge model list`": "see Models (F2)",
-    "Try a smaller --ratio, or bring the full states back with --undo.": "Shrink it less, or choose Undo there.",
+    "Try a smaller --ratio": "Shrink it less",
+    "back with --undo": "back with Undo",
     "Use --method quantize, after --undo": "Choose 8 or 4 bits, after Undo",
     "`kpedge sync`": "Sync (Ctrl+P)",
 }
