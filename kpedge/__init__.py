@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from kpedge.errors import Cancelled, KpedgeError
-from kpedge.events import Notice, Piece, Progress, Thought
+from kpedge.events import Event, Notice, Piece, Progress, Thought
 from kpedge.results import Answer, Claim, Source
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ __all__ = [
     "Cancelled",
     "Chat",
     "Claim",
+    "Event",
     "KpedgeError",
     "Notice",
     "Piece",

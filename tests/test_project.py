@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import subprocess
 
 import pytest
@@ -21,3 +22,18 @@ def test_a_missing_compiler_gets_one_sentence():
     done = subprocess.run(["make", "compiler"], cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode != 0
     assert done.stderr.startswith("kpedge needs a C++ compiler") and len(done.stderr.splitlines()) == 2
+
+
+def test_the_command_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "docs/reference.py"))
+    assert reference["FILE"].read_text(encoding="utf-8") == reference["page"](), "Run python docs/reference.py"
+
+
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.+)", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles], name

@@ -46,7 +46,7 @@ def _strengths(context: click.Context, parameter: click.Parameter, given: tuple[
     metavar="NAME[=STRENGTH]",
     multiple=True,
     callback=_strengths,
-    help="A style from `kpedge style list`, at a strength from -1 to 1 (the default). Can be repeated.",
+    help="A style from `kpedge style list`. Its strength is 1 by default, and -1 for the opposite. Can be repeated.",
 )
 @click.option("--system", metavar="TEXT", help="Instructions for the answer. They never cost a saved state.")
 @click.option("--no-cache", is_flag=True, help="Read the same prompt in full; use and save no state.")

@@ -6,7 +6,7 @@ import sys
 import click
 
 from kpedge import tui
-from kpedge.cli.options import model_option
+from kpedge.cli.options import debug_option, model_option
 
 
 def has_terminal() -> bool:
@@ -15,6 +15,7 @@ def has_terminal() -> bool:
 
 @click.command()
 @model_option
+@debug_option
 def chat(model_name: str | None = None) -> None:
     """Open the app, to chat and to manage packs. `kpedge` alone does the same."""
     if not has_terminal():

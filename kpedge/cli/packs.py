@@ -22,14 +22,15 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--text", metavar="FACT", help="Add one fact.")
 @click.option("--facts", metavar="FILE", help="Add a file of facts, one a line.")
-@click.option("--pack", metavar="NAME", help="The pack to add to.  [default: the file's or folder's name]")
+@click.option("--pack", metavar="NAME", help="The pack to add to.  [default: the path's name, or facts]")
 @click.option("--password", metavar="P", help="Opens locked PDFs. It is not stored, but their text is.")
 @click.option("--lazy", is_flag=True, help="Store and index the text; read only the banks that are asked about.")
 @model_option
 @in_workspace
 def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options: Any) -> None:
-    """Read files or folders into a pack: PDF, DOCX, HTML, EPUB, Markdown, text, code, CSV, TSV and XLSX.
+    """Read files or folders into a pack.
 
+    It reads PDF, DOCX, HTML, EPUB, Markdown, text, code, CSV, TSV and XLSX.
     The text can be searched at once; embeddings and states follow. Running it again continues an interrupted run.
     """
     if not paths and options["text"] is None and options["facts"] is None:
@@ -149,7 +150,7 @@ def remove(workspace: Workspace, screen: Screen, name: str, yes: bool) -> None:
 def pin(workspace: Workspace, screen: Screen, name: str, off: bool) -> None:
     """Keep a pack's states when others have to go for the disk budget."""
     workspace.pin(name, on=not off)
-    screen.result({"name": name, "pinned": not off}, [f"{'Unpinned' if off else 'Pinned'} {name}."])
+    screen.result({"pack": name, "pinned": not off}, [f"{'Unpinned' if off else 'Pinned'} {name}."])
 
 
 @click.command()

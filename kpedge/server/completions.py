@@ -133,9 +133,8 @@ class _Completion:
 
     def _extras(self, answer: Answer) -> _Fields:
         fields = dataclasses.asdict(answer)
-        return {name: fields[name] for name in ("sources", "confidence", "claims", "found", "exact")} | {
-            "notices": self._notices
-        }
+        names = "sources", "confidence", "calibrated", "claims", "found", "exact"
+        return {name: fields[name] for name in names} | {"notices": self._notices}
 
 
 def _starts_json(text: str) -> bool:

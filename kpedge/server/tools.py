@@ -38,6 +38,7 @@ class Reply:
     found: bool
     sources: list[Source]
     confidence: float | None
+    calibrated: bool
     claims: list[Claim] | None
     notices: list[str]
 
@@ -68,7 +69,9 @@ def serve(worker: Worker) -> None:
     async def ask(question: str, context: Context[Any, Any], packs: _Packs = None) -> Reply:
         """Have the local model answer from the packs, with its sources. `found` is false if they do not hold it."""
         answer, notices = await _run(worker, context, lambda each: each.ask(question, packs=packs or None))
-        return Reply(answer.text, answer.found, answer.sources, answer.confidence, answer.claims, notices)
+        return Reply(
+            answer.text, answer.found, answer.sources, answer.confidence, answer.calibrated, answer.claims, notices
+        )
 
     @server.tool(annotations=_ADDS)
     async def remember(fact: str, context: Context[Any, Any], pack: str | None = None) -> Remembered:

@@ -1,0 +1,88 @@
+import dataclasses
+import inspect
+import json
+import re
+import typing
+
+import click
+from click.testing import CliRunner
+
+import kpedge
+from kpedge import cli
+from kpedge.kv import native
+from tests.support import PAIRS, ROOT
+from tests.surface import keys, require
+
+
+def usage(name, command):
+    yield name
+    arguments = [each for each in command.params if isinstance(each, click.Argument)]
+    for place, each in enumerate(arguments):
+        yield f"{name}: argument {place}{'...' * (each.nargs < 0)}{' required' * each.required}"
+    for each in command.params:
+        if isinstance(each, click.Option):
+            values = getattr(each.type, "choices", ["" if each.is_flag else "VALUE" + "..." * each.multiple])
+            yield from (f"{name}: {flag} {value}".strip() for flag in each.opts for value in values)
+    for word, each in getattr(command, "commands", {}).items():
+        yield from usage(f"{name} {word}", each)
+
+
+def results(kind):
+    if dataclasses.is_dataclass(kind):
+        for name, each in typing.get_type_hints(kind).items():
+            yield f"{kind.__name__}.{name}"
+            yield from results(each)
+    for each in typing.get_args(kind):
+        yield from results(each)
+
+
+def members(thing):
+    owner = type(thing).__name__
+    for name in dir(thing):
+        if name.startswith("_") and (name, owner) != ("__init__", "Workspace"):
+            continue
+        yield f"{owner}.{name}"
+        if callable(method := getattr(thing, name)):
+            for place, each in enumerate(inspect.signature(method).parameters.values()):
+                where = "by name" if each.kind == each.KEYWORD_ONLY else place
+                yield f"{owner}.{name}: {each.replace(annotation=each.empty)}, {where}"
+            yield from results(typing.get_type_hints(method).get("return"))
+
+
+def test_commands_and_flags_stay():
+    require("command", usage("kpedge", cli.kpedge))
+
+
+def test_python_names_arguments_and_results_stay(workspace):
+    exported = [each for name in kpedge.__all__ for each in (name, *results(getattr(kpedge, name)))]
+    require("python", [*exported, *members(workspace), *members(workspace.chat())])
+
+
+def test_json_fields_stay(note, write, tiny_models, tmp_path, monkeypatch):
+    """What lies deeper is one of Python's results."""
+    monkeypatch.chdir(tmp_path)
+    write("pairs.csv", PAIRS)
+    write("questions.csv", "question,answers\nWhat is the cat called?,Biscuit\n")
+    (tmp_path / "tiny.gguf").symlink_to(tiny_models["qwen3"])
+    commands = """add note.txt; sync; list; show note; search cat; ask Who? --max-tokens 1; pin note; verify;
+        shrink note; shrink note --method quantize; export note -o note.kpack; import note.kpack --pack copy;
+        rename copy other; remove other --yes; style make loud --pairs pairs.csv; style calibrate loud; style list;
+        style remove loud; model list; model pull tiny.gguf; model use tiny.gguf; config; doctor; eval questions.csv;
+        bench --tokens 256"""
+    found = []
+    for command in map(str.strip, commands.split(";")):
+        done = CliRunner().invoke(cli.kpedge, [*command.split(), "--json"])
+        assert done.exit_code == 0, done.stderr
+        found += [f"{command}: {key}" for key in keys(json.loads(done.stdout), 1)]
+    require("json", found)
+
+
+def test_c_symbols_constants_and_structs_stay():
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "native/include/kpedge.h").read_text(), flags=re.DOTALL)
+    functions = [" ".join(each.split()) for each in re.findall(r"(?m)^KPEDGE_API ([^;]+);", header)]
+    assert all(hasattr(native.library(), re.search(r"\w+(?=\()", each)[0]) for each in functions)
+    found = [*functions, *re.findall(r"KPEDGE_\w+ (?:= )?\d+|typedef [\w ]+(?=;)", header)]
+    for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", header, flags=re.DOTALL):
+        fields = [" ".join(each.split()) for each in body.split(";")[:-1]]
+        found += [f"{name}: {field}, {place}" for place, field in enumerate(fields) if "reserved" not in field]
+    require("c", found)
