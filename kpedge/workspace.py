@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self
 
 from kpedge import settings, storage
-from kpedge.chat import adding, answering, checking, diagnosing, direct, exporting, importing, searching
+from kpedge.chat import answering, diagnosing, direct, searching
 from kpedge.chat.access import Access, Request
 from kpedge.chat.embeddings import Embeddings
 from kpedge.chat.job import Job
@@ -44,6 +44,7 @@ from kpedge.results import (
     Synced,
     Verification,
 )
+from kpedge.upkeep import adding, checking, exporting, importing
 
 __all__ = ["Chat", "Workspace"]
 
@@ -324,6 +325,8 @@ class Workspace:
             if key == "embedding_model" and value not in (None, "default", settings.OFF):
                 self._loader.models.embedder(str(value))
             settings.change(self.home, key, value)
+            if key == "model":
+                self._loader.forget_switch()
             if key == "disk_budget":
                 self._loader.release_states()
                 self._job().cache.tidy()

@@ -90,3 +90,11 @@ def test_a_shrunk_kpack_of_format_1_opens_whole(workspace):
     workspace.import_pack(ROOT / "tests/fixtures/gate-1.kpack")
     assert workspace.packs()[0].method == "compact+quantize"
     assert workspace.ask("What is the gate code?", max_tokens=1).sources[0].text == "The gate code is 4412."
+
+
+@pytest.mark.parametrize("method", ["cartridge", "lora"])
+def test_a_trained_kpack_of_format_1_keeps_what_was_trained(workspace, method):
+    """It cannot be made again from its text."""
+    assert workspace.import_pack(ROOT / f"tests/fixtures/{method}-1.kpack").banks_built == 0
+    assert [(pack.method, pack.banks_ready) for pack in workspace.packs()] == [(method, 1)]
+    assert not workspace.ask("What is the gate code?", max_tokens=1).exact

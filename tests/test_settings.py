@@ -54,3 +54,10 @@ def test_a_bad_settings_file_is_named(workspace, write, content, message):
     write("home/settings.json", content)
     with pytest.raises(KpedgeError, match=message):
         workspace.settings()
+
+
+def test_a_model_that_is_set_later_wins_over_one_that_was_switched_to(workspace, tiny_models, monkeypatch):
+    monkeypatch.delenv("KPEDGE_MODEL")
+    workspace.use_model(tiny_models["llama"])
+    workspace.configure("model", str(tiny_models["qwen3"]))
+    assert workspace.doctor().model_path == str(tiny_models["qwen3"])

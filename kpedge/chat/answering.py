@@ -89,7 +89,8 @@ def _choose(
         whole = not subject or intent.points_at_whole(text)
         if documents := _to_summarise(finder, subject, thread, whole=whole, chosen=chosen):
             banks = finder.store.read(lambda packs: _banks_of(packs, documents))
-            return Route(*banks[0], documents=documents) if len(banks) == 1 else _Summary(banks)
+            is_one_prompt = len(banks) == 1 and not banks[0][0].form.adapter
+            return Route(*banks[0], documents=documents) if is_one_prompt else _Summary(banks)
         if whole:
             return _Refusal("Say which document: by its name, with --pack, or as a PATH.")
         need, wanted = Need.ALWAYS, intent.without_summary_words(text)

@@ -19,7 +19,7 @@ from kpedge.events import Reporter
 from kpedge.evidence import calibration
 from kpedge.evidence.calibration import Calibration
 from kpedge.library import adapters, states, updates
-from kpedge.library.cache import Cache
+from kpedge.library.cache import Cache, key_of
 from kpedge.library.intake import FACTS, Intake
 from kpedge.library.states import States
 from kpedge.library.store import HomeStore, Store
@@ -46,7 +46,7 @@ class Job:
 
     @functools.cached_property
     def cache(self) -> Cache:
-        return Cache(self.home, self.settings.disk_budget, self._pinned_keys)
+        return Cache(self.home, self.settings.disk_budget, self._pinned)
 
     @functools.cached_property
     def runtime(self) -> Runtime:
@@ -114,10 +114,13 @@ class Job:
             if bank and key == bank.digest and States(self.cache, self.runtime.origin).exists(key):
                 self.reader.salvage(key, self.runtime.prompts.prefix(bank.text))
         if forget:
-            states.forget(self.cache, retired)
+            # What was trained is left to age as well, since the edit may be undone.
+            trained = set(map(key_of, states.trained_files(self.cache, retired))) if retired else set()
+            states.forget(self.cache, retired.keys() - trained)
 
-    def _pinned_keys(self) -> set[str]:
+    def _pinned(self) -> set[str]:
         try:
-            return self.library.read(lambda packs: packs.pinned_keys())
+            pinned, shrunk = self.library.read(lambda packs: (packs.pinned_keys(), packs.shrunk_keys()))
         except DamagedError:  # Files can be asked directly all the same.
-            return set()
+            return states.trained_files(self.cache, None)
+        return pinned | states.trained_files(self.cache, shrunk)

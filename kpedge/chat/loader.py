@@ -17,11 +17,12 @@ from kpedge.storage import Memo
 
 
 class Loader:
-    """The order is: `chosen`, KPEDGE_MODEL, the saved choice, the default. A loaded model stays until `unload`."""
+    """The order is: `switch`, `chosen`, KPEDGE_MODEL, the saved choice, the default. A model stays until `unload`."""
 
     def __init__(self, home: Path, chosen: str | None, reporter: Reporter) -> None:
         self.models = Models(settings.models_folder(), home)
         self._chosen = chosen
+        self._switched: str | None = None
         self._home = home
         self._reporter = reporter
         self._loaded: tuple[Source, Runtime] | None = None
@@ -79,13 +80,13 @@ class Loader:
 
     def switch(self, name: str) -> Source:
         """The choice is saved only once the model has loaded."""
-        before, source = self._chosen, self.models.chat_source(name)
+        before, source = self._switched, self.models.chat_source(name)
         self.unload()
-        self._chosen = source.name
+        self._switched = source.name
         try:
             self.load()
         except BaseException:
-            self._chosen = before
+            self._switched = before
             raise
         settings.change(self._home, "model", source.name)
         if os.environ.get("KPEDGE_MODEL", source.name) not in (name, source.name, ""):
@@ -96,8 +97,13 @@ class Loader:
         source = self.models.source(name)
         self.unload()
         self.models.remove(source)
+        if self._switched == source.name:
+            self.forget_switch()
         if settings.load(self._home).model == source.name:
             settings.change(self._home, "model", None)
+
+    def forget_switch(self) -> None:
+        self._switched = None
 
     def release_states(self) -> None:
         """For any thread."""
@@ -123,7 +129,7 @@ class Loader:
         return model
 
     def _name(self) -> str | None:
-        return self._chosen or os.environ.get("KPEDGE_MODEL") or settings.load(self._home).model
+        return self._switched or self._chosen or os.environ.get("KPEDGE_MODEL") or settings.load(self._home).model
 
 
 def _gpu_layers(chosen: settings.Settings) -> int | None:

@@ -126,6 +126,8 @@ class Reader:
             self._keep_unfinished(prefix)
 
     def save(self, bank: str, prefix: Sequence[int], keep: Collection[str] = ()) -> None:
+        if self.states.has_cartridge(bank):  # It may only have failed to load this once.
+            raise StorageError("Its cartridge is kept. If that is damaged, shrink the pack again.")
         saved = self.take_state()
         try:
             self.states.save(bank, prefix, saved, keep)

@@ -36,6 +36,7 @@ class Chat:
         self.styles = dict(saved.styles)
         self.careful = saved.careful
         self._saved = saved
+        self._stored = len(self.questions)
         self._styled = styled
         self._working = working
         self._thread = Thread.after(self.questions, self.answers)
@@ -88,7 +89,9 @@ class Chat:
             self.answers[earlier:] = [answer]
             saved = dataclasses.replace(self._saved, packs=packs, styles=styles, careful=careful)
             try:
-                chats.append(job.home, saved, replacing=again)
+                count = max(len(self.questions) - self._stored, 1)
+                chats.append(job.home, saved, count=count, replacing=len(self.questions) == self._stored)
+                self._stored = len(self.questions)
             except KpedgeError as error:
                 job.reporter.notice(f"This turn of the chat was not saved. {error}")
             return answer

@@ -82,7 +82,7 @@ class Thread:
     @classmethod
     def after(cls, questions: Sequence[str], answers: Sequence[Answer]) -> Self:
         """From what a saved chat keeps."""
-        turns = [(question, answer) for question, answer in zip(questions, answers, strict=True) if answer.found]
+        turns = [pair for pair in zip(questions, answers, strict=True) if pair[1].text != NOT_FOUND]
         subjects = [
             question for question, answer in turns if answer.sources and intent.lean(question) is intent.Lean.NOT
         ]

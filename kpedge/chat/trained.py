@@ -30,6 +30,8 @@ def plan_for(job: Job, route: Route) -> Plan | None:
 
 def _with_adapter(job: Job, route: Route) -> Plan | None:
     """The answer is checked against the passages that match, though the model does not see them."""
+    if any(each.need >= _LEAST_NEED and each.row.form != route.row.form for each in route.further):
+        return None  # The adapter has not learned that passage, so the text is read.
     if not (runtime := job.adapted(route.row.form.adapter, route.row.pack)):
         return None
     learned = [each.excerpt for each in route.further if each.row.form == route.row.form]
@@ -55,6 +57,6 @@ def _side_by_side(job: Job, route: Route) -> Plan | None:
 
 def _cartridge(job: Job, row: BankRow, bank: Bank) -> State | None:
     with contextlib.suppress(StateError):
-        if row.form.is_trained and job.reader.states.is_finished(row.key):
+        if job.reader.states.has_cartridge(row.key):
             return job.reader.states.recall(row.key, job.runtime.prompts.prefix(bank.text))
     return None

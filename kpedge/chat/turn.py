@@ -65,7 +65,8 @@ class Turn:
         appraiser = functools.partial(Appraiser, question.text, subject=subject, calibration=self._calibration)
         attempt = writer.begin(plan)
         with contextlib.closing(attempt.pieces):
-            if question.careful and plan.seen and not (plan.cited or question.think or question.sampling.schema):
+            is_fixed = plan.cited or plan.adapted or question.think or question.sampling.schema
+            if question.careful and plan.seen and not is_fixed:
                 pieces = careful.answer(writer, attempt, self._runtime.prompts.answer_start, appraiser)
                 attempt = yield from self._show(pieces)
             else:

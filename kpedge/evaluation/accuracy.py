@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kpedge import storage
-from kpedge.chat import adding, answering
+from kpedge.chat import answering
 from kpedge.chat.job import Job
 from kpedge.chat.question import Question
 from kpedge.chat.turn import drain
@@ -20,6 +20,7 @@ from kpedge.evidence import calibration
 from kpedge.evidence.calibration import Calibration
 from kpedge.library.intake import PathLike
 from kpedge.results import Answer, Evaluation, Miss
+from kpedge.upkeep import adding
 
 ANSWER_TOKENS = 96
 # With fewer answers, a calibration would say more about chance than about the model.

@@ -10,7 +10,7 @@ import xxhash
 
 from kpedge import storage
 from kpedge.errors import StateError
-from kpedge.library.cache import ADAPTER, Cache
+from kpedge.library.cache import ADAPTER, Cache, key_of
 from kpedge.results import Problem
 
 RANK, ALPHA = 64, 128
@@ -91,7 +91,7 @@ def read(path: Path) -> bytes:
 
 def check(cache: Cache, keys: Collection[str] | None) -> Iterator[Problem]:
     for name in sorted(cache.files()):
-        if name.endswith(ADAPTER) and (keys is None or name.partition(".")[0] in keys):
+        if name.endswith(ADAPTER) and (keys is None or key_of(name) in keys):
             try:
                 read(cache.folder / name)
             except StateError as error:

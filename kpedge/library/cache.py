@@ -21,7 +21,7 @@ class OverBudgetError(StorageError):
 
 
 class Cache:
-    """`pinned` gives the keys of the states and adapters that are never evicted. With `evict` off, no file is."""
+    """`pinned` gives the names or the keys of the files that are never evicted. With `evict` off, no file is."""
 
     def __init__(self, home: Path, budget: str, pinned: Callable[[], Collection[str]] = tuple) -> None:
         self.folder = home / "cache"
@@ -99,7 +99,11 @@ class Cache:
         if not self.evict:
             return list(names)
         pinned = self._pinned()
-        return [name for name in names if name.partition(".")[0] in pinned]
+        return [name for name in names if name in pinned or key_of(name) in pinned]
+
+
+def key_of(name: str) -> str:
+    return name.partition(".")[0]
 
 
 def _oldest(files: dict[str, os.stat_result], room: int) -> list[str]:

@@ -34,10 +34,10 @@ def new_id() -> str:
     return f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
-def append(home: Path, chat: SavedChat, *, replacing: bool = False) -> None:
-    """Saves the chat's last turn behind those on disk, which another process may have added to.
+def append(home: Path, chat: SavedChat, *, count: int = 1, replacing: bool = False) -> None:
+    """Saves the chat's last `count` turns behind those on disk, which another process may have added to.
 
-    With `replacing`, it is another answer to the last question.
+    With `replacing`, the first of them is another answer to the last question there.
     """
     folder = home / _FOLDER
     storage.make_private_folder(home)
@@ -50,8 +50,8 @@ def append(home: Path, chat: SavedChat, *, replacing: bool = False) -> None:
         ]
         if path.exists():
             stored = _read(path)["turns"]
-            replaced = replacing and any(turn.get("question") == chat.questions[-1] for turn in stored[-1:])
-            turns = [*stored[: len(stored) - replaced], turns[-1]]
+            replaced = replacing and any(turn.get("question") == chat.questions[-count] for turn in stored[-1:])
+            turns = [*stored[: len(stored) - replaced], *turns[-count:]]
         updated = datetime.datetime.now(datetime.UTC).isoformat()
         choices = {
             "packs": chat.packs,

@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 
 from kpedge import storage
-from kpedge.library.cache import Cache
+from kpedge.library.cache import Cache, key_of
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -39,4 +39,4 @@ class Checkpoint:
 
 
 def forget(cache: Cache, banks: Collection[str]) -> None:
-    cache.remove([path.name for path in cache.folder.glob(f"*{_SUFFIX}") if path.name.partition(".")[0] in banks])
+    cache.remove([path.name for path in cache.folder.glob(f"*{_SUFFIX}") if key_of(path.name) in banks])

@@ -46,6 +46,11 @@ class Form:
         return min(self.key_bits, self.value_bits) < 16
 
     @property
+    def is_learned(self) -> bool:
+        """By a cartridge or an adapter."""
+        return self.is_trained or bool(self.adapter)
+
+    @property
     def suffix(self) -> str:
         if self.adapter:
             return f"+{self.adapter}"

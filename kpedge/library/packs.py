@@ -206,8 +206,10 @@ class Packs:
         return own - others
 
     def pinned_keys(self) -> set[str]:
-        """What was trained counts as pinned, since it would take hours to make again."""
-        return self._keys("pinned OR banks.form GLOB '+[tl]*'")
+        return self._keys("pinned")
+
+    def shrunk_keys(self) -> set[str]:
+        return self._keys("banks.form != ''")
 
     def _keys(self, where: str, *values: object) -> set[str]:
         keys = {key for (key,) in self.connection.execute(f"SELECT {_KEY} FROM banks {_OWNERS} WHERE {where}", values)}

@@ -12,7 +12,7 @@ from kpedge.errors import StateError, StorageError
 from kpedge.kv import packing, state
 from kpedge.kv.state import Blob, State
 from kpedge.library import checkpoints, state_file
-from kpedge.library.cache import Cache
+from kpedge.library.cache import ADAPTER, Cache, key_of
 from kpedge.library.forms import Form
 from kpedge.library.recent import RecentStates
 from kpedge.library.state_file import Origin
@@ -83,6 +83,9 @@ class States:
         except (StateError, OSError):
             return False
 
+    def has_cartridge(self, bank: str) -> bool:
+        return Form.of(bank).is_trained and self.is_finished(bank)
+
     def mark_used(self, bank: str) -> None:
         self.cache.mark_used(_name(bank, self._origin))
 
@@ -147,9 +150,23 @@ def wanted(cache: Cache) -> set[str]:
 def forget(cache: Cache, banks: Collection[str]) -> None:
     """Removes all that the cache has under those keys, for every model."""
     if banks:
-        files = [name for name in cache.files() if name.partition(".")[0] in banks]
+        files = [name for name in cache.files() if key_of(name) in banks]
         cache.remove([*files, *(f"{_WANTED}/{bank}" for bank in wanted(cache) if bank in banks)])
         checkpoints.forget(cache, banks)
+
+
+def trained_files(cache: Cache, keys: Collection[str] | None) -> set[str]:
+    """The cartridges and adapters with those keys, or with any, of every model. They take hours to make again."""
+    found = set()
+    for name in cache.files():
+        if keys is None or key_of(name) in keys:
+            with contextlib.suppress(StateError, OSError):
+                may_be_cartridge = Form.of(key_of(name)).is_trained
+                if name.endswith(ADAPTER) or (
+                    may_be_cartridge and state_file.read_header(cache.folder / name).compacted
+                ):
+                    found.add(name)
+    return found
 
 
 def check(cache: Cache, banks: Collection[str] | None) -> Iterator[Problem | None]:
@@ -163,8 +180,9 @@ def check(cache: Cache, banks: Collection[str] | None) -> Iterator[Problem | Non
         except (FileNotFoundError, state_file.OtherFormatError):
             continue
         except (StateError, OSError) as error:
-            reason = f"is a damaged state: {error}. It is rebuilt when it is next needed, or you can delete it."
-            yield Problem(str(cache.folder / name), reason)
+            is_trained = Form.of(key_of(name)).is_trained
+            way_out = "Shrink its pack again" if is_trained else "It is rebuilt when it is next needed"
+            yield Problem(str(cache.folder / name), f"is a damaged state: {error}. {way_out}, or you can delete it.")
         else:
             yield None
 
@@ -175,4 +193,4 @@ def _name(bank: str, origin: Origin) -> str:
 
 def _files_of(cache: Cache, banks: Collection[str] | None) -> list[str]:
     names = sorted(name for name in cache.files() if name.endswith(".state"))
-    return [name for name in names if banks is None or name.partition(".")[0] in banks]
+    return [name for name in names if banks is None or key_of(name) in banks]

@@ -57,7 +57,7 @@ def form_after(old: Form, method: str, ratio: float | None, rows: Sequence[BankR
 
 def obstacle(model: Model, form: Form, rows: Sequence[BankRow]) -> str | None:
     """Why that model cannot give these banks the form."""
-    trains = form.is_trained or form.adapter
+    trains = form.is_learned
     if (form.is_compacted or trains) and not model.is_plain:
         kind = "recurrent layers" if model.is_recurrent else "a sliding window" if model.window else "latent attention"
         return (
@@ -84,8 +84,8 @@ def size(model: Model, form: Form, rows: Sequence[BankRow]) -> int:
 
 
 def _adapter_form(old: Form, rows: Sequence[BankRow]) -> Form:
-    """A new one is named for the banks that it learns. The old one stays while it has learned them all."""
-    if old.adapter and all(row.form == old for row in rows):
+    """It is named for the banks that it learns. An imported one is named for the scope in their keys."""
+    if old.adapter and all(row.form == old and old.adapter.removeprefix("lora") in row.key_in(Form()) for row in rows):
         return old
     banks = " ".join(sorted({row.key_in(Form()) for row in rows}))
     return Form(adapter=f"lora{xxhash.xxh3_64_hexdigest(banks.encode())}")

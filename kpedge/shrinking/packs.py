@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from kpedge.chat import building
 from kpedge.chat.job import Job
 from kpedge.errors import KpedgeError, StateError
 from kpedge.library import inventory, states, updates
@@ -14,6 +13,7 @@ from kpedge.shrinking import methods, training
 from kpedge.shrinking.bank import BankWork, Work
 from kpedge.shrinking.material import Material
 from kpedge.storage import format_size, format_time
+from kpedge.upkeep import building
 
 CHECKED_QUESTIONS = 24
 
@@ -32,6 +32,7 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
     wanted = rows if form.adapter or (form.is_compacted and not wanted) else wanted
     if obstacle := methods.obstacle(job.runtime.model, form, wanted):
         raise KpedgeError(obstacle)
+    _spare_other_models(job, name, [row for row in rows if row.form != form])
     before, keep = _bytes(job, name), {key for row in wanted for key in (row.key, row.key_in(form))}
     made, left = 0, defaultdict[str, list[BankRow]](list)
     for row in rows:
@@ -64,6 +65,12 @@ def worth_a_state(job: Job, packs: Packs, name: str) -> list[BankRow]:
     present, eager = job.state_sizes(), {each.record.path for each in packs.documents(name) if not each.record.lazy}
     keys = present.keys() | states.wanted(job.cache)
     return [row for row in packs.banks(name) if row.path in eager or row.key in keys]
+
+
+def _spare_other_models(job: Job, name: str, changing: Sequence[BankRow]) -> None:
+    keys, origin = {key for row in changing for key in (row.key, row.form.adapter)}, job.runtime.origin
+    if any(file.split(".")[1] not in (origin.digest, origin.model) for file in states.trained_files(job.cache, keys)):
+        raise KpedgeError(f"{name} was trained with another model, and this would discard that. Run --undo first.")
 
 
 def _remember(job: Job, rows: Sequence[BankRow]) -> None:

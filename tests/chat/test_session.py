@@ -115,3 +115,16 @@ def test_a_chat_can_be_removed_and_a_damaged_one_hides_no_other(workspace, event
     for id in (chats[1].id, "../settings"):
         with pytest.raises(KpedgeError, match="There is no chat"):
             workspace.chat(resume=id)
+
+
+def test_a_turn_that_could_not_be_saved_is_saved_with_the_next(workspace, monkeypatch, events):
+    def fail(*_, **__):
+        raise KpedgeError("The disk is full.")
+
+    chat = workspace.chat(packs=[])
+    chat.ask("one", max_tokens=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("kpedge.library.chats.append", fail)
+        chat.ask("two", max_tokens=1)
+    chat.ask("three", max_tokens=1)
+    assert "not saved" in events.notices and workspace.chat(resume=chat.id).questions == ["one", "two", "three"]

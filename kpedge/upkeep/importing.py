@@ -11,7 +11,6 @@ import numpy as np
 import xxhash
 
 from kpedge import storage
-from kpedge.chat import building
 from kpedge.chat.job import Job
 from kpedge.documents import passages
 from kpedge.errors import KpedgeError, StateError, StorageError
@@ -25,6 +24,7 @@ from kpedge.library.forms import Form
 from kpedge.library.kpack import Contents
 from kpedge.library.packs import Packs, Record, valid_name
 from kpedge.results import Imported
+from kpedge.upkeep import building
 
 # By a bank's digest: its form, its tokens, and its state as the file has it.
 _Sound = dict[str, tuple[Form, list[int], Blob]]
@@ -49,9 +49,11 @@ def import_pack(job: Job, source: str, name: str | None) -> Imported:
             states = {digest: each for digest, each in states.items() if not each[0].adapter}
             forms |= {digest: form for digest, (form, _, _) in states.items()}
             contents = dataclasses.replace(contents, form=own)
-        job.library.write(lambda packs: _store(packs, name, scope, contents, documents, meanings, forms, same_model))
+        elif not same_model:  # Its banks are read anew, which keeps the bits and nothing else.
+            contents = dataclasses.replace(contents, form=Form(1, contents.form.key_bits, contents.form.value_bits))
         if learned:
             adapters.save(job.cache, contents.form.adapter, job.runtime.origin.model, learned)
+        job.library.write(lambda packs: _store(packs, name, scope, contents, documents, meanings, forms, same_model))
         taken = _save_states(job, {digest + scope + each[0].suffix: each for digest, each in states.items()})
         del parts, states  # Windows cannot delete a file that is mapped.
     if contents.origin and not (same_model or learned):

@@ -41,7 +41,9 @@ def build(job: Job, wanted: Sequence[BankRow], title: str) -> int:
     present = job.state_sizes()
     by_key = {row.key: row for row in wanted if row.form.adapter not in present}
     missing = {
-        key: row for key, row in by_key.items() if key not in present or not reader.load(key, _prefix(job, row), title)
+        key: row
+        for key, row in by_key.items()
+        if key not in present or not (reader.states.has_cartridge(key) or reader.load(key, _prefix(job, row), title))
     }
     if not missing:
         return 0

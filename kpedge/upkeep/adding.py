@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kpedge.chat import building
 from kpedge.chat.job import Job
 from kpedge.errors import KpedgeError
 from kpedge.library import adapters, states
@@ -12,6 +11,7 @@ from kpedge.library.intake import FACTS, Content, PathLike, Placing, name_after
 from kpedge.library.packs import BankRow, Packs, valid_name
 from kpedge.library.states import States
 from kpedge.results import Added, Synced, Unshrunk
+from kpedge.upkeep import building
 
 _NAMED = 10
 

@@ -7,7 +7,6 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from kpedge.chat import standalone
 from kpedge.chat.job import Job
 from kpedge.engine import backend
 from kpedge.errors import FileError, KpedgeError, StateError
@@ -19,6 +18,7 @@ from kpedge.library.packs import BankRow, Packs, Record
 from kpedge.library.states import States
 from kpedge.library.styles import Fit
 from kpedge.results import Exported
+from kpedge.upkeep import standalone
 
 
 def export(job: Job, name: str, target: Path, *, text_only: bool, fits: Callable[[], Mapping[str, Fit]]) -> Exported:
