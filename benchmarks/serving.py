@@ -14,6 +14,7 @@ import re
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +61,7 @@ def server(home: Path, model: str) -> Iterator[tuple[openai.OpenAI, psutil.Proce
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(match[0] for line in process.stderr or () if (match := re.search(r"http://\S+", line)))
+            threading.Thread(target=sys.stderr.writelines, args=[process.stderr], daemon=True).start()
             direct = openai.DefaultHttpxClient(trust_env=False)
             with openai.OpenAI(base_url=url, api_key="benchmark", max_retries=0, http_client=direct) as client:
                 yield client, psutil.Process(process.pid)

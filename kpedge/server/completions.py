@@ -1,6 +1,7 @@
 """POST /v1/chat/completions."""
 
 import asyncio
+import contextlib
 import dataclasses
 import json
 import logging
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -39,8 +40,9 @@ class Completions:
             chunks = connection.body(request, MAX_BODY_BYTES, "Upload long text to a pack.")
             completion = _Completion(self._worker, chat_request.parse(b"".join([each async for each in chunks])))
             if completion.asked.stream:
-                await connection.while_connected(request, completion.stream(send))
-                await send({"type": "http.response.body", "body": b"data: [DONE]\n\n"})
+                with contextlib.suppress(ClientDisconnect):  # Its status may have been sent already.
+                    await connection.while_connected(request, completion.stream(send))
+                    await send({"type": "http.response.body", "body": b"data: [DONE]\n\n"})
             else:
                 whole = await connection.while_connected(request, completion.whole())
                 await Response(json.dumps(whole), media_type="application/json")(scope, receive, send)

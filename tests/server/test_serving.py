@@ -98,6 +98,13 @@ def test_the_queue_is_bounded_and_a_dropped_connection_cancels_its_work(client, 
     assert content(chat(client)) and [type(each).__name__ for each in held.endings] == ["Cancelled", "Answer"]
 
 
+def test_hanging_up_in_the_middle_of_a_stream_logs_no_error(client, caplog):
+    with chat(client, stream=True, max_tokens=1500, temperature=1, seed=0) as stream:
+        next(stream)
+    until(lambda: not client.worker._admitted)
+    assert content(chat(client)) and not [each for each in caplog.records if each.levelname == "ERROR"]
+
+
 def test_a_long_upload_makes_way_for_a_question(client, monkeypatch):
     reporter, order, reading = client.worker.workspace._reporter, [], threading.Event()
     on_event = reporter._on_event
