@@ -17,6 +17,8 @@ shrink-parts the same for keys alone, values alone, and eviction at 2x
 shrink-table the same on a table of numbers
 shrink-two   the same with two documents in one prompt
 relink       a second bank from its state, against reading it
+training     cartridges and LoRA on three banks, with all their questions; and what the model forgets. Needs torch
+training-all the same, with merged LoRAs, an MLP adapter and full fine-tuning
 
 DATA is a folder with squad.jsonl and xquad_en.jsonl (see sets.py), and hotpotqa.jsonl and nq_open.jsonl (see
 suites/lab.py). A suite prints its table with 95% intervals, and writes SUITE.json; and SUITE.svg, if matplotlib is
@@ -27,7 +29,7 @@ import argparse
 import contextlib
 from pathlib import Path
 
-from suites import composition, first_token, packs, relinking, retrieving, shrinking, trust
+from suites import composition, first_token, packs, relinking, retrieving, shrinking, training, trust
 from suites.lab import Lab
 from suites.results import Results
 
@@ -47,6 +49,8 @@ SUITES = {
     "shrink-table": shrinking.table,
     "shrink-two": shrinking.several,
     "relink": relinking.relink,
+    "training": training.headline,
+    "training-all": training.whole,
 }
 
 
