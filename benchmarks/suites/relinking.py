@@ -1,5 +1,6 @@
 """A second bank in the prompt: read in full, or taken from its state with a share of it read again."""
 
+import functools
 import statistics
 import time
 
@@ -21,6 +22,8 @@ from suites.subject import Subject
 _READ, _ALONE = "read in full", "rotation alone"
 _SHARES = {_READ: 1, _ALONE: 0, f"relinked, {Settings().relink_percent}% read again": Settings().relink_percent / 100}
 _ARTICLES = 8
+# Only the first questions are timed. For the others, a pair of banks is read in full once.
+_TIMED = 12
 
 
 def relink(lab: Lab, results: Results) -> None:
@@ -32,14 +35,23 @@ def relink(lab: Lab, results: Results) -> None:
     relinking.rope_of(context)  # It is measured once for a process.
     questions = lab.sample([each for each in articles.questions if each.article in banks])
 
+    @functools.cache
+    def both(first: str, second: str) -> state.State:
+        prompt, other = (runtime.prompts.encode(first, question, further=second) for question in ("Who?", "1?"))
+        context.begin(len(prompt))
+        context.read(prompt[: common_length(prompt, other) - 1], outputs=0)
+        return context.save()
+
     def work(question: sets.Question) -> Row:
         pair = banks[numbers[numbers.index(question.article) - 1]], banks[question.article]
         first, second = pair if questions.index(question) % 3 else pair[::-1]
         prompt, row = runtime.prompts.encode(first.text, question.text, further=second.text), Row()
         one, other = state.parse(first.stored()), state.parse(second.stored())
+        timed = questions.index(question) < _TIMED
         for name, share in _SHARES.items():
+            saved = both(first.text, second.text) if name == _READ and not timed else one
             start = time.perf_counter()
-            context.restore(one, len(prompt) + ANSWER_TOKENS)
+            context.restore(saved, len(prompt) + ANSWER_TOKENS)
             if link := linking.link(runtime, Joined("", second.text, share), other, prompt, one.cells, question.text):
                 relinking.relink(context, prompt, [link])
             context.read(prompt[context.position :])
@@ -61,12 +73,13 @@ def relink(lab: Lab, results: Results) -> None:
                 context.rewind(len(prompt) + same)
                 answer += [token.id for token in lab.complete(answer[-1:], ANSWER_TOKENS - len(answer))]
             text = lab.text([token for token in answer if not vocabulary.ends_turn(token)])
-            row[name] = {"answer": text, "seconds": seconds, "kl": (np.exp(teacher) * (teacher - logs)).sum(1).mean()}
+            row[name] = {"answer": text, "kl": (np.exp(teacher) * (teacher - logs)).sum(1).mean()}
+            row[name] |= {"seconds": seconds} if timed else {}
         return row
 
     rows = lab.each("relink", questions, work)
     report_right(results, questions, [{name: each["answer"] for name, each in row.items()} for row in rows])
     for name in list(_SHARES)[1:]:
         results.mean("KL from reading in full, for each token of that answer", name, [row[name]["kl"] for row in rows])
-        sooner = [row[_READ]["seconds"] / row[name]["seconds"] for row in rows]
+        sooner = [row[_READ]["seconds"] / row[name]["seconds"] for row in rows[:_TIMED]]
         results.statistic("first token, times sooner", name, sooner, statistics.median)

@@ -41,9 +41,10 @@ _PARTS = {"4-bit keys": ("full", 4, 16), "4-bit values": ("full", 16, 4), "evict
 
 
 def subjects(lab: Lab, count: int) -> list[Subject]:
-    """The articles with most questions, until there are enough."""
+    """The articles with most questions for their length, until there are enough: fitting takes most of the time."""
     articles, found = lab.articles("xquad_en"), list[Subject]()
-    for number, _ in Counter(each.article for each in articles.questions if each.article != TUNED_ON).most_common():
+    asked = Counter(each.article for each in articles.questions if each.article != TUNED_ON)
+    for number in sorted(asked, key=lambda each: len(articles.texts[each]) / asked[each]):
         if sum(len(each.questions) for each in found) < count:
             own = [each for each in articles.questions if each.article == number]
             found.append(Subject(lab, str(number), articles.texts[number], own))
