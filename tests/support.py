@@ -11,6 +11,8 @@ from kpedge import Notice, Progress
 ROOT = Path(__file__).parents[1]
 HANDBOOK = ROOT / "examples" / "handbook.md"
 COMMAND = [sys.executable, "-m", "kpedge"]
+# The back end that tests/backend.sh has built, if it runs the tests.
+BACKEND = os.environ.get("KPEDGE_TEST_BACKEND")
 # Before a test has changed it.
 _ENVIRONMENT = dict(os.environ)
 

@@ -12,10 +12,9 @@ from kpedge import Workspace
 from kpedge.engine import backend, graphics, offload
 from kpedge.engine.header import Header
 from tests import tiny
-from tests.support import kpedge
+from tests.support import BACKEND, kpedge
 
-WANTED = os.environ.get("KPEDGE_TEST_BACKEND")
-on_gpu = pytest.mark.skipif(not WANTED, reason="run by tests/backend.sh")
+on_gpu = pytest.mark.skipif(not BACKEND, reason="run by tests/backend.sh")
 
 
 @given(st.integers(1, 10**11), st.integers(0, 10**11), st.integers(0, 10**10))
@@ -43,7 +42,7 @@ def test_doctor_notices_a_gpu_that_the_build_cannot_use(workspace, write, monkey
 @on_gpu
 def test_the_whole_model_runs_on_the_gpu(workspace):
     found = workspace.doctor()
-    assert (found.backend.lower(), found.gpu_layers, found.layers, found.advice) == (WANTED, 3, 3, None)
+    assert (found.backend.lower(), found.gpu_layers, found.layers, found.advice) == (BACKEND, 3, 3, None)
 
 
 @on_gpu

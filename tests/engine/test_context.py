@@ -10,7 +10,7 @@ from kpedge.engine.context import Context, Tuning
 from kpedge.errors import Cancelled, StateError
 from kpedge.kv import state
 from tests import tiny
-from tests.support import HANDBOOK
+from tests.support import BACKEND, HANDBOOK
 
 FLASH = pytest.mark.parametrize("flash", [False, True], ids=["flash-off", "flash-on"])
 TOKENS = [int(token) for token in np.random.default_rng(0).integers(0, 256, 700)]
@@ -48,7 +48,8 @@ def test_a_context_that_grows_gives_the_same_logits(tiny_models, load_model, fla
         small.begin(10)
         large.begin(2000)
         assert small.capacity == 256
-        assert np.array_equal(logits_after(small, *parts), logits_after(large, *parts))
+        # On a GPU, the size of the cache can change the last bits.
+        assert np.abs(logits_after(small, *parts) - logits_after(large, *parts)).max() <= (1e-4 if BACKEND else 0)
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

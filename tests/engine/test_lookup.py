@@ -10,6 +10,7 @@ from kpedge.engine.context import MAX_OUTPUTS, Context, Tuning
 from kpedge.engine.generation import Sampling, generate
 from kpedge.engine.lookup import Lookup
 from tests import tiny
+from tests.support import BACKEND
 
 CPU = {2: 1.8, 4: 2.2, 8: 3.2, 16: 4.8}
 GPU = {2: 1.0, 32: 1.1}
@@ -61,6 +62,8 @@ def test_guesses_are_tokens_within_the_limit_however_the_answer_arrived(prompt, 
 def test_right_and_wrong_guesses_change_neither_the_answer_nor_what_follows(
     tiny_models, load_model, monkeypatch, family, flash, sampling
 ):
+    if BACKEND and sampling.temperature:
+        pytest.skip("a GPU rounds a batch otherwise than single tokens, which can turn a close draw")
     batches, decode = [], Context._decode
     monkeypatch.setattr(Context, "_decode", lambda *given: (batches.append(len(given[1])), decode(*given)))
 
