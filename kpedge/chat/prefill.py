@@ -142,9 +142,14 @@ class Prefill:
     def _read_history(self) -> None:
         """Up to the question, which only stands in for the next one."""
         known = self.prompt[: common_length(self.prompt, self._encode("\ufffd", self.history))]
-        if self._context.model.rewinds and (tail := self._resumed(known)):
-            tail.become(known[tail.start :], logits=False)
-            self._runtime.tails.keep(self._context, self._start, tail.start, known[tail.start :])
+        if not self._context.model.rewinds:
+            return
+        if not (tail := self._resumed(known)):
+            if self._restore(drafting=False) < len(self._start.tokens):
+                return
+            tail = Tail(self._context, self._start)
+        tail.become(known[tail.start :], logits=False)
+        self._runtime.tails.keep(self._context, self._start, tail.start, known[tail.start :])
 
     def _make_room(self, *, drafting: bool) -> int:
         cells = len(self.prompt) + min(self.limit, _USUAL_ANSWER + _USUAL_QUESTION * drafting)

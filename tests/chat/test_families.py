@@ -61,10 +61,12 @@ def test_a_live_chat_follows_the_whole_conversation_read_afresh(opened, logits):
     assert len(prompt) == prompt_tokens(answer) and answer.usage.restored_tokens > prompt_tokens(chat.answers[0])
 
 
-def test_reading_ahead_leaves_only_the_next_question(workspace, note, logits):
+@pytest.mark.parametrize("asked_before", [True, False])
+def test_reading_ahead_leaves_only_the_next_question(workspace, note, logits, asked_before):
     workspace.add(note)
     history = [(QUESTIONS[0], "Biscuit. " * 70)]
-    workspace.ask(QUESTIONS[0], history=[], max_tokens=1)
+    if asked_before:
+        workspace.ask(QUESTIONS[0], history=[], max_tokens=1)
     workspace.prepare(history)
     ahead = workspace.ask(QUESTIONS[1], history=history, max_tokens=1)
     workspace.ask(QUESTIONS[1], history=history, max_tokens=1, cache=False)
