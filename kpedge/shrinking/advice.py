@@ -56,16 +56,19 @@ def _sizes(job: Job, rows: Sequence[BankRow]) -> Callable[[Form], int]:
 
 
 def _ways(excess: float, *, several: bool) -> list[_Way]:
-    """The better first. A pack's full states take `excess` times the room that there is."""
+    """The better first: ours by their KL, since a point is within chance. A gain in docs/evaluation.md counts as 0.
+
+    A pack's full states take `excess` times the room that there is.
+    """
     ratio = min(max(8, math.ceil(1.1 * excess)), MAX_RATIO)
     compact, four_bits = Step("compact", 2), Step("quantize", 4)
     quantized = [
         _Way("8 bits", [Step("quantize", 2)], 0, _OURS, "It is quick, and hardly an answer changes."),
-        _Way("4 bits", [four_bits], 0, _OURS, "It is quick, and needs no fitting."),
+        _Way("4 bits", [four_bits], 1.4, _OURS, "It is quick, and needs no fitting."),
     ]
     compacted = [
         _Way("compact 2×", [compact], 0, _OURS, "It loses little, and answers come sooner."),
-        _Way("compact 2×, 4 bits", [compact, four_bits], 0, _OURS, "It is the smallest without training."),
+        _Way("compact 2×, 4 bits", [compact, four_bits], 0.5, _OURS, "It is the smallest without training."),
     ]
     why = "Cartridges hold up at a high ratio" + ", and with several documents together" * several
     cartridge = _Way(f"cartridge {ratio}×", [Step("cartridge", ratio)], 3.0, _PAPER, f"{why}.")
