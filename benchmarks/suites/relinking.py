@@ -1,6 +1,5 @@
 """A second bank in the prompt: read in full, or taken from its state with a share of it read again."""
 
-import functools
 import statistics
 import time
 
@@ -22,7 +21,7 @@ from suites.subject import Subject
 _READ, _ALONE = "read in full", "rotation alone"
 _SHARES = {_READ: 1, _ALONE: 0, f"relinked, {Settings().relink_percent}% read again": Settings().relink_percent / 100}
 _ARTICLES = 8
-# Only the first questions are timed. For the others, a pair of banks is read in full once.
+# Only the first questions are timed, so the machine may do other work during the rest.
 _TIMED = 12
 
 
@@ -35,13 +34,6 @@ def relink(lab: Lab, results: Results) -> None:
     relinking.rope_of(context)  # It is measured once for a process.
     questions = lab.sample([each for each in articles.questions if each.article in banks])
 
-    @functools.cache
-    def both(first: str, second: str) -> state.State:
-        prompt, other = (runtime.prompts.encode(first, question, further=second) for question in ("Who?", "1?"))
-        context.begin(len(prompt))
-        context.read(prompt[: common_length(prompt, other) - 1], outputs=0)
-        return context.save()
-
     def work(question: sets.Question) -> Row:
         pair = banks[numbers[numbers.index(question.article) - 1]], banks[question.article]
         first, second = pair if questions.index(question) % 3 else pair[::-1]
@@ -49,9 +41,8 @@ def relink(lab: Lab, results: Results) -> None:
         one, other = state.parse(first.stored()), state.parse(second.stored())
         timed = questions.index(question) < _TIMED
         for name, share in _SHARES.items():
-            saved = both(first.text, second.text) if name == _READ and not timed else one
             start = time.perf_counter()
-            context.restore(saved, len(prompt) + ANSWER_TOKENS)
+            context.restore(one, len(prompt) + ANSWER_TOKENS)
             if link := linking.link(runtime, Joined("", second.text, share), other, prompt, one.cells, question.text):
                 relinking.relink(context, prompt, [link])
             context.read(prompt[context.position :])
