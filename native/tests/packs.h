@@ -43,7 +43,7 @@ inline Reading read_all(const void* data, size_t size) {
     }
     for (size_t number = 0; number < info.banks && found.status == KPEDGE_OK; ++number) {
         kpedge_bank bank;
-        kpedge_pack_bank(pack, number, &bank);
+        if ((found.status = kpedge_pack_bank(pack, number, &bank)) != KPEDGE_OK) break;
         found.add(bank.tokens, bank.token_count);
         std::string state(bank.state_size, '\0');
         if (!state.empty()) found.status = kpedge_pack_state(pack, number, state.data(), state.size());
