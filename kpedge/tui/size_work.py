@@ -25,7 +25,7 @@ _WAYS: dict[tuple[str | None, float | None], tuple[str, str]] = {
     ("compact", 4): ("Compact 4×", "a quarter; slow to make, and more change"),
     ("cartridge", 8): ("Cartridge 8×", "an eighth; trained, which is slower still and needs PyTorch"),
     ("lora", None): ("LoRA", "a trained adapter in place of all states; loses most"),
-    ("advice", None): ("Advise me", "recommends a way for this pack and machine, and changes nothing"),
+    ("advice", None): ("Advise me", "recommends a way for this pack, and changes nothing"),
     (None, None): ("Undo", "reads the full states again from the text"),
 }
 _BITS = {16: ("16 bits", "exact answers"), 8: ("8 bits", "half the size"), 4: ("4 bits", "about a quarter")}

@@ -17,3 +17,14 @@ async def test_a_pack_is_shrunk_and_the_settings_for_size_are_kept(stock, note):
             await user.is_told(said)
     settings = Workspace().settings()
     assert (settings["state_bits"], settings["compose"], settings["relink_percent"]) == (8, "relink", 50)
+
+
+@journey
+async def test_advice_names_a_way_and_changes_nothing(stock, note):
+    stock(note)
+    async with opened() as user:
+        await user.presses("tab", "z")
+        await user.sees("Advise me")
+        await user.presses(*["down"] * 6, "enter")
+        await user.sees("Recommended: 8 bits")
+    assert Workspace().packs()[0].method == "full"
