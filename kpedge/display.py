@@ -11,6 +11,8 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 _CERTAINTY = {0.85: "very likely right", 0.65: "probably right", 0.35: "unsure", 0.0: "probably wrong"}
 
 MARKS = {"supported": "✓", "unverified": "⚠", "contradicted": "✗"}
+# Of a shrunk pack's answers with the full one's. Below it, the user is warned.
+POOR_AGREEMENT = 0.75
 
 
 def plain(text: str) -> str:

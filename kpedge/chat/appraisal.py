@@ -78,7 +78,7 @@ class Appraiser:
             parts = [main] if self.cues or not plan.seen else judged
             confidence = round(sum(self._chance(written, each) for each in parts) / len(parts), 3)
         checked = [self._claim(written, each, sources) for each in judged] if plan.seen else None
-        return Appraisal(True, sources, confidence, checked, bool(self._calibration and main))
+        return Appraisal(True, sources, confidence, checked, bool(main) and self._scale(written) is self._calibration)
 
     def _claim(self, written: Written, judged: Judged, sources: list[Source]) -> Claim:
         """Adds its passage to the sources."""

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from kpedge.chat.job import Job
+from kpedge.display import POOR_AGREEMENT
 from kpedge.errors import KpedgeError, StateError
 from kpedge.library import inventory, states, updates
 from kpedge.library.forms import Form
@@ -18,7 +19,6 @@ from kpedge.upkeep import building
 CHECKED_QUESTIONS = 24
 
 _CHECKED_BANKS = 6
-_POOR_AGREEMENT = 0.75
 
 
 def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo: bool) -> Shrunk:
@@ -34,6 +34,7 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
         raise KpedgeError(obstacle)
     _spare_other_models(job, name, [row for row in rows if row.form != form])
     before, keep = _bytes(job, name), {key for row in wanted for key in (row.key, row.key_in(form))}
+    spared = _spared(job, wanted, form)
     made, left = 0, defaultdict[str, list[BankRow]](list)
     for row in rows:
         left[row.key].append(row)
@@ -51,13 +52,13 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
             f"{name} cannot be shrunk with {job.runtime.model.path.name}: {error}. Try another method."
         ) from error
     advance(sum(work.cost for work in works))
-    if agreed and sum(agreed) < _POOR_AGREEMENT * len(agreed):
+    if agreed and sum(agreed) < POOR_AGREEMENT * len(agreed):
         way_out = "To try another method, first" if form.adapter else "Try a smaller --ratio, or"
         job.reporter.notice(
             f"Quality has dropped: {len(agreed) - sum(agreed)} of {len(agreed)} answers have changed. "
             f"{way_out} bring the full states back with --undo."
         )
-    return _result(job, name, made, before, wanted, agreed)
+    return _result(job, name, made, before + spared, wanted, agreed)
 
 
 def worth_a_state(job: Job, packs: Packs, name: str) -> list[BankRow]:
@@ -130,6 +131,15 @@ def _undo(job: Job, name: str) -> Shrunk:
 
 def _bytes(job: Job, name: str) -> int:
     return job.library.read(lambda packs: inventory.summary(packs, name, job.state_sizes())).state_bytes
+
+
+def _spared(job: Job, rows: Sequence[BankRow], form: Form) -> int:
+    """About how much more the pack would take with all of its banks read, and none shrunk by a stopped run."""
+    old, present = next((row.form for row in rows if row.form != form), form), job.state_sizes()
+    if old == form or old.adapter:
+        return 0
+    others = {row.key: row for row in rows if row.form == form or row.key not in present}
+    return methods.size(job.runtime.model, old, list(others.values())) - sum(present.get(key, 0) for key in others)
 
 
 def _result(job: Job, name: str, made: int, before: int, rows: Sequence[BankRow], agreed: Sequence[bool]) -> Shrunk:

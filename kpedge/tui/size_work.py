@@ -1,6 +1,5 @@
 """What trades exactness for size or speed: shrinking a pack, and the settings for new states and further banks."""
 
-import dataclasses
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 
 _WAYS: dict[tuple[str | None, float | None], tuple[str, str]] = {
     ("quantize", 2): ("8 bits", "half the size; quick, and hardly an answer changes"),
+    ("quantize", 2.5): ("8 and 4 bits", "two fifths: 8 bits for keys, and 4 for values"),
     ("quantize", 4): ("4 bits", "about a quarter; quick, and a few change"),
     ("compact", 2): ("Compact 2×", "half, and answers come sooner; slow to make"),
     ("compact", 4): ("Compact 4×", "a quarter; slow to make, and more change"),
@@ -55,8 +55,8 @@ class SizeWork:
                 return workspace.shrink(name, method=method, ratio=ratio, undo=not method)
 
             done = await self._packs.run_on(pack, f"Shrinking {pack.name}", work)
-            # A task that has made way for questions knows only the size at its last start.
-            self._note(display.shrunk(dataclasses.replace(done, bytes_before=pack.state_bytes)))
+            is_poor = done.agreement is not None and done.agreement < display.POOR_AGREEMENT
+            self._note(display.shrunk(done) + " Quality has dropped: Z, then Undo, brings it back." * is_poor)
 
     async def choose_bits(self) -> None:
         now = (await self._settings())["state_bits"]

@@ -28,6 +28,8 @@ ADVICE = {
     "Try a smaller --ratio": "Shrink it less",
     "back with --undo": "back with Undo",
     "Use --method quantize, after --undo": "Choose 8 or 4 bits, after Undo",
+    "Run --undo first": "Choose Undo first",
+    "Use --method compact": "Choose Compact",
     "`kpedge sync`": "Sync (Ctrl+P)",
 }
 # The activity line shows these.

@@ -7,6 +7,7 @@ from kpedge import Cancelled, Piece, Workspace
 from kpedge.chat import careful
 from kpedge.chat.appraisal import Appraiser
 from kpedge.chat.writing import Writer
+from kpedge.evidence import calibration
 from tests import tiny
 
 QUESTION = "When was the lamp replaced?"
@@ -45,6 +46,12 @@ def test_a_chat_streams_and_remembers_only_the_chosen_attempt(real_workspace, no
     assert resumed.careful and resumed.answers == [answer]
     chat.careful = False
     assert "Biscuit" in chat.ask("What is the cat called?", max_tokens=24).text
+
+
+def test_a_cued_answer_does_not_claim_the_model_s_calibration(real_workspace, note, doubting, monkeypatch):
+    monkeypatch.setattr(calibration, "load", lambda *_: calibration.Calibration(2.0, 1.0))
+    plain, cued = (real_workspace.ask(QUESTION, note, careful=each, max_tokens=48) for each in (False, True))
+    assert plain.calibrated and cued.confidence and not cued.calibrated
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

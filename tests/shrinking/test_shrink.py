@@ -65,11 +65,14 @@ def test_a_stopped_shrink_continues_and_studies_nothing_twice(write, monkeypatch
 
     with Workspace(on_event=on_event) as workspace:
         workspace.add(write("a.txt", NOTE), write("b.txt", "The gate code is 4412."), pack="two")
+        full = workspace.packs()[0].state_bytes
         with pytest.raises(Cancelled):
             workspace.shrink("two", method="compact")
         assert [each.path[-5:] for each in workspace.sync().unshrunk] == ["b.txt"]
         assert workspace.ask("What is the gate code?", max_tokens=1).exact
-        assert workspace.shrink("two", method="compact").banks_built == 1 and not workspace.sync().unshrunk
+        done = workspace.shrink("two", method="compact")
+        assert done.banks_built == 1 and not workspace.sync().unshrunk
+        assert done.bytes_before == pytest.approx(full, rel=0.1)
         assert workspace.shrink("two", method="compact", ratio=3).banks_built == 2 and len(studied) == 2
 
 

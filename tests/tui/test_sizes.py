@@ -1,15 +1,16 @@
-from kpedge import Workspace
+from kpedge import Workspace, display
 from tests.tui.user import journey, opened
 
 
 @journey
-async def test_a_pack_is_shrunk_and_the_settings_for_size_are_kept(stock, note):
+async def test_a_pack_is_shrunk_and_the_settings_for_size_are_kept(stock, note, monkeypatch):
+    monkeypatch.setattr(display, "POOR_AGREEMENT", 2)
     stock(note)
     async with opened() as user:
         await user.presses("tab", "z")
         await user.sees("Shrink note", "Compact 2×", "Undo")
         await user.presses("enter")
-        await user.sees("× smaller", "agree with the", "· shrunk")
+        await user.sees("× smaller", "agree with the", "· shrunk", "Undo,")
         await user.presses("escape")
         for command, said in (("New states", "get 8 bits"), ("Further banks", "relink 50%")):
             await user.chooses(command)
@@ -25,6 +26,6 @@ async def test_advice_names_a_way_and_changes_nothing(stock, note):
     async with opened() as user:
         await user.presses("tab", "z")
         await user.sees("Advise me")
-        await user.presses(*["down"] * 6, "enter")
+        await user.presses(*["down"] * 7, "enter")
         await user.sees("Recommended: 8 bits")
     assert Workspace().packs()[0].method == "full"
