@@ -20,9 +20,9 @@ relink       a second bank from its state, against reading it
 training     cartridges and LoRA on three banks, with all their questions; and what the model forgets. Needs torch
 training-all the same, with merged LoRAs, an MLP adapter and full fine-tuning
 
-DATA is a folder with squad.jsonl and xquad_en.jsonl (see sets.py), and hotpotqa.jsonl and nq_open.jsonl (see
-suites/lab.py). A suite prints its table with 95% intervals, and writes SUITE.json; and SUITE.svg, if matplotlib is
-installed. Run it again with the same --folder to continue, and with a new one after a change of kpedge.
+DATA is a folder with squad.json and xquad_en.json (or .jsonl: see sets.py), and hotpotqa.jsonl and nq_open.jsonl
+(see suites/lab.py). A suite prints its table with 95% intervals, and writes SUITE.json; and SUITE.svg, if matplotlib
+is installed. Run it again with the same --folder to continue, and with a new one after a change of kpedge.
 """
 
 import argparse

@@ -26,10 +26,11 @@ class Lab:
         self.folder = folder.absolute() / Path(model).name
         self._workspace: kpedge.Workspace | None = None
 
-    def articles(self, name: str, paragraphs: int | None = None) -> sets.Articles:
-        """Cut to their first paragraphs, if a number is given."""
-        whole = sets.load(self.data / f"{name}.jsonl")
-        texts = ["\n\n".join(text.split("\n\n")[:paragraphs]) for text in whole.texts]
+    def articles(self, name: str, paragraphs: int | None = None, skipped: int = 0) -> sets.Articles:
+        """Cut to that many paragraphs, if a number is given, after those that are skipped."""
+        file = self.data / f"{name}.jsonl"
+        whole = sets.load(file if file.exists() else file.with_suffix(".json"))
+        texts = ["\n\n".join(text.split("\n\n")[skipped:][:paragraphs]) for text in whole.texts]
         return sets.Articles(whole.titles, texts, [q for q in whole.questions if q.paragraph in texts[q.article]])
 
     def rows(self, name: str) -> list[tuple[sets.Question, list[str]]]:
@@ -42,9 +43,9 @@ class Lab:
             found.append((question, [texts[title] for title in dict.fromkeys(row.get("supporting_titles", ()))]))
         return found
 
-    def sample(self, questions: Sequence[sets.Question], *, from_end: bool = False) -> list[sets.Question]:
+    def sample(self, questions: Sequence[sets.Question]) -> list[sets.Question]:
         """A larger count keeps those of a smaller one."""
-        return random.Random(self.seed).sample(list(questions), len(questions))[:: -1 if from_end else 1][: self.count]
+        return random.Random(self.seed).sample(list(questions), len(questions))[: self.count]
 
     def open(self, home: str) -> kpedge.Workspace:
         """Closes the workspace before it."""

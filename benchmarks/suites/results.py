@@ -54,6 +54,8 @@ class Results:
         (folder / f"{self._suite}.json").write_text(json.dumps(content).replace("]}, ", "]},\n") + "\n")
         if importlib.util.find_spec("matplotlib"):
             self._plot(folder / f"{self._suite}.svg", f"{self._suite}: {setting['model']}, with 95% intervals")
+        else:
+            print("\nInstall matplotlib to get a plot too.")
 
     def _add(self, table: str, row: str, values: Sequence[float], count: int) -> None:
         self._tables.setdefault(table, {})[row] = [*(float(f"{value:.4g}") for value in values), count]

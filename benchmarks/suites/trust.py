@@ -1,6 +1,6 @@
 """Confidence, --careful, the marks of claims, and declining.
 
-Only the odd articles are asked about: all weights and bars were fitted to the even ones.
+Only the odd articles are asked about: the weights were fitted to the even ones.
 """
 
 import dataclasses
@@ -17,6 +17,7 @@ import kpedge
 from kpedge.chat.appraisal import Appraiser
 from kpedge.chat.finding import Finder
 from kpedge.chat.writing import Attempt
+from kpedge.evaluation import scoring
 from kpedge.evidence.words import Kind, Word, words
 from suites import watching
 from suites.lab import Lab, Row
@@ -29,8 +30,8 @@ _DONORS = ("from another article", "from the same passage")
 
 
 def claims(lab: Lab, results: Results) -> None:
-    """Its questions come from the other end of the seeded order than those of `careful`."""
-    workspace, articles, pool = _library(lab)
+    """On later paragraphs than those of `careful`, since the bar for a ✓ was raised after a run on those."""
+    workspace, articles, pool = _library(lab, skipped=PARAGRAPHS)
 
     def work(question: sets.Question) -> Row:
         row, attempts = _ask(workspace, question, careful=False)
@@ -39,12 +40,13 @@ def claims(lab: Lab, results: Results) -> None:
             row["swaps"] = {name: _swap(question, attempts[0], text) for name, text in donors}
         return row
 
-    rows = lab.each("claims", lab.sample(pool, from_end=True), work)
+    rows = lab.each("claims", questions := lab.sample(pool), work)
     scored = _scored(rows)
     results.share("right", "all answers", [row["right"] for row in rows])
     results.share("right", "those whose claims are all ✓", [row["right"] for row in rows if row["checked"]])
     results.share("all ✓", "of the right answers", [row["checked"] for row in rows if row["right"]])
     results.auroc("AUROC", "confidence", scored)
+    _report_whole_words(results, questions, rows)
     for low, high in itertools.pairwise(_BINS):
         if inside := [pair for pair in scored if low <= pair[0] < high]:
             name = f"{low} to {high} (mean {statistics.mean(confidence for confidence, _ in inside):.2f})"
@@ -53,6 +55,17 @@ def claims(lab: Lab, results: Results) -> None:
         verdicts = [verdict for row in rows if (verdict := row.get("swaps", {}).get(donor))]
         results.share("a swapped answer loses its ✓", donor, [verdict != "supported" for verdict in verdicts])
         results.share("a swapped answer gets a ✗", donor, [verdict == "contradicted" for verdict in verdicts])
+
+
+def _report_whole_words(results: Results, questions: Sequence[sets.Question], rows: Sequence[Row]) -> None:
+    """By the rule of `kpedge eval`."""
+    rows = [
+        row | {"right": any(scoring.contains(row["text"], each) for each in question.answers)}
+        for row, question in zip(rows, questions, strict=True)
+    ]
+    results.share("as whole words", "right, of the all ✓", [row["right"] for row in rows if row["checked"]])
+    results.share("as whole words", "all ✓, of the right", [row["checked"] for row in rows if row["right"]])
+    results.auroc("AUROC", "as whole words", _scored(rows))
 
 
 def careful(lab: Lab, results: Results) -> None:
@@ -103,9 +116,9 @@ def _ratio(field: str, pairs: Sequence[tuple[Row, Row]]) -> float:
     return float(sum(new[field] for new, _ in pairs) / sum(old[field] for _, old in pairs))
 
 
-def _library(lab: Lab) -> tuple[kpedge.Workspace, sets.Articles, list[sets.Question]]:
-    articles = lab.articles("squad", PARAGRAPHS)
-    workspace, _ = lab.library("squad", articles)
+def _library(lab: Lab, skipped: int = 0) -> tuple[kpedge.Workspace, sets.Articles, list[sets.Question]]:
+    articles = lab.articles("squad", PARAGRAPHS, skipped)
+    workspace, _ = lab.library(f"squad{skipped or ''}", articles)
     workspace.load()
     return workspace, articles, [each for each in articles.questions if each.article % 2]
 
