@@ -14,6 +14,7 @@ _OPENING = """# Command reference
 
 `python docs/reference.py` makes this page from `--help`. [Commands](commands.md) explains their use.
 Every command also takes `-h` and `--debug`, which shows llama.cpp's log and tracebacks.
+`kpedge --version` prints the version, and `kpedge --model MODEL` opens the app with that model.
 """
 
 

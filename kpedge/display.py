@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from kpedge.results import Advice, Answer, Claim, Shrunk, Source
-from kpedge.storage import format_size, format_time
+from kpedge.units import format_size, format_time
 
 # Control characters but tab and newline, the marks that reorder the text around them, and bytes that are no text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -61,8 +61,9 @@ def duration(milliseconds: float) -> str:
 def advised(advice: Advice) -> str:
     if not (best := advice.recommended):
         return f"Recommended: leave it as it is. {advice.reason}"
-    cost = f"{format_size(int(best.bytes.value))}, in {format_time(best.seconds.value)}"
-    return f"Recommended: {best.title} (about {cost}). {advice.reason}"
+    cost = f"{format_size(int(best.bytes.value))} after {format_time(best.seconds.value)}"
+    loss = f"{best.points.value:g} points of accuracy ({best.points.source})"
+    return f"Recommended: {best.title}. About {cost} ({best.seconds.source}), for {loss}. {advice.reason}"
 
 
 def shrunk(done: Shrunk) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from kpedge.errors import StorageError
+from kpedge.units import format_size
 
 _UNFINISHED = ".unfinished"
 # Left free, so that kpedge is not what fills a disk to its last byte.
@@ -23,20 +24,6 @@ _CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55\n# kpedge can make th
 def expand(path: str | os.PathLike[str]) -> Path:
     """Expands `~`. Unlike `Path.expanduser`, leaves a name such as `~$report.docx` as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
-
-
-def format_size(size: float) -> str:
-    for unit, factor in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
-        if size >= factor * 0.9995:
-            return f"{size / factor:.3g} {unit}"
-    return f"{size:.0f} B"
-
-
-def format_time(seconds: float) -> str:
-    """For estimates."""
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
 @contextlib.contextmanager

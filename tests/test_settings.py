@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from kpedge import KpedgeError
 from kpedge.settings import parse_size
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import sets
 import kpedge
 from kpedge.chat.runtime import Runtime
 from kpedge.engine.generation import Sampling, Token, generate
-from kpedge.storage import format_time
+from kpedge.units import format_time
 
 Row = dict[str, Any]
 

@@ -14,7 +14,7 @@ from kpedge.chat.turn import Stream, Turn, drain
 from kpedge.library.banks import Bank
 from kpedge.library.packs import BankRow
 from kpedge.results import Answer, Usage
-from kpedge.storage import format_time
+from kpedge.units import format_time
 
 _NOTE = Question("What are the main points of the text? Answer in two or three sentences.", max_tokens=80)
 _NOTE_TOKENS = 80

@@ -10,7 +10,7 @@ from kpedge import settings
 from kpedge.cli.options import in_workspace, model_option
 from kpedge.cli.screen import Screen, table
 from kpedge.display import count, duration
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace

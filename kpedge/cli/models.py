@@ -10,7 +10,7 @@ import click
 
 from kpedge.cli.options import in_workspace
 from kpedge.cli.screen import Screen, table
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace

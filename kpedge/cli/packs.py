@@ -11,7 +11,7 @@ from kpedge.cli.models import offer_found
 from kpedge.cli.options import in_workspace, model_option, pack_option
 from kpedge.cli.screen import Screen, table
 from kpedge.display import count, one_line
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kpedge.events import Progress
-from kpedge.storage import format_size, format_time
+from kpedge.units import format_size, format_time
 
 if TYPE_CHECKING:
     import rich.progress

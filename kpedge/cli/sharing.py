@@ -9,7 +9,7 @@ import click
 from kpedge.cli.options import in_workspace, model_option
 from kpedge.cli.screen import Screen
 from kpedge.display import count
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace

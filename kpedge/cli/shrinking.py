@@ -11,7 +11,7 @@ from kpedge import display
 from kpedge.cli.options import in_workspace, model_option
 from kpedge.cli.screen import Screen, table
 from kpedge.results import Advice
-from kpedge.storage import format_size, format_time
+from kpedge.units import format_size, format_time
 
 if TYPE_CHECKING:
     from kpedge import Workspace

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from kpedge.documents import limits
 from kpedge.documents.source import Source
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 _MEDIA = (
     *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".emf", ".wmf"),

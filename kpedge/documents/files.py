@@ -21,7 +21,8 @@ from kpedge.documents.names import STANDARD_INPUT, name_of, printable, unreadabl
 from kpedge.documents.source import Source
 from kpedge.errors import DocumentError, KpedgeError
 from kpedge.events import Reporter
-from kpedge.storage import expand, format_size
+from kpedge.storage import expand
+from kpedge.units import format_size
 
 __all__ = ["STANDARD_INPUT", "Document", "attempt", "attempt_content", "name_of", "normalize", "opened", "printable"]
 

@@ -27,6 +27,7 @@ from kpedge.hub.sources import (
     preferred_gguf,
 )
 from kpedge.results import ModelInfo
+from kpedge.units import format_size
 
 _HUB_NAME = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:/(.+\.gguf))?/?", re.IGNORECASE)
 _HASH_CHUNK = 1 << 22
@@ -105,7 +106,7 @@ class Models:
             reporter.notice(f"The hub refused {best.name}, so kpedge is getting {source.name} instead.")
             self.obtain(source, reporter)
         if source.name != best.name:
-            needs = "" if self._fits(best) else f" (needs {storage.format_size(best.memory)} of memory)"
+            needs = "" if self._fits(best) else f" (needs {format_size(best.memory)} of memory)"
             verdict = "answers better" if source.name.startswith("smollm2") else "is the default"
             reporter.notice(f"Using {source.name}; {best.name} {verdict}{needs}. Choose with `kpedge model use NAME`.")
         return source

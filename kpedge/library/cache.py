@@ -8,6 +8,7 @@ from pathlib import Path
 from kpedge import storage
 from kpedge.errors import StorageError
 from kpedge.settings import AUTO, parse_size
+from kpedge.units import format_size
 
 ADAPTER = ".gguf"
 
@@ -61,7 +62,7 @@ class Cache:
             if self._budget == AUTO:
                 storage.require_space(self.folder, size, "this state")
             raise OverBudgetError(
-                f"The disk budget of {storage.format_size(budget)} has no room for {storage.format_size(size)} more. "
+                f"The disk budget of {format_size(budget)} has no room for {format_size(size)} more. "
                 "Raise it with `kpedge config disk_budget SIZE`."
             )
         evicted = _oldest({other: file for other, file in files.items() if other not in keep}, budget - kept - size)

@@ -19,6 +19,7 @@ from kpedge.library.container import Part
 from kpedge.library.forms import MAX_RATIO, Form
 from kpedge.library.packs import valid_name
 from kpedge.library.state_file import Origin
+from kpedge.units import format_size
 
 MAX_TEXT_BYTES = 1_000_000_000
 
@@ -110,7 +111,7 @@ def read(path: Path, task: Callable[[int], Callable[[int], None]]) -> tuple[Cont
         values, parts = file.values(check_version), file.parts()
         text = parts.pop("text")
         if text.nbytes > MAX_TEXT_BYTES:
-            raise ValueError(f"its text is over {storage.format_size(MAX_TEXT_BYTES)}")
+            raise ValueError(f"its text is over {format_size(MAX_TEXT_BYTES)}")
         if values["kpedge.version"] != _VERSION or _checksum(text) != values["kpedge.text.checksum"]:
             raise ValueError("the checksum of its text is wrong")
         described = _expect(json.loads(text.tobytes()), dict)

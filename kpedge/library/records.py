@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from kpedge.documents import files, limits
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 _DECLARATION = re.compile(r'\A"?sep=."?[,;\t]*(?=\n)', re.IGNORECASE)
 # No decoded file holds this.

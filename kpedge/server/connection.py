@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from starlette.requests import ClientDisconnect, Request
 
 from kpedge.server.failures import Refusal
-from kpedge.storage import format_size
+from kpedge.units import format_size
 
 _SILENCE_SECONDS = 60
 

@@ -12,7 +12,7 @@ from kpedge.library.packs import BankRow
 from kpedge.library.studies import Use
 from kpedge.results import Advice, Figure, Option, Step
 from kpedge.shrinking import bank, material, methods, packs, training
-from kpedge.storage import format_size, format_time
+from kpedge.units import format_size, format_time
 
 HERE, PUBLISHED = "measured here", "published"
 

@@ -13,7 +13,7 @@ from kpedge.results import Shrunk
 from kpedge.shrinking import methods, training
 from kpedge.shrinking.bank import BankWork, Work
 from kpedge.shrinking.material import Material
-from kpedge.storage import format_size, format_time
+from kpedge.units import format_size, format_time
 from kpedge.upkeep import building
 
 CHECKED_QUESTIONS = 24

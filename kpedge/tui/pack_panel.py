@@ -14,11 +14,11 @@ from textual.widgets import OptionList, Static
 
 from kpedge.display import count, one_line
 from kpedge.results import Pack
-from kpedge.storage import format_size
 from kpedge.tui import wording
 from kpedge.tui.link import Link
 from kpedge.tui.scheduler import Scheduler
 from kpedge.tui.ticks import TickList, tick
+from kpedge.units import format_size
 
 # Counting the states of a large library takes a moment.
 _RECOUNT_SECONDS = 2

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from kpedge.display import count
 from kpedge.errors import KpedgeError
 from kpedge.results import Added, Imported, Pack, Problem, Synced
-from kpedge.storage import format_size
 from kpedge.tui import wording
 from kpedge.tui.pack_panel import PackPanel
 from kpedge.tui.scheduler import Scheduler, in_thread
@@ -17,6 +16,7 @@ from kpedge.tui.screens import dialogs
 from kpedge.tui.screens.dialogs import Confirm, Prompt
 from kpedge.tui.screens.picker import Picker
 from kpedge.tui.tasks import Rank, Task
+from kpedge.units import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from kpedge import display
 from kpedge.results import Pack, Shrunk
-from kpedge.storage import format_size
 from kpedge.tui import wording
 from kpedge.tui.pack_panel import PackPanel
 from kpedge.tui.pack_work import PackWork
@@ -13,6 +12,7 @@ from kpedge.tui.scheduler import Scheduler
 from kpedge.tui.screens import dialogs
 from kpedge.tui.screens.options import Options
 from kpedge.tui.tasks import Task
+from kpedge.units import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from kpedge.events import Notice, Piece, Progress, Thought
-from kpedge.storage import format_size, format_time
+from kpedge.units import format_size, format_time
 
 if TYPE_CHECKING:
     from kpedge import Workspace

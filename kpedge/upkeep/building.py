@@ -8,7 +8,7 @@ from kpedge.chat.job import Job
 from kpedge.errors import StorageError
 from kpedge.library.cache import OverBudgetError
 from kpedge.library.packs import BankRow, Packs
-from kpedge.storage import format_size, format_time
+from kpedge.units import format_size, format_time
 
 # The banks of a pack that are to be read ahead of any question.
 Choice = Callable[[Packs, str], Iterable[BankRow]]

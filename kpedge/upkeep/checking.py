@@ -10,7 +10,7 @@ from kpedge.library.banks import Bank
 from kpedge.library.forms import Form
 from kpedge.library.packs import BankRow, Packs
 from kpedge.results import Problem, Verification
-from kpedge.storage import format_time
+from kpedge.units import format_time
 
 # The relative difference that rounding may make, in the worst cell and on average.
 _WORST, _MEAN = 0.5, 0.1

@@ -125,6 +125,19 @@ def test_a_cartridge_is_an_ordinary_state(loud, workspace, note, events, tmp_pat
     assert np.array_equal(logits[0], logits[1]) and not np.allclose(logits[1], logits[2], atol=0.01)
 
 
+def test_a_question_about_two_cartridges_gets_both_if_relinking_is_on(workspace, note, write, monkeypatch):
+    monkeypatch.setattr(training, "CARTRIDGE_EPOCHS", 1)
+    workspace.add(note, write("gate.txt", GATE), pack="two")
+    workspace.shrink("two", method="cartridge", ratio=8)
+    question = "What is the gate code, and what is the cat called?"
+    read = workspace.ask(question, max_tokens=1)
+    workspace.configure("compose", "relink")
+    together = workspace.ask(question, max_tokens=1)
+    assert {each.text for each in together.sources} == {NOTE, GATE} and not together.exact
+    assert together.usage.prefilled_tokens <= read.usage.prefilled_tokens - len(GATE)
+    assert together.usage.restored_tokens >= read.usage.restored_tokens + len(GATE)
+
+
 @pytest.mark.parametrize("method", ["cartridge", "lora"])
 def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "LORA_EPOCHS", 1)

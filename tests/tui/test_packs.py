@@ -1,7 +1,7 @@
 import shlex
 
 from kpedge import Workspace
-from kpedge.storage import format_size
+from kpedge.units import format_size
 from tests.documents import samples
 from tests.tui.user import journey, opened
 

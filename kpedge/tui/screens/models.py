@@ -16,7 +16,6 @@ import kpedge
 from kpedge.display import count, one_line
 from kpedge.errors import Cancelled
 from kpedge.results import ModelInfo, Pack
-from kpedge.storage import format_size
 from kpedge.tui import wording
 from kpedge.tui.activity import Activity
 from kpedge.tui.choices import Choices
@@ -24,6 +23,7 @@ from kpedge.tui.scheduler import Scheduler
 from kpedge.tui.screens.dialogs import Confirm, Dialog
 from kpedge.tui.screens.picker import Picker
 from kpedge.tui.tasks import Task
+from kpedge.units import format_size
 
 _WELCOME = "It answers on this machine, so your documents never leave it. Use one on disk, or download one."
 
