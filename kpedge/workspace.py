@@ -83,6 +83,7 @@ class Workspace:
 
     def close(self) -> None:
         """Frees the model. A later call loads it again."""
+        self._access.take_back()
         with self._working():
             self._loader.unload()
             self._embeddings.unload()
@@ -159,6 +160,7 @@ class Workspace:
             dataclasses.replace(saved, styles=styling.for_chat(self._job(), styles, saved.styles)),
             self._working,
             styling.styled,
+            self._access.lend,
         )
 
     def chats(self, search: str = "") -> list[ChatInfo]:

@@ -22,7 +22,9 @@ def usage(name, command):
     for each in command.params:
         if isinstance(each, click.Option):
             values = getattr(each.type, "choices", ["" if each.is_flag else "VALUE" + "..." * each.multiple])
-            yield from (f"{name}: {flag} {value}".strip() for flag in each.opts for value in values)
+            yield from (
+                f"{name}: {flag} {value}".strip() for flag in (*each.opts, *each.secondary_opts) for value in values
+            )
     for word, each in getattr(command, "commands", {}).items():
         yield from usage(f"{name} {word}", each)
 

@@ -2,11 +2,14 @@
 
 import contextlib
 import ctypes
+import inspect
 import threading
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from kpedge.chat.turn import Stream
 from kpedge.errors import Cancelled, KpedgeError
 
 
@@ -29,6 +32,21 @@ class Access:
         self._running: Request | None = None
         self._owner: int | None = None
         self._waiting: list[Request] = []
+        self._lent: weakref.WeakSet[Stream] = weakref.WeakSet()
+
+    def lend(self, stream: Stream) -> Stream:
+        """For a caller, who may leave it unfinished."""
+        with self._changed:
+            self._lent.add(stream)
+        return stream
+
+    def take_back(self) -> None:
+        """Ends the stream that this thread has left unfinished, if there is one."""
+        with self._changed:
+            streams = list(self._lent) if self._owner == threading.get_ident() else []
+        for stream in streams:
+            if inspect.getgeneratorstate(stream) == inspect.GEN_SUSPENDED:
+                stream.close()
 
     def cancel(self) -> None:
         with self._changed:

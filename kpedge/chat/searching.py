@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kpedge.chat.finding import Finder
 from kpedge.chat.job import Job
-from kpedge.documents import files
+from kpedge.chat.question import as_text
 from kpedge.errors import KpedgeError
 from kpedge.library import ranking, router, stamps
 from kpedge.library.packs import DocumentRow, Packs
@@ -17,7 +17,7 @@ def search(job: Job, text: str, packs: Sequence[str] | None, limit: int) -> list
     if limit < 1:
         raise KpedgeError(f"k cannot be {limit}. Give 1 or more.")
     names = job.library.read(lambda stored: stored.select(packs))
-    if not (text := files.normalize(files.printable(text)).strip()):
+    if not (text := as_text(text)):
         return []
     query = Finder(job, job.library, names).query(text)
 

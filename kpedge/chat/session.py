@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import AbstractContextManager
 
 from kpedge.chat import answering
@@ -28,6 +28,7 @@ class Chat:
         saved: SavedChat,
         working: Callable[[Request], AbstractContextManager[Job]],
         styled: Callable[[Job, Question, Mapping[str, float]], Question],
+        lend: Callable[[Stream], Stream],
     ) -> None:
         self.id = saved.id
         self.questions = saved.questions
@@ -37,6 +38,7 @@ class Chat:
         self.careful = saved.careful
         self._saved = saved
         self._stored = len(self.questions)
+        self._lend = lend
         self._styled = styled
         self._working = working
         self._thread = Thread.after(self.questions, self.answers)
@@ -48,18 +50,18 @@ class Chat:
 
     def stream(
         self, question: str, *, max_tokens: int | None = None, temperature: float = 0.0, seed: int | None = None
-    ) -> Iterator[str]:
+    ) -> Generator[str, None, object]:
         """Yields the answer in pieces, and then has it in `answers`. Leaving the loop stops it, and frees the model."""
-        return self._turn(Question.of(question, self._saved.system, True, max_tokens, temperature, seed))
+        return self._lend(self._turn(Question.of(question, self._saved.system, True, max_tokens, temperature, seed)))
 
     def retry(
         self, *, max_tokens: int | None = None, temperature: float = 0.7, seed: int | None = None
-    ) -> Iterator[str]:
+    ) -> Generator[str, None, object]:
         """Streams another answer to the last question. It takes the place of the last answer once it is whole."""
         if not self.questions:
             raise KpedgeError("This chat has no answer to try again. Ask a question first.")
         question = Question.of(self.questions[-1], self._saved.system, True, max_tokens, temperature, seed)
-        return self._turn(question, again=True)
+        return self._lend(self._turn(question, again=True))
 
     def prepare(self, draft: str, *, typing: bool = False) -> None:
         """Does ahead what asking `draft` would do before its first token, and returns when that is done.

@@ -16,8 +16,8 @@ from kpedge.library.packs import BankRow
 from kpedge.results import Answer, Usage
 from kpedge.units import format_time
 
-_NOTE = Question("What are the main points of the text? Answer in two or three sentences.", max_tokens=80)
 _NOTE_TOKENS = 80
+_NOTE = Question("What are the main points of the text? Answer in two or three sentences.", max_tokens=_NOTE_TOKENS)
 # One prompt merges at most this many notes.
 _MERGED = 12
 

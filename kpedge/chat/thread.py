@@ -1,7 +1,7 @@
 """What a chat carries from one turn to the next."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -68,7 +68,7 @@ class Thread:
     def told(cls, history: Iterable[tuple[str, str]]) -> Self:
         """From the words alone, so that the same history gives the same prompt."""
         try:
-            pairs = [(as_text(question), as_text(answer)) for question, answer in history]
+            pairs = list(map(_pair, history))
         except (TypeError, ValueError) as error:
             raise KpedgeError('history is a list of pairs of texts, such as [("Who?", "Ann.")].') from error
         turns = [
@@ -102,3 +102,10 @@ class Thread:
     def drop_passages(self) -> None:
         self.history = [dataclasses.replace(turn, further="") for turn in self.history]
         self.documents = []
+
+
+def _pair(turn: Iterable[str]) -> tuple[str, str]:
+    if isinstance(turn, str | Mapping):  # {"role": ..., "content": ...} would unpack into its two keys.
+        raise TypeError
+    question, answer = turn
+    return as_text(question), as_text(answer)

@@ -6,7 +6,7 @@ import os
 import warnings
 from dataclasses import dataclass
 
-from kpedge.chat.question import MAX_QUESTION_CHARACTERS
+from kpedge.chat.question import MAX_QUESTION_CHARACTERS, as_text
 from kpedge.documents import files
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
@@ -32,7 +32,7 @@ def parse(name: str, text: str) -> list[Case]:
     cases = []
     for line, fields in records.parse(name, text, _FORM):
         question = fields.get("question")
-        if not isinstance(question, str) or not (question := files.normalize(files.printable(question)).strip()):
+        if not isinstance(question, str) or not (question := as_text(question)):
             raise DocumentError(name, f"has no question in line {line:,}. Write one as text, or delete the line.")
         if len(question) > MAX_QUESTION_CHARACTERS:
             reason = f"has a question of over {MAX_QUESTION_CHARACTERS:,} characters in line {line:,}. Shorten it."

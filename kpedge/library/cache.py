@@ -51,9 +51,15 @@ class Cache:
         with contextlib.suppress(OSError):
             os.utime(self.folder / name)
 
-    def plan(self, name: str, size: int, keep: Collection[str] = ()) -> list[str]:
-        """The files that have to go for this one to fit. Raises if it cannot, on the disk or in the budget."""
+    def plan(self, name: str, size: int, keep: Collection[str] = (), successor_of: str = "") -> list[str]:
+        """The files that have to go for this one to fit. Raises if it cannot, on the disk or in the budget.
+
+        The caller removes the file `successor_of` afterwards, so a smaller one fits even a budget that is exceeded.
+        """
         files, budget = self.files(), self.budget()
+        if (old := files.pop(successor_of, None)) and size <= old.st_size:
+            storage.require_space(self.folder, size, "this state")
+            return []
         files.pop(name, None)
         if sum(file.st_size for file in files.values()) + size > budget:
             keep = {*keep, *self._held(files)}
@@ -69,12 +75,12 @@ class Cache:
         storage.require_space(self.folder, size - sum(files[other].st_size for other in evicted), "this state")
         return evicted
 
-    def write(self, name: str, *parts: bytes | memoryview, keep: Collection[str] = ()) -> None:
+    def write(self, name: str, *parts: bytes | memoryview, keep: Collection[str] = (), successor_of: str = "") -> None:
         """Never evicts the files in `keep`."""
         storage.make_cache_folder(self.folder)
         with storage.locked(self.folder):
             storage.remove_unfinished(self.folder)
-            self.remove(self.plan(name, sum(map(len, parts)), keep))
+            self.remove(self.plan(name, sum(map(len, parts)), keep, successor_of))
             storage.write_file(self.folder / name, *parts)
 
     def tidy(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kpedge.errors import DamagedError
-from kpedge.library import adapters, database, index, states
+from kpedge.library import adapters, chats, database, index, states
 from kpedge.library.cache import Cache
 from kpedge.library.forms import Form
 from kpedge.library.packs import Excerpt, Packs
@@ -67,9 +67,8 @@ def verify(home: Path, cache: Cache, name: str | None) -> Verification:
     except DamagedError as error:
         damaged.append(Problem(error.path, error.reason))
     if name is None:
-        damaged += [
-            Problem(error.path, error.reason) for error in Styles(home).listing()[1] if isinstance(error, DamagedError)
-        ]
+        errors = (*Styles(home).listing()[1], *chats.listing(home)[1])
+        damaged += [Problem(error.path, error.reason) for error in errors if isinstance(error, DamagedError)]
     damaged += adapters.check(cache, {Form.of(key).adapter for key in keys} if name else None)
     results = list(states.check(cache, set(keys) if name else None))
     return Verification(len(keys), len(results), [*dict.fromkeys(damaged), *filter(None, results)])

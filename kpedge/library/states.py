@@ -108,7 +108,13 @@ class States:
         self.cache.plan(_name(bank, self._origin), Form.of(bank).stored_bytes(full_size), self._names(keep))
 
     def save(
-        self, bank: str, tokens: Sequence[int], saved: State, keep: Collection[str] = (), stored: Blob | None = None
+        self,
+        bank: str,
+        tokens: Sequence[int],
+        saved: State,
+        keep: Collection[str] = (),
+        stored: Blob | None = None,
+        successor_of: str = "",
     ) -> None:
         """In the form of its key, unless it comes as it is `stored`. Never evicts the states of the banks in `keep`."""
         # Checked once, here: from now on the checksum shows that the numbers are the same.
@@ -119,7 +125,9 @@ class States:
         compacted = form.is_compacted and saved.cells < len(tokens)
         parts = state_file.encode(stored, self._origin, bank, self._key(tokens), compacted=compacted)
         self._recent.clear()
-        self.cache.write(_name(bank, self._origin), *parts, keep=self._names(keep))
+        self.cache.write(
+            _name(bank, self._origin), *parts, keep=self._names(keep), successor_of=_name(successor_of, self._origin)
+        )
         self.cache.remove([f"{_WANTED}/{bank}"])
 
     def sizes(self) -> dict[str, int]:

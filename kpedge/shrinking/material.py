@@ -1,17 +1,16 @@
 """What shrinking has of one bank: its text, its states, and what the model has asked itself about it."""
 
-import contextlib
-import dataclasses
 import functools
 from collections.abc import Callable, Collection, Sequence
 
 from kpedge.chat.job import Job
 from kpedge.chat.prompt import Exchange
-from kpedge.errors import StateError
+from kpedge.errors import StateError, StorageError
 from kpedge.kv import state
 from kpedge.kv.state import State
 from kpedge.library import studies
 from kpedge.library.cache import OverBudgetError
+from kpedge.library.forms import Form
 from kpedge.library.packs import BankRow
 from kpedge.library.studies import Use
 from kpedge.shrinking import agreement
@@ -93,10 +92,14 @@ class Material:
         self._student = None
 
     def load(self, key: str) -> State | None:
-        with contextlib.suppress(StateError):
-            if saved := self._job.reader.states.peek(key, self.prefix):
-                return state.convert(saved, self._job.runtime.context.layout)
-        return None
+        """None if it is missing or damaged."""
+        try:
+            saved = self._job.reader.states.peek(key, self.prefix)
+            return saved and state.convert(saved, self._job.runtime.context.layout)
+        except StateError as error:
+            if Form.of(key).is_trained and isinstance(error.__cause__, OSError):
+                raise StorageError(f"A cartridge of {self.row.path} is kept, but {error}. Try again.") from error
+            return None
 
     def save(self, key: str, made: State, keep: Collection[str]) -> None:
         """It evicts no state in `keep`."""
@@ -104,9 +107,7 @@ class Material:
         try:
             states.save(key, self.prefix, made, keep)
         except OverBudgetError:  # There is no room for the old state beside the new.
-            made = dataclasses.replace(made, blob=made.blob.copy())
-            states.cache.remove([states.path(self.row.key).name])
-            states.save(key, self.prefix, made, keep)
+            states.save(key, self.prefix, made, keep, successor_of=self.row.key)
 
     def _missing(self, uses: Sequence[Use]) -> list[Use]:
         # The check comes before training, which would otherwise take every question that there is to ask.

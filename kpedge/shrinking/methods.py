@@ -44,6 +44,8 @@ def form_after(old: Form, method: str, ratio: float | None, rows: Sequence[BankR
             raise KpedgeError(
                 f"quantize has no ratio {ratio}. Give 2 (8 bits), 2.5 (8-bit keys, 4-bit values) or 4 (4 bits)."
             )
+        if old.is_trained and (bits[0] > old.key_bits or bits[1] > old.value_bits):
+            raise KpedgeError("These cartridges have fewer bits than that. To get more, run --undo, and train again.")
         return dataclasses.replace(old, key_bits=bits[0], value_bits=bits[1])
     is_trained = method == "cartridge"
     if ratio is None:

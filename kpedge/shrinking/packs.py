@@ -46,6 +46,7 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
             made += work.run(advance, keep)
             _reform(job, name, form, [same for row in work.rows for same in left.pop(row.key, [])])
         _reform(job, name, form, [row for same in left.values() for row in same])
+        job.cache.tidy()  # An old state that another pack shares has stayed.
         agreed = [same for work in works for same in work.check(advance)]
     except StateError as error:
         raise KpedgeError(

@@ -109,9 +109,9 @@ class School:
         theirs = np.array([logs for _, logs in batch.predict(runtime.context, [Start(student.state, tail)], [tokens])])
         lesson = Lesson([*tail, *tokens[:-1]], len(tokens))
         own = self.run(lambda: Teacher(self.network, student.state).logs([lesson]).cpu().numpy())
-        self.disagreement = float((np.exp(theirs) * (theirs - own)).sum(1).mean())
-        if not self.disagreement < _DISAGREEMENT:
+        disagreement = float((np.exp(theirs) * (theirs - own)).sum(1).mean())
+        if not disagreement < _DISAGREEMENT:
             raise KpedgeError(
-                f"torch and llama.cpp disagree about {runtime.model.path.name} (KL {self.disagreement:.2f}), so "
+                f"torch and llama.cpp disagree about {runtime.model.path.name} (KL {disagreement:.2f}), so "
                 "training would not carry over. Use --method compact, or another file of this model."
             )

@@ -92,7 +92,5 @@ def _unshrunk(job: Job, names: Sequence[str]) -> list[Unshrunk]:
     def is_finished(row: BankRow) -> bool:
         return row.form.adapter in learned if row.form.adapter else saved.is_finished(row.key)
 
-    rows = [
-        (row, form) for row, form in wanted if saved.exists(row.key) and not (row.form == form and is_finished(row))
-    ]
-    return [Unshrunk(row.pack, row.path, row.number) for row, _ in rows]
+    rows = (row for row, form in wanted if saved.exists(row.key) and not (row.form == form and is_finished(row)))
+    return [Unshrunk(row.pack, row.path, row.number) for row in rows]

@@ -111,10 +111,25 @@ def test_a_chat_can_be_removed_and_a_damaged_one_hides_no_other(workspace, event
         chat.ask("Hello", max_tokens=1)
     (home / f"chats/{chats[0].id}.json").write_text("{")
     assert [chat.id for chat in workspace.chats()] == [chats[1].id] and "not a readable chat" in events.notices
+    assert [each.path for each in workspace.verify().damaged] == [str(home / f"chats/{chats[0].id}.json")]
     workspace.remove_chat(chats[1].id)
     for id in (chats[1].id, "../settings"):
         with pytest.raises(KpedgeError, match="There is no chat"):
             workspace.chat(resume=id)
+
+
+def test_closing_the_workspace_ends_a_stream_that_was_left_unfinished(workspace):
+    chat = workspace.chat(packs=[])
+    with pytest.raises(ZeroDivisionError), workspace:
+        next(stream := chat.stream("Hello", max_tokens=8))
+        raise ZeroDivisionError
+    assert list(stream) == chat.answers == [] and chat.ask("Hello", max_tokens=1).usage.generated_tokens
+
+
+@pytest.mark.parametrize("history", [[{"role": "user", "content": "Hello"}], ["Hi"], [("Who?", 1)], [("Who?",)]])
+def test_a_history_that_is_not_pairs_of_texts_is_refused(workspace, history):
+    with pytest.raises(KpedgeError, match="pairs of texts"):
+        workspace.ask("Hello", history=history)
 
 
 def test_a_turn_that_could_not_be_saved_is_saved_with_the_next(workspace, monkeypatch, events):

@@ -17,15 +17,15 @@ def trained(home):
     return {path.name: path.read_bytes() for path in (*cartridges, *home.glob("cache/*.gguf"))}
 
 
+def out_of_memory(*_, **__):
+    raise OSError(12, "Cannot allocate memory")
+
+
 def test_a_cartridge_that_fails_to_load_once_is_kept(workspace, home, events, monkeypatch):
     workspace.import_pack(CARTRIDGE)
     before = trained(home)
-
-    def fail(*_, **__):
-        raise OSError(12, "Cannot allocate memory")
-
     with monkeypatch.context() as patch:
-        patch.setattr(mmap, "mmap", fail)
+        patch.setattr(mmap, "mmap", out_of_memory)
         assert workspace.ask(QUESTION, max_tokens=1).usage.restored_tokens == 0
     assert "cartridge is kept" in events.notices and trained(home) == before
     assert workspace.ask(QUESTION, max_tokens=1).usage.restored_tokens
@@ -44,6 +44,25 @@ def test_it_outlasts_an_edit_a_small_budget_and_another_model(workspace, home, t
     workspace.configure("disk_budget", None)
     workspace.add(contents={"gate.txt": b"The gate code is 9000."}, pack="gate")
     assert workspace.show("gate").documents == 1 and trained(home) == before
+
+
+def test_a_cartridge_that_shrink_fails_to_load_once_is_kept(workspace, home, monkeypatch):
+    workspace.import_pack(CARTRIDGE)
+    before = trained(home)
+    with monkeypatch.context() as patch, pytest.raises(KpedgeError, match="is kept"):
+        patch.setattr(mmap, "mmap", out_of_memory)
+        workspace.shrink("gate", method="cartridge")
+    assert trained(home) == before
+
+
+def test_cartridges_over_the_budget_can_be_quantized_but_get_no_bits_back(workspace, home):
+    workspace.import_pack(CARTRIDGE)
+    workspace.configure("disk_budget", "1KB")
+    done = workspace.shrink("gate", method="quantize", ratio=4)
+    assert 0 < done.bytes_after < done.bytes_before and len(after := trained(home)) == 1
+    with pytest.raises(KpedgeError, match="fewer bits"):
+        workspace.shrink("gate", method="quantize", ratio=2)
+    assert trained(home) == after
 
 
 def test_it_outlasts_a_damaged_database(workspace, home):
