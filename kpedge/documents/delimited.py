@@ -1,6 +1,7 @@
 """CSV and TSV, with whichever separator the spreadsheet chose."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -37,7 +38,19 @@ def read(source: Source) -> Document:
 
 
 def _records(text: io.StringIO, separator: str) -> Iterator[list[str]]:
-    return csv.reader(text, delimiter=separator, skipinitialspace=True)
+    """A quote that is not closed where a cell ends is text, and takes no later row with it."""
+    reader = functools.partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    strict = reader(text, strict=True)
+    while True:
+        start = text.tell()
+        try:
+            yield next(strict)
+        except StopIteration:
+            return
+        except csv.Error:
+            text.seek(start)
+            line = text.readline()
+            yield line.split(separator) if line.count('"') % 2 else next(reader([line]))
 
 
 def _fit(sample: str, separator: str) -> int:

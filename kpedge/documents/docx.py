@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, XMLPullParser
 
-from kpedge.documents import tables
+from kpedge.documents import tables, word_symbols
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, one_line, superscript
@@ -103,6 +103,8 @@ class _Reader:
                 yield superscript(text) if setting(parent, "rPr/vertAlign") == "superscript" else text
             elif element.tag in _CHARACTERS:
                 yield _CHARACTERS[element.tag]
+            elif element.tag == "sym":
+                yield word_symbols.character(element)
             elif element.tag == "txbxContent":
                 boxes.append(element)
             elif (note := self._notes.pop((element.tag, element.get("id")), None)) is not None:
@@ -118,12 +120,13 @@ class _Reader:
         if len(rows) == 1 or all(len(cells) == 1 for _, cells in rows):  # It only frames some paragraphs.
             yield from self.blocks(cell for _, cells in rows for cell in cells)
         else:
-            yield tables.block(self._rows(rows), self._source)
+            yield tables.block(tables.with_forms(self._rows(rows)), self._source)
 
     def _rows(self, rows: list[tuple[Element, list[Element]]]) -> Iterator[tables.Row]:
         above: dict[int, str] = {}
         # A form has labels down its left side, and no header.
-        is_form = all(list(map(_is_bold, cells)) == [True, False] for _, cells in rows[:2])
+        bold = [list(map(_is_bold, cells)) for _, cells in rows[:2]]
+        is_form = bold == [[True, False]] * 2
         for number, (row, cells) in enumerate(rows, 1):
             self._source.reporter.check()
             column = _count(row, "trPr/gridBefore", 0)
@@ -137,9 +140,8 @@ class _Reader:
                     merged.update(covered[1:])
                 column = covered.stop
             above = texts
-            yield tables.Row(
-                number, texts, frozenset(merged), is_on(row, "trPr/tblHeader") or (False if is_form else None)
-            )
+            is_header = is_on(row, "trPr/tblHeader") or (number == 1 and bold == [[True, True], [False, False]])
+            yield tables.Row(number, texts, frozenset(merged), is_header or (False if is_form else None))
 
 
 def _children(parent: Element, tag: str) -> Iterator[Element]:

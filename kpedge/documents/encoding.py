@@ -6,7 +6,11 @@ import re
 
 # Offered every code page there is, the detector often takes a short text for a rare one.
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_WESTERN = ["cp1252"]
+# Windows-1250 read as 1252 has signs such as ³ inside words, or š and ž in one text with è, æ, ì or ø.
+_POLISH = re.compile(rb"[A-Za-z][\x9d\x9f\xb3\xb9\xbe\xbf][a-z]")
+_CARONS = re.compile(rb"[\x9a\x9e]"), re.compile(rb"[\xe6\xe8\xec\xf8]")
+# What a crash leaves in a log. No wide encoding has so many in a row.
+_HOLE = re.compile(rb"\0{8,}")
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp949", "cp932", "euc_jp", "gb18030", "big5"]
 # What browsers take these labels to mean: each was extended, and files use the extension under the old name.
 _SUPERSETS = {
@@ -30,6 +34,9 @@ def decode(data: bytes, declared: str | None = None) -> tuple[str | None, str | 
 
 
 def _decode(data: bytes, declared: str | None) -> tuple[str | None, str | None]:
+    if b"\0" in data and b"\0" not in (mended := _HOLE.sub(b"", data)) and b"\n" in mended:
+        with contextlib.suppress(UnicodeDecodeError):
+            return mended.decode(), "has stretches of zero bytes, which were left out"
     if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return _detect(data, _WIDE)[0], None
     with contextlib.suppress(UnicodeDecodeError):
@@ -48,7 +55,8 @@ def _decode(data: bytes, declared: str | None) -> tuple[str | None, str | None]:
         return lenient, f"is UTF-8 with {broken:,} broken character(s), which were replaced"
 
     # Accented letters stand among plain ones; the letters of other scripts come in runs.
-    text, guess = _detect(data, _WESTERN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", data) else _WESTERN)
+    latin = "cp1250" if _POLISH.search(data) or all(each.search(data) for each in _CARONS) else "cp1252"
+    text, guess = _detect(data, [latin, *_OTHER_SCRIPTS] if re.search(rb"[\x80-\xff]{4}", data) else [latin])
     return text, f"is not UTF-8, and was read as {guess}"
 
 

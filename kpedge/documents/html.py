@@ -9,6 +9,7 @@ from kpedge.documents import tables, web_page
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, one_line, superscript
 from kpedge.documents.source import Source
+from kpedge.documents.word_styles import numeral
 
 _DECLARED = re.compile(rb"<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*[\"']?\s*([\w:.-]+)", re.IGNORECASE)
 # In XHTML any element can close itself. An HTML parser would take the rest of the file for the inside of <title/>.
@@ -21,8 +22,9 @@ _BLOCKS = {
 }
 _UNREAD = {
     *("script", "style", "noscript", "template", "svg", "canvas", "iframe", "object", "video", "audio", "nav"),
-    *("select", "textarea", "dialog", "rt", "rp", "annotation", "annotation-xml", "title"),
+    *("select", "textarea", "dialog", "rt", "rp", "annotation", "annotation-xml", "title", "del"),
 }
+_NUMERALS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _MAX_SPAN = 1000
 _MAX_DEPTH = 9
 _NODES_PER_CHECK = 5000
@@ -99,7 +101,7 @@ class _Writer:
             self._blocks.append(Block(title, level=_HEADINGS[tag]))
         elif tag == "table" and (rows := _data_rows(node)):
             self._blocks += [Block(self._flat(child)) for child in node.iter() if child.tag == "caption"]
-            self._blocks.append(tables.block(self._rows(rows), self._source))
+            self._blocks.append(tables.block(tables.with_forms(self._rows(rows)), self._source))
         else:
             self._enter_list(tag, node)
             return True
@@ -110,9 +112,12 @@ class _Writer:
             self._lists.append(_number(node, "start") if tag == "ol" else None)
         elif tag == "li":
             number = self._lists[-1] if self._lists else None
-            self._label = "  " * min(len(self._lists) - 1, _MAX_DEPTH) + ("- " if number is None else f"{number}. ")
+            mark = "-"
             if number is not None:
-                self._lists[-1] = number + 1
+                number = _number(node, "value", number)
+                style = _NUMERALS.get((node.parent and node.parent.attributes.get("type")) or "")
+                self._lists[-1], mark = number + 1, f"{numeral(number, style) if number < _MAX_SPAN else number}."
+            self._label = f"{'  ' * min(len(self._lists) - 1, _MAX_DEPTH)}{mark} "
 
     def _close(self, tag: str) -> None:
         if tag in _BLOCKS:
@@ -172,6 +177,6 @@ def _data_rows(table: LexborNode) -> list[tuple[LexborNode, list[LexborNode]]]:
     return [] if holds_page and not has_header else rows
 
 
-def _number(node: LexborNode, attribute: str) -> int:
+def _number(node: LexborNode, attribute: str, default: int = 1) -> int:
     text = (node.attributes.get(attribute) or "").strip()
-    return int(text) if text.isdecimal() and len(text) < 10 else 1
+    return int(text) if text.isdecimal() and len(text) < 10 else default

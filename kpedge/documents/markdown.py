@@ -16,7 +16,8 @@ from kpedge.documents.source import Source
 _FRONT_MATTER = re.compile(
     r"---[ \t]*\n(?!\n+#).*?^(?:---|\.\.\.)[ \t]*$|\+\+\+\n.*?^\+\+\+$", re.DOTALL | re.MULTILINE
 )
-_CODE_OR_LINK = re.compile(r"`[^`]*`|!?\[\[(?! )([^\[\]|]+?)(?:\\?\|([^\[\]]*))?\]\](?!\()")
+# Directly behind a name, as in x[[1]], brackets are an index.
+_CODE_OR_LINK = re.compile(r"`[^`]*`|!?(?<![A-Za-z0-9)])\[\[(?! )([^\[\]|]+?)(?:\\?\|([^\[\]]*))?\]\](?!\()")
 _CHARACTERS_PER_REPORT = 100_000
 _BAR = re.compile(r"(?<!\\)\|")
 _LINK_IN_TITLE = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")

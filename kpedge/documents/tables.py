@@ -4,14 +4,16 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kpedge.documents.draft import Block, require_room
 from kpedge.documents.source import Source
 
 # A header is sought among this many rows, so a sheet is never held whole.
 _HEAD = 30
+_FORM_ROWS = 16
 _NUMBER = re.compile(r"[-+−(]?[$€£¥₩]? ?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?[%$€£)]?")
+_MISSING = re.compile(r"\W*(?:n[./]?[ad]|nan|null|none|unknown|missing|pending|tb[acd]|)\W*", re.IGNORECASE)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -30,6 +32,17 @@ class Row:
     @property
     def values(self) -> list[str]:
         return [text for column, text in self.cells.items() if column not in self.merged]
+
+
+def with_forms(rows: Iterable[Row]) -> Iterator[Row]:
+    """Takes a short table of two columns for labels and values. A header that it has after all stands near its rows."""
+    unread = iter(rows)
+    head = list(itertools.islice(unread, _FORM_ROWS + 1))
+    is_small = len(head) <= _FORM_ROWS and not any(row.header or len(row.cells) > 2 for row in head)
+    values = [row.values[1] for row in head if len(row.values) == 2]
+    if is_small and not all(map(_NUMBER.fullmatch, values[1:])):
+        head = [replace(row, header=False) for row in head]
+    return itertools.chain(head, unread)
 
 
 def block(rows: Iterable[Row], source: Source) -> Block:
@@ -148,7 +161,10 @@ def _starts_table(ahead: deque[Row], above: deque[Row]) -> bool:
     if any(_NUMBER.fullmatch(header[column]) for column in numeric):
         return False
     # One word among numbers may be no more than "unknown". A title above, or another width, settles it.
+    is_gap = all(_MISSING.fullmatch(header[column]) for column in numeric)
     reshaped = header.keys() == below.keys() != above[-1].cells.keys()
     titled = rows[0] is not ahead[0]
     over_numbers = any(_NUMBER.fullmatch(text) for column, text in below.items() if column in header)
-    return (bool(numeric) and (over_numbers or reshaped or titled)) or (reshaped and (over_numbers or titled))
+    return (bool(numeric) and ((over_numbers and not is_gap) or reshaped or titled)) or (
+        reshaped and (over_numbers or titled)
+    )

@@ -28,7 +28,7 @@ def content(tree: LexborHTMLParser) -> LexborNode | None:
     root = main if main is not None and _size(main) else body
     # A wrapper around most of the text is content whatever it is called, or however it waits for a script.
     half = _size(root) / 2
-    suspects = [node for node in root.css("[class], [id], [hidden], [style], button, label") if _is_noise(node)]
+    suspects = [node for node in root.css("[class], [id], [hidden], [style], button") if _is_noise(node)]
     if root is body:
         suspects += [node for node in root.css(_FRAME) if not _in_article(node) and node.css_first("h1") is None]
         suspects += [node for node in root.css("ul") if not _in_article(node) and _is_link_bar(node)]
@@ -42,12 +42,19 @@ def _is_noise(node: LexborNode) -> bool:
         # Closed tabs and folded sections can be opened, and a formula is often hidden behind its picture.
         foldable = attributes.get("hidden") == "until-found" or attributes.get("role") in ("tabpanel", "region")
         return not foldable and node.css_first("math") is None
-    if node.tag in ("button", "label"):
+    if node.tag == "button":
         return len(node.text().split()) < 3  # A longer one is a question that unfolds its answer.
     names = f"{attributes.get('class') or ''} {attributes.get('id') or ''}".lower()
     if _NOISE_NAMES.search(names):
-        return node.css_first("h1, h2") is None
+        return node.css_first("h1, h2") is None and not _is_named_after_heading(node)
     return bool(_LINK_NAMES.search(names)) and node.css_first("h1") is None and _is_mostly_links(node)
+
+
+def _is_named_after_heading(node: LexborNode) -> bool:
+    """As <section id="informed-consent"> is."""
+    heading = node.css_first("h3, h4, h5, h6") or node
+    name, title = (re.sub(r"[\W\d_]", "", each).lower() for each in (node.id or "", heading.text()))
+    return bool(name) and name == title
 
 
 def _is_mostly_links(node: LexborNode) -> bool:
@@ -62,8 +69,12 @@ def _is_whole_heading(link: LexborNode) -> bool:
 
 
 def _is_link_bar(node: LexborNode) -> bool:
-    """A list of nothing but links of a word or two, such as Home, About and Contact."""
-    links = node.css("a[href]")
+    """A list of nothing but links of a word or two, such as Home, About and Contact, that no sentence leads to."""
+    links, before = node.css("a[href]"), node.prev
+    while before is not None and not _size(before):
+        before = before.prev
+    if before is not None and before.tag == "p" and before.text().rstrip().endswith(":"):
+        return False
     return len(links) > 2 and sum(map(_size, links)) == _size(node) <= 10 * len(links)
 
 

@@ -117,18 +117,18 @@ class Numbering:
         for deeper in range(level + 1, _LEVELS):
             counts.pop(deeper, None)
 
-        def numeral(match: re.Match[str]) -> str:
+        def written(match: re.Match[str]) -> str:
             of = int(match[1]) - 1
-            return _numeral(counts.get(of, start(of)), setting(levels[of], "numFmt") if of in levels else None)
+            return numeral(counts.get(of, start(of)), setting(levels[of], "numFmt") if of in levels else None)
 
-        return re.sub(r"%([1-9])", numeral, setting(levels[level], "lvlText") or "").strip() or None
+        return re.sub(r"%([1-9])", written, setting(levels[level], "lvlText") or "").strip() or None
 
 
 def _number(text: str | None, default: int) -> int:
     return int(text) if text and text.isdecimal() and len(text) < 6 else default
 
 
-def _numeral(count: int, style: str | None) -> str:
+def numeral(count: int, style: str | None) -> str:
     if style in ("lowerLetter", "upperLetter") and count > 0:
         text = chr(ord("a") + (count - 1) % 26) * ((count - 1) // 26 + 1)
     elif style in ("lowerRoman", "upperRoman") and count > 0:

@@ -149,3 +149,34 @@ def test_a_long_markdown_table_keeps_its_names_and_line_numbers(read):
 
 def test_a_markdown_row_with_too_many_cells_loses_none(read):
     assert read("a.md", "| a | b |\n|--|--|\n| 1 | 2 | 3 |\n").text.strip() == "a: 1; b: 2; 3"
+
+
+def test_inserted_symbols_are_read(read):
+    signs = [("Symbol", "F06D"), ("Symbol", "F02D"), ("Wingdings", "F0FC"), ("Arial", "00BD"), ("Webdings", "F021")]
+    after = "".join(f'<w:r><w:sym w:font="{font}" w:char="{code}"/></w:r>' for font, code in signs)
+    assert read("a.docx", docx(paragraph("5", after=after))).text == "5µ−✓½\ufffd"
+
+
+def test_labels_and_values_are_not_taken_for_a_header_and_rows(read):
+    pairs = [("Tenant", "Ann Lee"), ("Landlord", "Bob Ray"), ("Rent", "900")]
+    page = "<table>" + "".join(f"<tr><td>{label}<td>{value}" for label, value in pairs)
+    word = docx(word_table(*(map(cell, pair) for pair in pairs)))
+    assert read("a.html", page).text == read("a.docx", word).text == "Tenant: Ann Lee\nLandlord: Bob Ray\nRent: 900"
+
+
+@pytest.mark.parametrize(
+    ("part", "text"),
+    [
+        ('<section id="informed-consent"><h3>Informed consent</h3>Sign.</section>', "### Informed consent\n\nSign."),
+        ('<div id="consent"><h3>Cookies</h3>Accept?</div>', ""),
+        ("<p><label>Total</label> <del>$50</del> $40</p>", "Total $40"),
+        ('<ol type="a"><li>x<li value="7">y<li>z</ol>', "a. x\ng. y\nh. z"),
+        ("<p>It calls at:</p>\n<ul>" + "<li><a href=x>Aden</a>" * 3 + "</ul>", "It calls at:\n" + "\n- Aden" * 3),
+    ],
+)
+def test_a_page_keeps_what_it_says(read, part, text):
+    assert read("a.html", f"<p>{ARTICLE}</p>{part}").text == f"{ARTICLE}\n\n{text}".strip()
+
+
+def test_an_index_is_no_link(read):
+    assert read("a.md", text := 'Take x[[1]] or df[["a"]].').text == text

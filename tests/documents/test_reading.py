@@ -58,3 +58,21 @@ def test_a_passage_knows_its_headings_and_lines():
         ("One › Two", "Two, lines 4-12"),
         ("Three", "Three, lines 14-16"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Umowa została podpisana w Łodzi, a żółta łódź odpłynęła.", "cp1250"),
+        ("Loď odjíždí v devět hodin a přístav je otevřen všem.", "cp1250"),
+        ("Le bac part à neuf heures, près de la rivière, et coûte 3 €.", "cp1252"),
+        ("Færgen sejler til øen klokken ni og laster 40 m³ træ.", "cp1252"),
+    ],
+)
+def test_central_and_western_european_code_pages_are_told_apart(read, text, encoding):
+    assert read("a.txt", text.encode(encoding)).text == text
+
+
+def test_a_log_is_read_past_the_hole_that_a_crash_left(read, events):
+    assert read("a.log", b"started\n" + bytes(64) + b"again").text == "started\nagain"
+    assert "zero bytes" in events.notices

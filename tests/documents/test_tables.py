@@ -141,3 +141,13 @@ def test_a_value_reads_as_its_cell_shows_it(value, number_format, expected):
 @given(st.floats() | st.integers(), st.text('0#?,.;%"\\[]$E+-_*() a', max_size=12))
 def test_any_number_can_be_shown_in_any_format(value, number_format):
     assert cells.shown(value, number_format)
+
+
+def test_a_missing_number_starts_no_table(read):
+    text = read("a.csv", "name,age\nAnn,3\nDi,5\n\nBob,N/A\nCy,4\n").text
+    assert text.endswith("name: Bob; age: N/A\nname: Cy; age: 4")
+
+
+def test_a_stray_quote_takes_no_row_with_it(read):
+    text = read("a.csv", 'item,size\nTV,"55 inch\nLamp,"small, red"\nBed,"large\n').text
+    assert text == 'item: TV; size: "55 inch\nitem: Lamp; size: small, red\nitem: Bed; size: "large'
