@@ -4,6 +4,9 @@ import asyncio
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
+from textual import events
+from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Markdown
 
 from kpedge.display import plain
@@ -34,6 +37,11 @@ _PARSER = _parser()
 class AnswerText(Markdown):
     def __init__(self, text: str = "") -> None:
         super().__init__(plain(text), parser_factory=lambda: _PARSER, open_links=False)
+
+    def on_enter(self, event: events.Enter) -> None:
+        """Textual makes a table cell's text its tooltip, and would read that as markup."""
+        if isinstance(event.node, Widget) and isinstance(event.node.tooltip, str):
+            event.node.tooltip = Content(event.node.tooltip)
 
     async def follow(self, pieces: "asyncio.Queue[str | None]") -> None:
         """Shows the first piece at once, and later ones a few at a time, until None comes."""

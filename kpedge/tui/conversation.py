@@ -56,6 +56,7 @@ class Conversation(Vertical):
         self._reply: Reply | None = None
         self._failed: Exchange | None = None
         self._turn = asyncio.Lock()
+        self._openings = 0
 
     def compose(self) -> ComposeResult:
         yield self.transcript
@@ -66,6 +67,7 @@ class Conversation(Vertical):
         return self._reply is not None
 
     async def open(self, chat: "Chat") -> None:
+        self._openings += 1
         self.stop()
         async with self._turn:
             self.chat, self._failed = chat, None
@@ -74,9 +76,15 @@ class Conversation(Vertical):
         self.drafter.again()
 
     async def ask(self, question: str) -> None:
-        """Waits for the answer before it, if that is still being written."""
+        """Waits for the answer before it, if that is still being written. Opening another chat hands it back."""
+        openings = self._openings
+        if self.is_answering:
+            self.composer.border_subtitle = "Your question is next. Esc stops this answer"
         async with self._turn:
-            await self._answer(question, self._failed)
+            if openings == self._openings:
+                await self._answer(question, self._failed)
+            else:
+                self.composer.give_back(question)
 
     def stop(self) -> None:
         if self._reply:

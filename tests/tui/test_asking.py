@@ -1,5 +1,8 @@
+from textual.app import App
+
 from kpedge import Workspace
 from kpedge.display import plain
+from kpedge.tui.answer_text import AnswerText
 from tests.support import long_text
 from tests.tui.user import ANSWER_TOKENS, journey, opened
 
@@ -84,8 +87,11 @@ async def test_an_answer_can_be_stopped_and_tried_again(stock, note, brake):
         brake.hold_answer()
         await user.sends("And the keeper?")
         await user.waits_until(brake.holding.is_set)
+        await user.sends("And his cat?")
+        await user.sees("Your question is next")
         await user.presses("ctrl+n")
         await user.sees("New chat", "Chat with your own documents")
+        assert user.draft == "And his cat?"
     assert [chat.turns for chat in Workspace().chats()] == [3]
 
 
@@ -101,3 +107,17 @@ async def test_an_error_is_a_message_and_the_draft_is_kept():
         await user.asks("Hello")
         await user.sees("Ctrl+O adds a file", within="Transcript")
         assert len(user.main.query("Exchange")) == 1
+
+
+@journey
+async def test_a_cell_of_a_table_is_only_text_in_its_tooltip():
+    async with (app := App()).run_test(tooltips=True) as pilot:
+        app.TOOLTIP_DELAY = 0.01
+        await app.mount(AnswerText("| [/var/log] |\n| --- |\n| a |"))
+        await pilot.pause()
+        await pilot.hover(".header")
+        for _ in range(500):
+            if (tooltip := app.screen.query_one("Tooltip")).display:
+                break
+            await pilot.pause(0.01)
+        assert str(tooltip.render()) == "[/var/log]"
