@@ -19,7 +19,7 @@ from kpedge.chat.turn import drain
 from kpedge.errors import KpedgeError
 from kpedge.events import Event, Reporter
 from kpedge.fitting import styling
-from kpedge.library import chats, inventory, states, updates
+from kpedge.library import chats, checkpoints, inventory, states, updates
 from kpedge.library.intake import Content, PathLike
 from kpedge.library.packs import valid_name
 from kpedge.library.styles import Styles
@@ -234,6 +234,7 @@ class Workspace:
         self._loader.release_states()
         # The states go first: that frees the space which the transaction needs on a full disk.
         states.forget(job.cache, job.library.read(lambda stored: stored.unshared_keys(name)))
+        checkpoints.forget(job.cache, job.library.read(lambda stored: stored.id(name)))
         job.library.write(lambda stored: updates.remove(stored, name))
 
     def verify(self, name: str | None = None, *, deep: bool = False) -> Verification:

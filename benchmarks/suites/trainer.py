@@ -80,10 +80,10 @@ class Trainer:
             if int(10 * done) < int(10 * (done := done + share)):
                 print(f"{title}: {done:.0%}, loss {loss:.3f}", file=sys.stderr, flush=True)
 
-        kept = Checkpoint(self._cache, "course", title, epochs, ratio, learner.rate)
+        kept = Checkpoint(self._cache, 0, "course", title, epochs, ratio, learner.rate)
         self.school.teach(learner, batches, epochs, kept, tell)
 
     def _batches(self, number: int, bank: Subject, without_text: bool) -> list[Batch]:
         turns = bank.student.lessons([*bank.for_fitting, *bank.for_training])
-        kept = Checkpoint(self._cache, "lessons", bank.name, turns, without_text)
+        kept = Checkpoint(self._cache, 0, "lessons", bank.name, turns, without_text)
         return self.school.batches(number, bank.student, turns, kept, lambda _: None, without_text=without_text)

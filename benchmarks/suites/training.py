@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _BANKS, _BANK_TOKENS, _RATIO = 3, 560, 8
 _NONE, _FULL, _COMPACT = "no text", "full text", f"compact {_RATIO}x"
 _CARTRIDGE, _TOGETHER, _LORA = f"cartridge {_RATIO}x", "three cartridges together", "LoRA, joint"
+_COMPACTS = "three compacted together"
+_STATES = _FULL, _COMPACT, _COMPACTS, _CARTRIDGE, _TOGETHER
 _HEADLINE = _NONE, _FULL, _COMPACT, _CARTRIDGE, _TOGETHER, _LORA
 
 # Answers questions, with what it knows of the bank with that number.
@@ -78,10 +80,22 @@ def _compare(lab: Lab, results: Results, chosen: Sequence[str]) -> None:
         results.statistic("share of the gap to the full text (%)", name, hits, functools.partial(_recovered, name))
     for name, other in ((_CARTRIDGE, _COMPACT), (_TOGETHER, _CARTRIDGE)):
         results.mean("points", f"{name}, against {other}", [100.0 * (each[name] - each[other]) for each in hits])
-    for kind in ("", *dict.fromkeys(task.kind for task in TASKS)):
-        own = [(task, row) for task, row in zip(TASKS, rows[len(questions) :], strict=True) if kind in task.kind]
-        for name in answers:
-            results.share(f"general tasks: {kind or 'all'}", name, [task.is_right(row[name]) for task, row in own])
+    _forgetting(results, rows[len(questions) :], lab.runtime.prompts.answer_start)
+
+
+def _forgetting(results: Results, rows: Sequence[dict[str, str]], opening: str) -> None:
+    """A state is held against the full text, since the prompt that asks for a quotation costs points by itself."""
+    hits = [
+        {name: task.is_right(answer.removeprefix(opening).strip()) for name, answer in row.items()}
+        for task, row in zip(TASKS, rows, strict=True)
+    ]
+    for name in rows[0]:
+        for kind in dict.fromkeys(task.kind for task in TASKS):
+            own = [each[name] for task, each in zip(TASKS, hits, strict=True) if task.kind == kind]
+            results.share(f"general tasks: {kind}", name, own)
+        results.share("general tasks: all", name, [each[name] for each in hits])
+        if name != (other := _FULL if name in _STATES else _NONE):
+            results.mean("general tasks: points", name, [100.0 * (each[name] - each[other]) for each in hits])
 
 
 def _recovered(name: str, hits: Sequence[dict[str, bool]]) -> float | None:
@@ -138,9 +152,11 @@ def _ways(lab: Lab, trainer: "Trainer", banks: Sequence[Subject]) -> dict[str, W
         _CARTRIDGE: behind(lambda number: cartridges()[number]),
         _TOGETHER: behind(lambda _: together(cartridges())),
         _LORA: alone(lambda _: contextlib.nullcontext(trainer.lora(banks))),
-        "three compacted together": behind(lambda _: together(stored(f"compact{_RATIO}"))),
+        _COMPACTS: behind(lambda _: together(stored(f"compact{_RATIO}"))),
         "LoRA, one document": alone(lambda number: contextlib.nullcontext(trainer.lora([banks[number]]))),
         "LoRA, three merged": alone(lambda _: contextlib.nullcontext(trainer.merged_loras(banks))),
         "MLP adapter, joint": alone(lambda _: trainer.model(baselines.Mlp, banks)),
         "full fine-tuning, joint": alone(lambda _: trainer.model(baselines.FineTuning, banks)),
+        "MLP adapter, one document": alone(lambda number: trainer.model(baselines.Mlp, [banks[number]])),
+        "full fine-tuning, one document": alone(lambda number: trainer.model(baselines.FineTuning, [banks[number]])),
     }

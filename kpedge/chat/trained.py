@@ -42,9 +42,9 @@ def _with_adapter(job: Job, route: Route) -> Plan | None:
 def _side_by_side(job: Job, route: Route) -> Plan | None:
     """Only if every further passage has a cartridge: reading some of them is better than leaving one out."""
     needed = {each.row.key: (each.row, each.bank) for each in route.further if each.need >= _LEAST_NEED}
-    banks = [(route.row, route.bank), *needed.values()][:_CARTRIDGES]
+    banks = [(route.row, route.bank), *needed.values()]
     text, prompts = "\n\n".join(bank.text for _, bank in banks), job.runtime.prompts
-    if not needed or (position := prompts.bank_tokens(text)) > prompts.largest_bank:
+    if not 1 < len(banks) <= _CARTRIDGES or (position := prompts.bank_tokens(text)) > prompts.largest_bank:
         return None
     found = [saved for row, bank in banks if (saved := _cartridge(job, row, bank))]
     if len(found) < len(banks) or sum(each.cells for each in found) > position:

@@ -138,8 +138,10 @@ class HubModel(Source):
     def remove(self) -> None:
         if not self.file:
             return super().remove()
-        for part in parts(self.file):
-            (self.own_folder() / part).unlink(missing_ok=True)
+        files = [self.own_folder() / part for part in parts(self.file)]
+        stopped = [] if all(map(Path.exists, files)) else list(files[0].parent.glob(".*.partial"))
+        for file in (*files, *stopped):
+            file.unlink(missing_ok=True)
         return None
 
 

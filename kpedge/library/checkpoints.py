@@ -1,4 +1,4 @@
-"""Work in progress. It lies in the cache, outside the disk budget, and goes when its bank gets another form."""
+"""Work in progress. It lies in the cache, outside the disk budget, until its pack is trained, undone or removed."""
 
 import zipfile
 from collections.abc import Collection, Mapping
@@ -18,9 +18,9 @@ _VERSION = 1
 class Checkpoint:
     """`recipe` is all that decides the work. One that is damaged, or from another recipe, counts as missing."""
 
-    def __init__(self, cache: Cache, bank: str, *recipe: object) -> None:
-        self._folder = cache.folder
-        self._path = cache.folder / f"{bank}.{xxhash.xxh3_64_hexdigest(repr((_VERSION, recipe)).encode())}{_SUFFIX}"
+    def __init__(self, cache: Cache, pack: int, key: str, *recipe: object) -> None:
+        digest = xxhash.xxh3_64_hexdigest(repr((_VERSION, recipe)).encode())
+        self._folder, self._path = cache.folder, cache.folder / f"{key}.{pack}.{digest}{_SUFFIX}"
 
     def load(self) -> Arrays | None:
         try:
@@ -38,5 +38,7 @@ class Checkpoint:
                 np.savez(file, allow_pickle=False, **arrays)
 
 
-def forget(cache: Cache, banks: Collection[str]) -> None:
-    cache.remove([path.name for path in cache.folder.glob(f"*{_SUFFIX}") if key_of(path.name) in banks])
+def forget(cache: Cache, pack: int, keys: Collection[str] | None = None) -> None:
+    """Those of the pack with that id: all, or with those keys."""
+    names = (path.name for path in cache.folder.glob(f"*.{pack}.*{_SUFFIX}"))
+    cache.remove([name for name in names if keys is None or key_of(name) in keys])

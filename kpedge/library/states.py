@@ -11,7 +11,7 @@ from kpedge import storage
 from kpedge.errors import StateError, StorageError
 from kpedge.kv import packing, state
 from kpedge.kv.state import Blob, State
-from kpedge.library import checkpoints, state_file
+from kpedge.library import state_file
 from kpedge.library.cache import ADAPTER, Cache, key_of
 from kpedge.library.forms import Form
 from kpedge.library.recent import RecentStates
@@ -160,7 +160,6 @@ def forget(cache: Cache, banks: Collection[str]) -> None:
     if banks:
         files = [name for name in cache.files() if key_of(name) in banks]
         cache.remove([*files, *(f"{_WANTED}/{bank}" for bank in wanted(cache) if bank in banks)])
-        checkpoints.forget(cache, banks)
 
 
 def trained_files(cache: Cache, keys: Collection[str] | None) -> set[str]:

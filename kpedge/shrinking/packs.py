@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from kpedge.chat.job import Job
 from kpedge.display import POOR_AGREEMENT
 from kpedge.errors import KpedgeError, StateError
-from kpedge.library import inventory, states, updates
+from kpedge.library import checkpoints, inventory, states, updates
 from kpedge.library.forms import Form
 from kpedge.library.packs import BankRow, Packs
 from kpedge.results import Shrunk
@@ -25,7 +25,9 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
     if undo == (method is not None) or (undo and ratio is not None):
         raise KpedgeError(f"Give either a method ({methods.NAMES}), or undo.")
     [name] = job.library.read(lambda packs: packs.select([name]))
+    pack = job.library.read(lambda packs: packs.id(name))
     if method is None:
+        checkpoints.forget(job.cache, pack)
         return _undo(job, name)
     rows, wanted = job.library.read(lambda packs: (packs.banks(name), worth_a_state(job, packs, name)))
     form = methods.form_after(job.library.read(lambda packs: methods.form_of(packs, name)), method, ratio, rows)
@@ -39,13 +41,15 @@ def shrink(job: Job, name: str, method: str | None, ratio: float | None, *, undo
     for row in rows:
         left[row.key].append(row)
     try:
-        works = _plan(job, wanted, form)
+        works = _plan(training.Trainer(job, pack), wanted, form)
         advance = _announce(job, name, form, works, max(job.reader.states.room(keep), before))
         _remember(job, wanted)
         for work in works:
             made += work.run(advance, keep)
             _reform(job, name, form, [same for row in work.rows for same in left.pop(row.key, [])])
         _reform(job, name, form, [row for same in left.values() for row in same])
+        if form.is_learned:
+            checkpoints.forget(job.cache, pack)
         job.cache.tidy()  # An old state that another pack shares has stayed.
         agreed = [same for work in works for same in work.check(advance)]
     except StateError as error:
@@ -82,18 +86,18 @@ def _remember(job: Job, rows: Sequence[BankRow]) -> None:
             job.reader.states.want(row.key)
 
 
-def _plan(job: Job, rows: Sequence[BankRow], form: Form) -> Sequence[Work]:
-    distinct = list({row.key: row for row in rows}.values())
+def _plan(trainer: training.Trainer, rows: Sequence[BankRow], form: Form) -> Sequence[Work]:
+    job, distinct = trainer.job, list({row.key: row for row in rows}.values())
     checked, questions = min(len(distinct), _CHECKED_BANKS), Counter[int]()
     for number in range(CHECKED_QUESTIONS if checked else 0):
         questions[number % checked * len(distinct) // checked] += 1
     materials = [Material(job, row, questions[at]) for at, row in enumerate(distinct)]
     if form.adapter:
-        return [training.LoraWork(job, materials, form)] if materials else []
+        return [training.LoraWork(trainer, materials, form)] if materials else []
     works = [BankWork(job, each, form) for each in materials]
     if not form.is_trained:
         return works
-    return [*(work for work in works if not work.compacts), *training.cartridges(job, works)]
+    return [*(work for work in works if not work.compacts), *training.cartridges(trainer, works)]
 
 
 def _announce(job: Job, name: str, form: Form, works: Sequence[Work], room: int) -> Callable[[float], None]:

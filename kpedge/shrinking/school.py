@@ -84,9 +84,8 @@ class School:
     ) -> None:
         """`tell` gets each share of the work, and the loss. However the course ends, it is saved."""
         course, saved, total, weight = Course(learner, batches, epochs), time.monotonic(), 0.0, 0.0
-        if arrays := kept.load():
-            self.run(lambda: course.resume(arrays))
-        share = course.done / course.steps
+        self.run(lambda: (arrays := kept.load()) and course.resume(arrays))
+        share, stored = course.done / course.steps, course.done
         try:
             while course.done < course.steps:
                 total, weight = _LOSS_MEMORY * total + self.run(course.step), _LOSS_MEMORY * weight + 1
@@ -94,11 +93,12 @@ class School:
                 share = 0
                 if time.monotonic() - saved > _CHECKPOINT_SECONDS:
                     kept.save(self.run(course.arrays))
-                    saved = time.monotonic()
+                    saved, stored = time.monotonic(), course.done
         except FloatingPointError as error:
             raise StateError("its training has run into a number that is not finite") from error
         finally:
-            kept.save(self.run(course.arrays))
+            if course.done > stored:
+                kept.save(self.run(course.arrays))
 
     def _require_agreement(self) -> None:
         runtime, (text, question, answer) = self._runtime, _TRIAL

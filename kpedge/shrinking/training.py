@@ -17,7 +17,7 @@ from kpedge.library import adapters, checkpoints
 from kpedge.library.checkpoints import Checkpoint
 from kpedge.library.forms import Form
 from kpedge.library.studies import Use
-from kpedge.shrinking import study
+from kpedge.shrinking import methods, study
 from kpedge.shrinking.bank import BankWork
 from kpedge.shrinking.material import Advance, Material
 
@@ -39,8 +39,8 @@ _GROUP, _NEIGHBOURS = 4, 2
 class Trainer:
     """Opens the school when it is first needed."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, pack: int) -> None:
+        self.job, self.pack = job, pack
 
     @functools.cached_property
     def school(self) -> "School":
@@ -78,16 +78,16 @@ class Trainer:
             self.job.reporter.note = ""
 
     def checkpoint(self, key: str, *recipe: object) -> Checkpoint:
-        return Checkpoint(self.job.cache, key, self.job.runtime.origin, *recipe)
+        return Checkpoint(self.job.cache, self.pack, key, self.job.runtime.origin, *recipe)
 
     @functools.cached_property
     def _token_cost(self) -> float:
         return self.school.seconds_a_token() * self.job.speed.reading
 
 
-def cartridges(job: Job, works: Sequence[BankWork]) -> list["CartridgeWork"]:
+def cartridges(trainer: Trainer, works: Sequence[BankWork]) -> list["CartridgeWork"]:
     """For those of a pack's works that have to start from the full state."""
-    trainer, pending = Trainer(job), [work for work in works if work.compacts]
+    pending = [work for work in works if work.compacts]
     groups = -(-len(pending) // _GROUP)
     return [CartridgeWork(trainer, pending[at::groups], works) for at in range(groups)]
 
@@ -120,7 +120,7 @@ class CartridgeWork:
         for number, work in enumerate(works):
             made = school.run(functools.partial(learner.state, number, trainer.job.runtime.context.layout))
             work.material.save(work.key, made, keep)
-        checkpoints.forget(trainer.job.cache, keys)
+        checkpoints.forget(trainer.job.cache, trainer.pack, keys)
         return len(works)
 
     def check(self, advance: Advance) -> list[bool]:
@@ -142,8 +142,9 @@ class CartridgeWork:
 
 
 class LoraWork:
-    def __init__(self, job: Job, materials: Sequence[Material], form: Form) -> None:
-        self._job, self._trainer, self._materials, self._key = job, Trainer(job), materials, form.adapter
+    def __init__(self, trainer: Trainer, materials: Sequence[Material], form: Form) -> None:
+        self._job, self._trainer, self._materials, self._key = trainer.job, trainer, materials, form.adapter
+        self._size = methods.size(trainer.job.runtime.model, form, [each.row for each in materials])
         self.rows = [each.row for each in materials]
         self._is_done = bool(self._adapted())
         self.cost = sum(each.cost(() if self._is_done else _USES, needs_state=not self._is_done) for each in materials)
@@ -151,6 +152,8 @@ class LoraWork:
 
     def run(self, advance: Advance, keep: Collection[str]) -> int:
         batches, materials = [], [each for each in self._materials if each.text]
+        if not self._is_done:
+            self._job.cache.plan(self._key, self._size)  # It has to fit beside what it replaces. Better to fail now.
         for number, material in enumerate(materials):
             try:
                 material.study((), advance)
@@ -181,7 +184,6 @@ class LoraWork:
             )
             adapters.require_plain(file)
             adapters.save(job.cache, self._key, job.runtime.origin.model, file.read_bytes())
-        checkpoints.forget(job.cache, [self._key])
 
     def _adapted(self) -> Runtime | None:
         path = adapters.find(self._job.cache, self._key, self._job.runtime.origin.model)

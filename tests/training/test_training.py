@@ -1,7 +1,9 @@
 """These need torch, and are skipped without it."""
 
 import dataclasses
+import importlib
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -162,6 +164,35 @@ def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, 
         kept = [path for path in (home / "cache").iterdir() if path.suffix in (".state", ".gguf", ".checkpoint")]
         results.append({path.name: path.read_bytes() for path in kept})
     assert results[0] == results[1] and steps.count("whole") == steps.count("stopped") > 3
+
+
+@pytest.mark.parametrize("end", [lambda it: it.remove("note"), lambda it: it.shrink("note", undo=True)])
+def test_a_stopped_course_goes_with_its_pack(end, note, home):
+    def on_event(event):
+        if isinstance(event, Progress) and event.note:
+            workspace.cancel()
+
+    with Workspace(on_event=on_event) as workspace:
+        workspace.add(note)
+        with pytest.raises(Cancelled):
+            workspace.shrink("note", method="lora")
+        assert list((home / "cache").glob("*.checkpoint"))
+        end(workspace)
+    assert not list((home / "cache").glob("*.checkpoint"))
+
+
+@pytest.mark.parametrize("kind", ["Mlp", "FineTuning"])
+def test_a_baseline_of_the_benchmark_runs_in_llama_cpp_as_it_was_trained(kind, runtime, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    baselines = importlib.import_module("suites.baselines")
+    learner, lessons = getattr(baselines, kind)(School(runtime).network, TOKENS[:4]), [Lesson(TOKENS, 1)]
+    before = own_logs(learner.logits(0, lessons, None))
+    for each in learner.parameters:
+        each.detach().add_(0.02 * torch.randn(each.shape, generator=torch.Generator().manual_seed(0)))
+    baselines.write_model(tmp_path / "trained.gguf", runtime.model.path, learner.weights())
+    with Workspace(model=tmp_path / "trained.gguf") as workspace:
+        theirs = engine_logs(trained := workspace._loader.load(), read(trained, TOKENS[:4]))
+    assert 10 * np.abs(theirs - own_logs(learner.logits(0, lessons, None))).max() < np.abs(theirs - before).max()
 
 
 def test_training_leaves_the_first_cell_alone(tmp_path, note):
