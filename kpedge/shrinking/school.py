@@ -84,7 +84,9 @@ class School:
     ) -> None:
         """`tell` gets each share of the work, and the loss. However the course ends, it is saved."""
         course, saved, total, weight = Course(learner, batches, epochs), time.monotonic(), 0.0, 0.0
-        self.run(lambda: (arrays := kept.load()) and course.resume(arrays))
+        if arrays := kept.load():
+            self.run(functools.partial(course.resume, arrays))
+        del arrays  # It is three times as large as what is learned.
         share, stored = course.done / course.steps, course.done
         try:
             while course.done < course.steps:
