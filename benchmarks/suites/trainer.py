@@ -17,7 +17,7 @@ from kpedge.library.cache import Cache
 from kpedge.library.checkpoints import Checkpoint
 from kpedge.shrinking import study
 from kpedge.shrinking.school import School
-from kpedge.shrinking.training import CARTRIDGE_EPOCHS, LORA_EPOCHS
+from kpedge.shrinking.training import EPOCHS
 from kpedge.training.cartridge import Cartridges
 from kpedge.training.distilling import Batch, Learner
 from kpedge.training.lora import Lora
@@ -40,7 +40,7 @@ class Trainer:
     def cartridges(self, banks: Sequence[Subject], ratio: int) -> list[State]:
         starts = [packing.unpack(each.stored(f"compact{ratio}")) for each in banks]
         learner = self.school.run(lambda: Cartridges(self.school.network, starts))
-        self._teach(learner, banks, CARTRIDGE_EPOCHS, ratio)
+        self._teach(learner, banks, ratio)
         layout = self._lab.runtime.context.layout
         return [self.school.run(functools.partial(learner.state, number, layout)) for number in range(len(banks))]
 
@@ -67,10 +67,10 @@ class Trainer:
 
     def _taught(self, kind: Callable[[Network, Sequence[int]], Pupil], banks: Sequence[Subject]) -> Pupil:
         learner: Pupil = self.school.run(lambda: kind(self.school.network, study.lead(self._lab.runtime.prompts)))
-        self._teach(learner, banks, LORA_EPOCHS)
+        self._teach(learner, banks)
         return learner
 
-    def _teach(self, learner: Learner, banks: Sequence[Subject], epochs: int, ratio: int = 0) -> None:
+    def _teach(self, learner: Learner, banks: Sequence[Subject], ratio: int = 0) -> None:
         """With no `ratio`, the learner is asked without any text."""
         batches = [each for number, bank in enumerate(banks) for each in self._batches(number, bank, not ratio)]
         title, done = f"{type(learner).__name__} of {', '.join(each.name for each in banks)}", 0.0
@@ -80,8 +80,8 @@ class Trainer:
             if int(10 * done) < int(10 * (done := done + share)):
                 print(f"{title}: {done:.0%}, loss {loss:.3f}", file=sys.stderr, flush=True)
 
-        kept = Checkpoint(self._cache, 0, "course", title, epochs, ratio, learner.rate)
-        self.school.teach(learner, batches, epochs, kept, tell)
+        kept = Checkpoint(self._cache, 0, "course", title, EPOCHS, ratio, learner.rate)
+        self.school.teach(learner, batches, EPOCHS, kept, tell)
 
     def _batches(self, number: int, bank: Subject, without_text: bool) -> list[Batch]:
         turns = bank.student.lessons([*bank.for_fitting, *bank.for_training])

@@ -100,12 +100,12 @@ def _option(job: Job, way: _Way, old: Form, rows: Sequence[BankRow], size_in: Ca
 def _cost(method: str) -> float:
     """In tokens read, for each token of the pack."""
     studying, lesson = material.STUDYING, _TRAINING * training.LESSON_TOKENS
-    taught = sum(studying.values()) + training.TEACHING * lesson
+    taught = sum(studying.values()) + (training.TEACHING + training.EPOCHS) * lesson
     return {
         "quantize": 0,
         "compact": studying[Use.FITTING] + bank.COMPACTING,
-        "cartridge": taught + bank.COMPACTING + training.CARTRIDGE_EPOCHS * lesson,
-        "lora": taught + training.LORA_EPOCHS * lesson,
+        "cartridge": taught + bank.COMPACTING,
+        "lora": taught,
     }[method]
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # The lessons about a bank have about this many tokens for each of its own.
 LESSON_TOKENS = 20
-CARTRIDGE_EPOCHS, LORA_EPOCHS = 2, 4
+EPOCHS = 2
 # The teacher takes about that share of a step's time.
 TEACHING = 0.45
 
@@ -65,15 +65,13 @@ class Trainer:
             number, student, turns, kept, lambda share: advance(share * cost), without_text=is_adapter
         )
 
-    def teach(
-        self, learner: "Learner", batches: Sequence["Batch"], epochs: int, kept: Checkpoint, advance: Advance
-    ) -> None:
+    def teach(self, learner: "Learner", batches: Sequence["Batch"], kept: Checkpoint, advance: Advance) -> None:
         def tell(share: float, loss: float) -> None:
             self.job.reporter.note = f"loss {loss:.3f}"
             advance(share)
 
         try:
-            self.school.teach(learner, batches, epochs, kept, tell)
+            self.school.teach(learner, batches, EPOCHS, kept, tell)
         finally:
             self.job.reporter.note = ""
 
@@ -97,7 +95,7 @@ class CartridgeWork:
         self._trainer, self._works, self._whole_pack = trainer, works, whole_pack
         self.rows = [work.material.row for work in works]
         materials = [work.material for work in works]
-        self.cost = trainer.cost(materials, TEACHING + CARTRIDGE_EPOCHS) + sum(work.cost for work in works)
+        self.cost = trainer.cost(materials, TEACHING + EPOCHS) + sum(work.cost for work in works)
         self.cost += sum(each.studying([Use.TRAINING]) for each in materials)
 
     def run(self, advance: Advance, keep: Collection[str]) -> int:
@@ -115,8 +113,8 @@ class CartridgeWork:
         keys, finished = [work.key for work in works], self._finished()
         learner = school.run(lambda: Cartridges(school.network, starts, list(finished.values())))
         kept = trainer.checkpoint(keys[0], keys, list(finished), [each.lessons for each in batches])
-        cost = trainer.cost([work.material for work in works], CARTRIDGE_EPOCHS)
-        trainer.teach(learner, batches, CARTRIDGE_EPOCHS, kept, lambda share: advance(share * cost))
+        cost = trainer.cost([work.material for work in works], EPOCHS)
+        trainer.teach(learner, batches, kept, lambda share: advance(share * cost))
         for number, work in enumerate(works):
             made = school.run(functools.partial(learner.state, number, trainer.job.runtime.context.layout))
             work.material.save(work.key, made, keep)
@@ -148,7 +146,7 @@ class LoraWork:
         self.rows = [each.row for each in materials]
         self._is_done = bool(self._adapted())
         self.cost = sum(each.cost(() if self._is_done else _USES, needs_state=not self._is_done) for each in materials)
-        self.cost += 0 if self._is_done else self._trainer.cost(materials, TEACHING + LORA_EPOCHS)
+        self.cost += 0 if self._is_done else self._trainer.cost(materials, TEACHING + EPOCHS)
 
     def run(self, advance: Advance, keep: Collection[str]) -> int:
         batches, materials = [], [each for each in self._materials if each.text]
@@ -161,7 +159,7 @@ class LoraWork:
             finally:
                 material.release()
         if batches:
-            cost = self._trainer.cost(materials, LORA_EPOCHS)
+            cost = self._trainer.cost(materials, EPOCHS)
             self._train(batches, lambda share: advance(share * cost))
         return len(materials) if batches else 0
 
@@ -177,7 +175,7 @@ class LoraWork:
         job, school = self._job, self._trainer.school
         learner = school.run(lambda: Lora(school.network, study.lead(job.runtime.prompts)))
         kept = self._trainer.checkpoint(self._key, [each.lessons for each in batches])
-        self._trainer.teach(learner, batches, LORA_EPOCHS, kept, advance)
+        self._trainer.teach(learner, batches, kept, advance)
         with adapters.scratch(job.cache) as folder:
             adapters.write(
                 file := Path(folder, "adapter.gguf"), job.runtime.model.architecture, school.run(learner.pairs)

@@ -128,7 +128,7 @@ def test_a_cartridge_is_an_ordinary_state(loud, workspace, note, events, tmp_pat
 
 
 def test_a_question_about_two_cartridges_gets_both_if_relinking_is_on(workspace, note, write, monkeypatch):
-    monkeypatch.setattr(training, "CARTRIDGE_EPOCHS", 1)
+    monkeypatch.setattr(training, "EPOCHS", 1)
     workspace.add(note, write("gate.txt", GATE), pack="two")
     workspace.shrink("two", method="cartridge", ratio=8)
     question = "What is the gate code, and what is the cat called?"
@@ -142,8 +142,7 @@ def test_a_question_about_two_cartridges_gets_both_if_relinking_is_on(workspace,
 
 @pytest.mark.parametrize("method", ["cartridge", "lora"])
 def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "LORA_EPOCHS", 1)
-    monkeypatch.setattr(training, "CARTRIDGE_EPOCHS", 1)
+    monkeypatch.setattr(training, "EPOCHS", 1)
     files, results, steps = [write("a.txt", "The cat is Biscuit."), write("b.txt", GATE)], [], []
 
     def on_event(event):
