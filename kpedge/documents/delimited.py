@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from kpedge.documents import limits, tables
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Draft, one_line
+from kpedge.documents.draft import Draft, squeezed
 from kpedge.documents.source import Source
 
 # On a tie the earlier wins, because a file with semicolons often has a decimal comma in every row.
@@ -69,7 +69,7 @@ def _rows(text: str, separator: str, source: Source) -> Iterator[tables.Row]:
     advance, reported = source.progress(len(text), "bytes"), 0
     stream = io.StringIO(text)
     for number, record in enumerate(_records(stream, separator), 1):
-        yield tables.Row(number, {column: cell for column, cell in enumerate(map(one_line, record)) if cell})
+        yield tables.Row(number, {column: cell for column, cell in enumerate(map(squeezed, record)) if cell})
         if number % _ROWS_PER_REPORT == 0:
             advance(stream.tell() - reported)
             reported = stream.tell()

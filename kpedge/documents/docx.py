@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, XMLPullParser
 from kpedge.documents import tables, word_symbols
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, Draft, one_line, superscript
+from kpedge.documents.draft import Block, Draft, squeezed, superscript
 from kpedge.documents.source import Source
 from kpedge.documents.word_styles import Numbering, Styles, is_on, localize, setting
 
@@ -83,11 +83,11 @@ class _Reader:
             yield Block(f"[{self._note_count}] {self._flat(note)}")
 
     def _flat(self, element: Element) -> str:
-        return one_line(" ".join(block.text for block in self.blocks(element)))
+        return squeezed(" ".join(block.text for block in self.blocks(element)))
 
     def _paragraph(self, paragraph: Element) -> Iterator[Block]:
         boxes: list[Element] = []
-        text = "\n".join(filter(None, map(one_line, "".join(self._inline(paragraph, boxes)).split("\n"))))
+        text = "\n".join(filter(None, map(squeezed, "".join(self._inline(paragraph, boxes)).split("\n"))))
         style = self._styles.of(paragraph)
         label = self._numbering.next(style.list_id, style.list_level)
         if text and style.heading:

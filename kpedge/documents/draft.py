@@ -22,7 +22,7 @@ class Block:
     item: bool = False
 
 
-def one_line(text: str) -> str:
+def squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
@@ -49,7 +49,7 @@ class Draft:
                 continue
             if block.level:
                 self.enter(block.level, text)
-                start = self._write("\n\n", f"{'#' * min(block.level, 6)} {one_line(text)}")
+                start = self._write("\n\n", f"{'#' * min(block.level, 6)} {squeezed(text)}")
                 self._open(start, self._length)
             else:
                 start = self._write("\n" if block.item and self._in_list else "\n\n", text)

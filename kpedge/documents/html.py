@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from kpedge.documents import tables, web_page
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, Draft, one_line, superscript
+from kpedge.documents.draft import Block, Draft, squeezed, superscript
 from kpedge.documents.source import Source
 from kpedge.documents.word_styles import numeral
 
@@ -128,14 +128,14 @@ class _Writer:
             self._label = ""
 
     def _flush(self) -> None:
-        text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(one_line, "".join(self._pieces).split("\n")))).strip()
+        text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(squeezed, "".join(self._pieces).split("\n")))).strip()
         self._pieces.clear()
         if text:
             self._blocks.append(Block(self._label + text, item=bool(self._label)))
             self._label = ""
 
     def _flat(self, node: LexborNode) -> str:
-        return one_line(" ".join(block.text for block in blocks(node, self._source)))
+        return squeezed(" ".join(block.text for block in blocks(node, self._source)))
 
     def _rows(self, rows: list[tuple[LexborNode, list[LexborNode]]]) -> Iterator[tables.Row]:
         hanging: dict[int, tuple[int, str, bool]] = {}  # By column: the last row, the text, whether it is merged.

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from kpedge.documents import tables
 from kpedge.documents.document import Document, Section, Trail
-from kpedge.documents.draft import one_line, require_room
+from kpedge.documents.draft import require_room, squeezed
 from kpedge.documents.source import Source
 
 _FRONT_MATTER = re.compile(
@@ -96,13 +96,13 @@ def _tables(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[tuple[int
             rows.append(tables.Row(token.map[0], {}, header=not rows))
             column = 0
         elif previous.type in ("th_open", "td_open"):
-            if text := one_line(token.content):
+            if text := squeezed(token.content):
                 rows[-1].cells[column] = text.strip("*") or text if previous.type == "th_open" else text
             column += 1
         elif token.type == "tr_close":
             # The parser drops the cells beyond the header's, as a bar in a piece of code makes them.
             cells = _BAR.split(lines[rows[-1].number].strip("> \t").removeprefix("|"))
-            if rest := one_line("|".join(cells[column:]).rstrip("| ")):
+            if rest := squeezed("|".join(cells[column:]).rstrip("| ")):
                 rows[-1].cells[column] = rest
         elif token.type == "table_close":
             yield start, end, rows

@@ -9,11 +9,11 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-from kpedge.engine import backend
+from kpedge.engine import aborting, backend
 from kpedge.engine.adapter import Adapter
 from kpedge.engine.model import Model
 from kpedge.errors import Cancelled, KpedgeError, StateError
-from kpedge.kv import native, state
+from kpedge.kv import state
 from kpedge.kv.state import Layout, State
 
 # What, besides the model and the tokens, decides the numbers in a state. The layout does not: it can be converted.
@@ -24,7 +24,6 @@ MAX_OUTPUTS = 32
 
 # llama.cpp attends to cells in blocks of 256. With whole blocks, the size of the context never changes a result.
 _BLOCK = 256
-_ABORTED = 2
 # The CPU's kernels for repacked weights round a token by its place among this many. The others only need company.
 _REPACKED_ROWS, _PLAIN_ROWS = 8, 2
 # From this many tokens on, the CPU's flash attention uses another kernel.
@@ -183,8 +182,7 @@ class Context:
         params.n_threads_batch = self.tuning.reading_threads or self.tuning.threads
         params.flash_attn_type = int(self.tuning.flash_attention)
         params.no_perf = True
-        params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
-        params.abort_callback_data = ctypes.addressof(self._cancelled)
+        aborting.watch(params, self._cancelled)
         if adjust:
             adjust(params)
         backend.take_error()
@@ -200,12 +198,7 @@ class Context:
         return handle
 
     def decode_in(self, handle: Any, batch: Any) -> None:
-        status = self.model.run(lambda: llama_cpp.llama_decode(handle, batch), stop=self._cancelled)
-        # An abort that comes with the last operation is not reported.
-        if status not in (0, _ABORTED):
-            raise KpedgeError(f"llama.cpp failed to run the model ({backend.take_error()}). Try again with --debug.")
-        if status or self._cancelled.value:
-            raise Cancelled("Cancelled.")
+        aborting.run(self.model, lambda: llama_cpp.llama_decode(handle, batch), self._cancelled)
 
     def _decode(self, tokens: Sequence[int], outputs: int) -> None:
         array = (llama_cpp.llama_token * len(tokens))(*tokens)

@@ -14,12 +14,10 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-from kpedge.engine import backend, unigram
+from kpedge.engine import aborting, backend, unigram
 from kpedge.engine.model import Model
-from kpedge.errors import Cancelled, KpedgeError
-from kpedge.kv import native
+from kpedge.errors import KpedgeError
 
-_ABORTED = 2
 _SEQUENCES = 32
 # Every token of a batch attends to every other, masked or not. On a CPU, that soon costs more than packing saves.
 _PACKED_ON_CPU = 128
@@ -87,16 +85,9 @@ class Embedder:
             _fill(batch, windows)
             threads = self._threads if batch.n_tokens >= _WORTH_THREADS else 1
             llama_cpp.llama_set_n_threads(self._handle, threads, threads)
-            status = self._model.run(lambda: llama_cpp.llama_encode(self._handle, batch), stop=self._cancelled)
+            aborting.run(self._model, lambda: llama_cpp.llama_encode(self._handle, batch), self._cancelled)
         finally:
             llama_cpp.llama_batch_free(batch)
-        # An abort that comes with the last operation is not reported.
-        if status == _ABORTED or self._cancelled.value:
-            raise Cancelled("Cancelled.")
-        if status:
-            raise KpedgeError(
-                f"llama.cpp failed to run {self._model.path.name} ({backend.take_error()}). Try again with --debug."
-            )
         rows = (llama_cpp.llama_get_embeddings_seq(self._handle, sequence) for sequence in range(len(windows)))
         vectors = np.array([np.ctypeslib.as_array(row, (self.dimensions,)) for row in rows], np.float32)
         if not (np.isfinite(vectors).all() and vectors.any(axis=1).all()):
@@ -138,8 +129,7 @@ class Embedder:
         params.kv_unified = params.embeddings = params.no_perf = True
         params.n_threads = params.n_threads_batch = self._threads
         params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED  # Faster here at every length.
-        params.abort_callback = ctypes.cast(native.flag_reader(), llama_cpp.ggml_abort_callback)
-        params.abort_callback_data = ctypes.addressof(self._cancelled)
+        aborting.watch(params, self._cancelled)
         backend.take_error()
         self._handle = model.run(lambda: llama_cpp.llama_init_from_model(model.handle, params))
         if not self._handle:
