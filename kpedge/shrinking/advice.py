@@ -16,7 +16,7 @@ from kpedge.units import format_size, format_time
 
 HERE, PUBLISHED = "measured here", "published"
 
-_OURS, _PAPER = "kpedge's evaluation", "arXiv:2609.17346"
+_OURS = "kpedge's evaluation"
 # What takes longer than a night is not recommended.
 _PATIENCE_SECONDS = 8 * 3600
 # On a processor, a step of training takes about as long for a token as reading this many.
@@ -56,7 +56,7 @@ def _sizes(job: Job, rows: Sequence[BankRow]) -> Callable[[Form], int]:
 
 
 def _ways(excess: float, *, several: bool) -> list[_Way]:
-    """The better first: ours by their KL, since a point is within chance. A gain in docs/evaluation.md counts as 0.
+    """The better first: the untrained by their KL, since a point is within chance. A gain in docs/evaluation.md counts as 0.
 
     A pack's full states take `excess` times the room that there is.
     """
@@ -71,8 +71,8 @@ def _ways(excess: float, *, several: bool) -> list[_Way]:
         _Way("compact 2×, 4 bits", [compact, four_bits], 0.5, _OURS, "It is the smallest without training."),
     ]
     why = "Cartridges hold up at a high ratio" + ", and with several documents together" * several
-    cartridge = _Way(f"cartridge {ratio}×", [Step("cartridge", ratio)], 3.0, _PAPER, f"{why}.")
-    lora = _Way("lora", [Step("lora", None)], 9.1, _PAPER, "An adapter has one size, however much it learns.")
+    cartridge = _Way(f"cartridge {ratio}×", [Step("cartridge", ratio)], 7.2, f"{_OURS}, at 8×", f"{why}.")
+    lora = _Way("lora", [Step("lora", None)], 19.8, _OURS, "An adapter has one size, however much it learns.")
     if several:
         return [*quantized, cartridge, *compacted, lora]
     return [quantized[0], compacted[0], quantized[1], compacted[1], cartridge, lora]
