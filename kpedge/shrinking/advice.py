@@ -56,9 +56,9 @@ def _sizes(job: Job, rows: Sequence[BankRow]) -> Callable[[Form], int]:
 
 
 def _ways(excess: float, *, several: bool) -> list[_Way]:
-    """The better first: the untrained by their KL, since a point is within chance. A gain in docs/evaluation.md counts as 0.
+    """The better first: the untrained by their KL, since a point is within chance.
 
-    A pack's full states take `excess` times the room that there is.
+    A gain in docs/evaluation.md counts as 0. A pack's full states take `excess` times the room that there is.
     """
     ratio = min(max(8, math.ceil(1.1 * excess)), MAX_RATIO)
     compact, four_bits = Step("compact", 2), Step("quantize", 4)
