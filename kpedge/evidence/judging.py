@@ -53,7 +53,8 @@ class Written:
 class Judged:
     """`score` is the log-odds of being right, before any calibration. `entropy` is that at the first word of its fact.
 
-    `aim` is the chance that the answer's place in the passages is among its words.
+    `aim` is the chance that the answer's place in the passages is among its words. It `presumes` if it takes a thing
+    from the question that no passage speaks of.
     """
 
     span: Span
@@ -63,11 +64,12 @@ class Judged:
     entropy: float
     aim: float
     has_cues: bool
+    presumes: bool
 
     @property
     def verdict(self) -> Verdict:
-        doubted = self.support.verdict == "supported" and self.has_cues and self.score < _RELEVANT
-        return "unverified" if doubted else self.support.verdict
+        doubted = self.presumes or (self.has_cues and self.score < _RELEVANT)
+        return "unverified" if doubted and self.support.verdict == "supported" else self.support.verdict
 
 
 def judge(scene: Scene, cues: Sequence[Cue], written: Written) -> list[Judged]:
@@ -87,7 +89,8 @@ def judge(scene: Scene, cues: Sequence[Cue], written: Written) -> list[Judged]:
         score = sum(weight * features.get(name, 0) for name, weight in fitted.items())
         score = min(score, _CONTRADICTED) if found.verdict == "contradicted" else score
         aim = sum(cue.chance for cue in _repeated(cues, [found]))
-        judged.append(Judged(span, found, features, score, starts[0].entropy, aim, bool(cues)))
+        presumes = support.presumes(scene, own)
+        judged.append(Judged(span, found, features, score, starts[0].entropy, aim, bool(cues), presumes))
     main = leading(judged) if cues else None
     return [each if each is main or not scene.seen else _as_aside(each) for each in judged]
 

@@ -82,6 +82,13 @@ def compare(scene: Scene, text: str, claim: Sequence[Word]) -> Support:
     return Support(verdict, fact, found, numbers, (shown[0].start, shown[-1].end))
 
 
+def presumes(scene: Scene, claim: Sequence[Word]) -> bool:
+    """Whether it repeats two words in a row from the question that no passage has. One is mostly just a rewording."""
+    seen = {word.root for title in scene.titles for word in title}.union(scene.counts, _LIGHT)
+    unseen = {word.root for word in scene.asked.words if word.kind is Kind.PLAIN and len(word.text) > 1} - seen
+    return any(unseen.issuperset(pair) for pair in pairs(claim) & pairs(scene.asked.words))
+
+
 def _closest(scene: Scene, claim: Sequence[Word], fact: Sequence[Word]) -> list[int]:
     """One sentence, and a neighbour of it if the claim draws on that too."""
     weights = {word.root: _ASKED_WEIGHT * scene.rarity(word.root) for word in claim if word.kind}

@@ -51,6 +51,8 @@ def appraise(question, answer, entropy=0.3, calibration=None):
         ("Does the boat sail in a storm?", "The boat sails in a storm.", "contradicted", "not sail"),
         ("How many beds had the cottage in 1950?", "In 1950, the cottage had nine beds.", "unverified", "nine"),
         ("Who cooks in the cottage?", "The crossing takes 95 minutes.", "unverified", "95"),
+        ("How many litres does the tank hold?", "The tank holds 14,000 litres.", "supported", "14,000"),
+        ("How many litres does the fuel drum hold?", "The fuel drum holds 14,000 litres.", "unverified", "14,000"),
         ("Wie hoch ist der Leuchtturm?", "Der Leuchtturm ist 31 Meter hoch.", "supported", "31 Meter"),
         ("Wie hoch ist der Leuchtturm?", "Der Leuchtturm ist 13 Meter hoch.", "contradicted", "31 Meter"),
         ("How high is the Leuchtturm?", "The Leuchtturm is 102 Meter and it was that.", "unverified", "Meter"),
