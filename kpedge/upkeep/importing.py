@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from kpedge.library.container import Part
 from kpedge.library.forms import Form
 from kpedge.library.kpack import Contents
 from kpedge.library.packs import Packs, Record, valid_name
+from kpedge.library.states import forget
 from kpedge.results import Imported
 from kpedge.upkeep import building
 
@@ -51,10 +52,13 @@ def import_pack(job: Job, source: str, name: str | None) -> Imported:
             contents = dataclasses.replace(contents, form=own)
         elif not same_model:  # Its banks are read anew, which keeps the bits and nothing else.
             contents = dataclasses.replace(contents, form=Form(1, contents.form.key_bits, contents.form.value_bits))
-        if learned:
-            adapters.save(job.cache, contents.form.adapter, job.runtime.origin.model, learned)
-        job.library.write(lambda packs: _store(packs, name, scope, contents, documents, meanings, forms, same_model))
-        taken = _save_states(job, {digest + scope + each[0].suffix: each for digest, each in states.items()})
+        states = {digest + scope + each[0].suffix: each for digest, each in states.items()}
+        # The pack comes last. Without its states it could not be imported again, and would be read from its text.
+        with _removed_on_failure(job, {*states, contents.form.adapter}):
+            taken = _save_states(job, states)
+            if learned:
+                adapters.save(job.cache, contents.form.adapter, job.runtime.origin.model, learned)
+            job.library.write(lambda into: _store(into, name, scope, contents, documents, meanings, forms, same_model))
         del parts, states  # Windows cannot delete a file that is mapped.
     if contents.origin and not (same_model or learned):
         job.reporter.notice(f"{path.name} was made with another model or engine, so it is read from its text.")
@@ -69,6 +73,15 @@ def _local_file(job: Job, source: str) -> Iterator[Path]:
             yield path
     else:
         yield storage.expand(source)
+
+
+@contextlib.contextmanager
+def _removed_on_failure(job: Job, keys: Collection[str]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        forget(job.cache, keys)
+        raise
 
 
 def _free_name(job: Job, name: str) -> str:

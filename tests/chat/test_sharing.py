@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpedge import KpedgeError, Workspace
+from kpedge import Cancelled, KpedgeError, Progress, Workspace
 from kpedge.library import kpack
 from tests import tiny
 from tests.support import HANDBOOK, NOTE, long_text, state_files
@@ -49,6 +49,19 @@ def test_with_the_same_model_an_imported_pack_answers_at_once(workspace, exporte
     assert {"text", "tokens.0", "state.0"} <= {tensor.name for tensor in gguf.GGUFReader(exported).tensors}
     with pytest.raises(KpedgeError, match="already a pack"):
         other.import_pack(exported)
+
+
+def test_a_stopped_import_leaves_nothing_and_can_be_repeated(exported, tmp_path):
+    def stop(event):
+        if isinstance(event, Progress) and event.task == "Storing the states" and event.done:
+            stopped.cancel()
+
+    with Workspace(tmp_path / "other", on_event=stop) as stopped, pytest.raises(Cancelled):
+        stopped.import_pack(exported)
+    with Workspace(tmp_path / "other") as other:
+        assert other.packs() == [] and not state_files(tmp_path / "other")
+        imported = other.import_pack(exported)
+        assert imported.states == imported.banks > 1
 
 
 def test_with_another_model_or_no_states_the_text_is_read(workspace, exported, other, tmp_path, events):
