@@ -35,7 +35,7 @@ def merged(learners: Sequence[Lora]) -> dict[str, list[np.ndarray]]:
 class Mlp:
     """A small feed-forward network beside each layer's own. That is the same as a wider one."""
 
-    rate = 5e-4
+    rate = 4e-3  # At LoRA's rate, its loss ends four times as high as LoRA's.
 
     def __init__(self, network: Network, lead: Sequence[int]) -> None:
         self._network, self._lead, self._added = network, lead, dict[str, Tensor]()
