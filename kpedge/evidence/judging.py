@@ -79,6 +79,7 @@ def judge(scene: Scene, cues: Sequence[Cue], written: Written) -> list[Judged]:
     whole = {"constant": 1.0, "retried": float(written.is_retry), "cued": float(written.is_cued)}
     whole |= _of_answer(scene, cues, supports) if cues else {}
     fitted, judged = weights.of("with passages" if scene.seen else "alone"), []
+    unseen = support.unseen_pairs(scene)
     for (span, own), found in zip(parts, supports, strict=True):
         starts = [steps[0] for word in found.fact or own if (steps := written.at(word))] or [Step(0, 0.0, 0.0)]
         features = whole | _of_claim(scene, own, found)
@@ -89,7 +90,7 @@ def judge(scene: Scene, cues: Sequence[Cue], written: Written) -> list[Judged]:
         score = sum(weight * features.get(name, 0) for name, weight in fitted.items())
         score = min(score, _CONTRADICTED) if found.verdict == "contradicted" else score
         aim = sum(cue.chance for cue in _repeated(cues, [found]))
-        presumes = support.presumes(scene, own)
+        presumes = not unseen.isdisjoint(pairs(own))
         judged.append(Judged(span, found, features, score, starts[0].entropy, aim, bool(cues), presumes))
     main = leading(judged) if cues else None
     return [each if each is main or not scene.seen else _as_aside(each) for each in judged]

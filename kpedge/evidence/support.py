@@ -82,11 +82,11 @@ def compare(scene: Scene, text: str, claim: Sequence[Word]) -> Support:
     return Support(verdict, fact, found, numbers, (shown[0].start, shown[-1].end))
 
 
-def presumes(scene: Scene, claim: Sequence[Word]) -> bool:
-    """Whether it repeats two words in a row from the question that no passage has. One is mostly just a rewording."""
+def unseen_pairs(scene: Scene) -> set[tuple[str, str]]:
+    """The question's neighbouring words that no passage has. One alone is mostly just a rewording."""
     seen = {word.root for title in scene.titles for word in title}.union(scene.counts, _LIGHT)
     unseen = {word.root for word in scene.asked.words if word.kind is Kind.PLAIN and len(word.text) > 1} - seen
-    return any(unseen.issuperset(pair) for pair in pairs(claim) & pairs(scene.asked.words))
+    return {pair for pair in pairs(scene.asked.words) if unseen.issuperset(pair)}
 
 
 def _closest(scene: Scene, claim: Sequence[Word], fact: Sequence[Word]) -> list[int]:

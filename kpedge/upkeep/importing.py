@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import secrets
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -54,11 +54,14 @@ def import_pack(job: Job, source: str, name: str | None) -> Imported:
             contents = dataclasses.replace(contents, form=Form(1, contents.form.key_bits, contents.form.value_bits))
         states = {digest + scope + each[0].suffix: each for digest, each in states.items()}
         # The pack comes last. Without its states it could not be imported again, and would be read from its text.
-        with _removed_on_failure(job, {*states, contents.form.adapter}):
+        try:
             taken = _save_states(job, states)
             if learned:
                 adapters.save(job.cache, contents.form.adapter, job.runtime.origin.model, learned)
             job.library.write(lambda into: _store(into, name, scope, contents, documents, meanings, forms, same_model))
+        except BaseException:
+            forget(job.cache, {*states, contents.form.adapter})
+            raise
         del parts, states  # Windows cannot delete a file that is mapped.
     if contents.origin and not (same_model or learned):
         job.reporter.notice(f"{path.name} was made with another model or engine, so it is read from its text.")
@@ -73,15 +76,6 @@ def _local_file(job: Job, source: str) -> Iterator[Path]:
             yield path
     else:
         yield storage.expand(source)
-
-
-@contextlib.contextmanager
-def _removed_on_failure(job: Job, keys: Collection[str]) -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        forget(job.cache, keys)
-        raise
 
 
 def _free_name(job: Job, name: str) -> str:
