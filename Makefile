@@ -4,6 +4,9 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 NATIVE := $(wildcard native/include/* native/src/*)
+# As a setting, they are a part of the key of uv's cache, so a build without them is not used again.
+LLAMA_FLAGS = $(shell CXX="$(CXX)" native/llama-flags.sh)
+LLAMA = $(if $(LLAMA_FLAGS),--config-settings-package 'llama-cpp-python:cmake.define.CMAKE_CXX_FLAGS=$(strip $(CXXFLAGS) $(LLAMA_FLAGS))')
 
 .PHONY: tui demo train test test-arm fuzz lint format setup constraints compiler cpu cuda metal vulkan
 
@@ -35,7 +38,7 @@ NEEDS_vulkan := command -v glslc >/dev/null || { echo "Install the Vulkan SDK (d
 cpu cuda metal vulkan: | $(UV) compiler
 	@$(or $(NEEDS_$@),true)
 	@test -x $(BIN)/python || $(UV) venv --quiet .venv
-	CMAKE_ARGS="$(FLAGS_$@) $$CMAKE_ARGS" $(UV) pip install --python $(BIN)/python --no-cache --no-deps --reinstall --constraints constraints.txt llama-cpp-python
+	CMAKE_ARGS="$(FLAGS_$@) $$CMAKE_ARGS" $(UV) pip install --python $(BIN)/python --no-cache --no-deps --reinstall --constraints constraints.txt $(LLAMA) llama-cpp-python
 	@$(MAKE) --no-print-directory setup
 	$(BIN)/kpedge doctor
 
@@ -76,7 +79,7 @@ setup: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt CMakeLists.txt native/CMakeLists.txt $(NATIVE) | $(UV) compiler
 	@echo "Setting up. The first time, this compiles llama.cpp, which takes a few minutes."
 	@test -x $(BIN)/python || $(UV) venv --quiet .venv
-	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable '.[serve]' --group dev
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt $(LLAMA) --editable '.[serve]' --group dev
 	@$(BIN)/python -m compileall -q kpedge
 	@touch $@
 

@@ -10,5 +10,5 @@ source=${KPEDGE_LLAMA_SOURCE:-$(find "$(uv cache dir)" -maxdepth 9 -type d -path
 [ -d "$source" ] || { echo "The source of llama-cpp-python $version is not in uv's cache. Set KPEDGE_LLAMA_SOURCE." >&2; exit 1; }
 cmake -S "$source" -B build/peer -G Ninja -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON -DBUILD_SHARED_LIBS=ON \
     -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DLLAMA_BUILD_TESTS=OFF \
-    -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_APP=OFF "$@"
+    -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_APP=OFF -DCMAKE_CXX_FLAGS="${CXXFLAGS:-} $(native/llama-flags.sh)" "$@"
 cmake --build build/peer --target llama-server --parallel "$(getconf _NPROCESSORS_ONLN)"

@@ -20,6 +20,7 @@ source=$(python -c 'from tests.support import find_llama_source; print(find_llam
 
 # shellcheck disable=SC2086 # CMAKE_ARGS holds several.
 cmake -S "$source" -B "build/$backend" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=ON \
+    -DCMAKE_CXX_FLAGS="${CXXFLAGS:-} $(native/llama-flags.sh)" \
     -DLLAMA_BUILD_{COMMON,TESTS,TOOLS,EXAMPLES,APP}=OFF "-DGGML_$(tr '[:lower:]' '[:upper:]' <<<"$backend")=ON" ${CMAKE_ARGS:-}
 cmake --build "build/$backend" --target llama --parallel "$(getconf _NPROCESSORS_ONLN)"
 
