@@ -1,7 +1,7 @@
 """A file's text, and where each part of it stands."""
 
 import unicodedata
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import xxhash
 
@@ -14,6 +14,8 @@ class Section:
     """Text that no passage reaches out of. It ends where the next section starts.
 
     Its heading line, if it has one, lies between the offsets `start` and `body`. `row` is the number of its first row.
+    `part` names the message or attachment that it belongs to, and `date` is that part's own, as YYYY-MM-DD. With
+    `ocr`, the text was recognized in a picture.
     """
 
     start: int
@@ -21,22 +23,33 @@ class Section:
     heading: str = ""
     page: int | None = None
     row: int | None = None
+    part: str = ""
+    date: str = ""
+    ocr: bool = False
 
 
 @dataclass(frozen=True)
 class Document:
-    """`kind` is "text", "facts", "markdown", "code", "csv", "xlsx", "pdf", "docx", "html" or "epub"."""
+    """`kind` is "text", "facts", "markdown", "code", "csv", "xlsx", "pdf", "docx", "html" or "epub".
+
+    `date` is YYYY-MM-DD, or empty. `unread` counts the scanned pages and pictures that still wait for OCR.
+    """
 
     path: str
     text: str
     kind: str
     sections: tuple[Section, ...] = ()
+    title: str = ""
+    date: str = ""
+    unread: int = 0
 
     @property
     def digest(self) -> str:
         digest = xxhash.xxh3_128(f"{self.kind}\n{self.text}".encode())
         for section in self.sections:
-            digest.update(f"\0{astuple(section)}".encode())
+            place = section.start, section.body, section.heading, section.page, section.row
+            origin = section.part, section.date, section.ocr
+            digest.update(f"\0{place}{origin if any(origin) else ''}".encode())
         return digest.hexdigest()
 
 

@@ -39,6 +39,7 @@ class Draft:
         self._sections: list[Section] = []
         self._trail = Trail()
         self._page: int | None = None
+        self._ocr = False
         self._in_section = False
         self._in_list = False
         self._next_row = 0
@@ -77,15 +78,15 @@ class Draft:
         self._trail = Trail()
         self._in_section = False
 
-    def turn_to(self, page: int) -> None:
-        self._page = page
+    def turn_to(self, page: int | None, *, ocr: bool = False) -> None:
+        self._page, self._ocr = page, ocr
         self._in_section = False
 
     def finish(self, kind: str) -> Document:
         return Document(self._source.name, "".join(self._pieces), kind, tuple(self._sections))
 
     def _open(self, start: int, body: int, row: int | None = None) -> None:
-        self._sections.append(Section(start, body, str(self._trail), self._page, row))
+        self._sections.append(Section(start, body, str(self._trail), self._page, row, ocr=self._ocr))
         self._in_section = True
 
     def _write(self, separator: str, text: str) -> int:

@@ -2,8 +2,6 @@
 
 import contextlib
 import dataclasses
-import errno
-import importlib
 import io
 import os
 import stat
@@ -15,27 +13,16 @@ from typing import IO
 
 import xxhash
 
-from kpedge.documents import folders, formats, limits
+from kpedge.documents import folders, formats, limits, reading
 from kpedge.documents.document import Document, normalize
 from kpedge.documents.names import STANDARD_INPUT, name_of, printable, unreadable
 from kpedge.documents.source import Source
-from kpedge.errors import DocumentError, KpedgeError
+from kpedge.errors import DocumentError
 from kpedge.events import Reporter
 from kpedge.storage import expand
-from kpedge.units import format_size
 
 __all__ = ["STANDARD_INPUT", "Document", "attempt", "attempt_content", "name_of", "normalize", "opened", "printable"]
 
-# Each has `read(source)`, and is imported with its libraries when a file needs it.
-_READERS = {
-    "pdf": "pdf.reader",
-    "docx": "docx",
-    "xlsx": "xlsx",
-    "epub": "epub",
-    "html": "html",
-    "markdown": "markdown",
-    "csv": "delimited",
-}
 _PIPE_CHUNK = 1 << 20
 
 
@@ -45,7 +32,7 @@ def attempt(
     """`kind` says how to read a text file, whatever its name. With "facts", each line of any document is a fact."""
     try:
         with opened(path, reporter) as source:
-            document = _read(dataclasses.replace(source, password=password), Path(path).name, kind)
+            document = reading.read(dataclasses.replace(source, password=password), Path(path).name, kind)
     except DocumentError as error:
         return error
     if path == STANDARD_INPUT:
@@ -62,7 +49,8 @@ def attempt_content(
         with contextlib.ExitStack() as own:
             file = io.BytesIO(content) if isinstance(content, bytes) else content
             file = file if file.seekable() else own.enter_context(_spool(file, reporter))
-            return _read(Source(name, file, file.seek(0, os.SEEK_END), reporter, password), Path(name).name, None)
+            source = Source(name, file, file.seek(0, os.SEEK_END), reporter, password)
+            return reading.read(source, Path(name).name, None)
     except OSError as error:
         return unreadable(name, error)
     except DocumentError as error:
@@ -101,49 +89,9 @@ def _spool(pipe: IO[bytes], reporter: Reporter) -> IO[bytes]:
     """A copy that can be read out of order. It stops just past the limit, so an endless pipe is refused."""
     copy = tempfile.SpooledTemporaryFile(limits.TEXT_BYTES + 2 * _PIPE_CHUNK)  # noqa: SIM115 (the caller closes it)
     chunk = pipe.read(_PIPE_CHUNK)
-    limit = _size_limit("pdf" if formats.is_pdf(chunk) else "docx" if formats.is_archive(chunk) else "text")
+    limit = reading.size_limit("pdf" if formats.is_pdf(chunk) else "docx" if formats.is_archive(chunk) else "text")
     while chunk and copy.tell() <= limit:
         copy.write(chunk)
         reporter.check()
         chunk = pipe.read(_PIPE_CHUNK)
     return copy
-
-
-def _size_limit(kind: str) -> int:
-    return (
-        limits.PDF_BYTES if kind == "pdf" else limits.ARCHIVE_BYTES if kind in formats.ARCHIVES else limits.TEXT_BYTES
-    )
-
-
-def _read(source: Source, file_name: str, wanted: str | None) -> Document:
-    if not source.size:
-        raise source.refusal("is empty. Put some text in it, or leave it out.")
-    kind = "document"
-    try:
-        kind = formats.identify(source, file_name)
-        if wanted and kind != "pdf" and kind not in formats.ARCHIVES:
-            kind = kind if wanted == "facts" and kind in ("csv", "html") else wanted
-        document = _convert(source, kind)
-    except (KpedgeError, ImportError):
-        raise
-    except MemoryError as error:
-        raise source.refusal("does not fit in the memory that is free. Split it.") from error
-    except Exception as error:
-        # On a damaged file the parsers raise nearly anything, even an OSError for a seek to before its start.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise
-        raise source.refusal(
-            f"is damaged, and cannot be read as {kind.upper()}. Get a new copy, or open it and save it again."
-        ) from error
-    if not document.text.strip():
-        raise source.refusal("is empty: it holds no text. Put some text in it, or leave it out.")
-    return Document(document.path, document.text, "facts") if wanted == "facts" else document
-
-
-def _convert(source: Source, kind: str) -> Document:
-    if source.size > (limit := _size_limit(kind)):
-        raise source.refusal(f"is larger than {format_size(limit)}, the limit for one file of its kind. Split it.")
-    if kind not in _READERS:
-        return Document(source.name, source.text(), kind)
-    document: Document = importlib.import_module(f"kpedge.documents.{_READERS[kind]}").read(source)
-    return document

@@ -10,7 +10,7 @@ from kpedge.chat.question import MAX_QUESTION_CHARACTERS, as_text
 from kpedge.documents import files
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
-from kpedge.library import records
+from kpedge.documents import records
 
 _FORM = records.Form("question", ("question", "answers"), {"answer": "answers", "questions": "question"})
 _LONGEST_LIST = 100_000

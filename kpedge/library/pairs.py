@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kpedge.documents import files
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
-from kpedge.library import records
+from kpedge.documents import records
 
 MAX_PAIRS = 10_000
 
