@@ -1,4 +1,4 @@
-"""Writes kpedge/evidence/weights.json, fitted to the even articles of SQuAD and the even rows of NQ-open.
+"""Writes kpedge/claims/weights.json, fitted to the even articles of SQuAD and the even rows of NQ-open.
 
     python benchmarks/fit_evidence.py DATA cue "with passages" alone --folder work
 
@@ -27,29 +27,28 @@ from suites.lab import Lab, Row
 from suites.trust import PARAGRAPHS
 
 import kpedge
-from kpedge.chat import careful, plan
-from kpedge.chat.appraisal import Appraiser
-from kpedge.chat.finding import Finder
+from kpedge.answer import careful, plan
+from kpedge.answer.appraiser import Appraiser
+from kpedge.answer.plans import Grounds
+from kpedge.answer.thread import Thread
+from kpedge.claims import calibration, cues, weights
+from kpedge.claims.judging import Step, Written
+from kpedge.claims.scene import Scene
 from kpedge.documents.passages import Passage
-from kpedge.evidence import calibration, cues, weights
-from kpedge.evidence.judging import Step, Written
-from kpedge.evidence.scene import Scene
-from kpedge.library.packs import Excerpt
+from kpedge.store.packs import Excerpt
 
-# Tokens a second. It decides how many further passages are read, which is not to depend on the machine.
-READING_SPEED = 120.0
 RIDGE = 2.0
 ALONE = ("constant", "entropy at the fact", "mean surprise")
 
 
 def fit_cues(lab: Lab) -> dict[str, float]:
     articles = lab.articles("squad")
-    job = lab.library("declining-squad-None", articles, lambda _: False)[0]._job()
-    finder, cases = Finder(job, job.library, job.library.read(lambda packs: packs.names())), []
+    workspace, cases = lab.library("declining-squad-None", articles, lambda _: False)[0], []
+    home, runtime = workspace._open_call()
     for question in articles.questions:
-        if question.article % 2 == 0 and (route := finder.route(question.text)):
-            chosen = plan.with_bank(route, job.runtime, lambda: READING_SPEED, lambda *_: None)
-            scene = Scene(question.text, chosen.seen, chosen.routed)
+        if question.article % 2 == 0 and (route := watching.route(workspace, question.text)):
+            chosen = plan._whole_bank(route, Thread(), home, runtime).grounds
+            scene = Scene(question.text, chosen.seen, chosen.best)
             places, columns = cues.features(scene)
             spans = [_answer_spans(excerpt.passage.text, question) for excerpt in scene.seen]
             right = [
@@ -87,8 +86,7 @@ def _careful_rows(lab: Lab) -> list[tuple[sets.Question, Row]]:
     articles = lab.articles("squad", PARAGRAPHS)
     workspace, _ = lab.library("squad", articles)
     questions = lab.sample([question for question in articles.questions if question.article % 2 == 0])
-    seconds = plan._FURTHER_SECONDS * READING_SPEED / lab.runtime.speed().reading
-    with mock.patch.object(plan, "_FURTHER_SECONDS", seconds), mock.patch.object(careful, "_ENOUGH", math.inf):
+    with mock.patch.object(careful, "_ENOUGH", math.inf):
         rows = lab.each("fit-careful", questions, functools.partial(_attempts, workspace, None))
     return [(question, row) for question, row in zip(questions, rows, strict=True) if row]
 
@@ -116,20 +114,20 @@ def _softmax_regression(tables: Sequence[tuple[NDArray[np.float64], NDArray[np.b
 def _attempts(workspace: kpedge.Workspace, packs: list[str] | None, question: sets.Question) -> Row:
     if not (attempts := watching.ask(workspace, question.text, packs=packs, careful=True)[1]):
         return {}
-    first = attempts[0].plan
+    first = attempts[0].plan.grounds
     return {
         "passages": [dataclasses.asdict(each) for each in (*first.seen, *first.beyond)],
         "seen": len(first.seen),
-        "routed": first.seen.index(first.routed) if first.routed in first.seen else None,
+        "routed": first.seen.index(first.best) if first.best in first.seen else None,
         "attempts": [dataclasses.asdict(each.written) for each in attempts],
     }
 
 
 def _recall(question: sets.Question, row: Row, passages: int | None) -> tuple[Appraiser, list[Written]]:
     seen = [Excerpt(**each | {"passage": Passage(**each["passage"])}) for each in row["passages"][:passages]]
-    chosen = plan.Plan(seen=seen, routed=None if row["routed"] is None else seen[row["routed"]])
+    chosen = Grounds(seen=seen, best=None if row["routed"] is None else seen[row["routed"]])
     attempts = [Written(**each | {"steps": [Step(**step) for step in each["steps"]]}) for each in row["attempts"]]
-    return Appraiser(question.text, chosen, "", None), attempts
+    return watching.appraiser(question.text, chosen), attempts
 
 
 def _logistic_regression(cases: Sequence[tuple[Mapping[str, float], bool]]) -> dict[str, float]:

@@ -37,7 +37,7 @@ DOCUMENT_CHARACTERS = 8200
 APP = """
 import sys, time
 from kpedge import cli, events
-from kpedge.chat.session import Chat
+from kpedge.answer.chat import Chat
 log, piece = open(sys.argv.pop(), "w", buffering=1), events.Reporter.piece
 events.Reporter.piece = lambda self, text: (print(time.monotonic(), ascii(text), file=log), piece(self, text))[1]
 if sys.argv.pop() == "unprepared":

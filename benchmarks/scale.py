@@ -20,10 +20,11 @@ import numpy as np
 import sets
 
 import kpedge
-from kpedge.chat import plan
-from kpedge.library import terms, vectors
-from kpedge.library.packs import Packs
-from kpedge.library.store import HomeStore
+from kpedge.answer import plan
+from kpedge.store import vectors
+from kpedge.store.packs import Packs
+from kpedge.store.store import HomeStore
+from kpedge.text import terms
 
 _PER_DOCUMENT = 100
 _QUESTIONS, _ANSWERED = 200, 10
@@ -59,7 +60,7 @@ def route(folder: Path, model: str, questions: list[str]) -> None:
             workspace.search(question)
             searches.append((time.perf_counter() - start) * 1000)
         # Sentences repeat here, so most questions would read further passages, and make routing look cheap.
-        plan._FURTHER_SECONDS = 0
+        plan._FURTHER_TOKENS = 0
         # The second time builds the bank, and the third restores it.
         answers = [[workspace.ask(question, max_tokens=1) for _ in range(3)][-1] for question in questions[:_ANSWERED]]
     timings = [answer.timings for answer in answers if answer.usage.restored_tokens]

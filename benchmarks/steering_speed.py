@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 import kpedge
-from kpedge.chat.steering import Steering
 from kpedge.kv import state, values
 from kpedge.kv.state import Layout, State
-from kpedge.library import state_file
+from kpedge.runtime.steering import Steering
+from kpedge.store import state_file
 
 TOKENS, ROUNDS = 2048, 15
 
@@ -43,9 +43,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default="smollm2-360m")
     with tempfile.TemporaryDirectory() as scratch, kpedge.Workspace(scratch, parser.parse_args().model) as workspace:
-        runtime, path = workspace._loader.load(), Path(scratch, "state")
-        runtime.context.read(runtime.prompts.encode(None, "What does the time depend on, if not on these numbers?"))
-        long = state.stretch(runtime.context.save(), TOKENS)
+        llm, path = workspace._loader.load(), Path(scratch, "state")
+        llm.context.read(llm.prompts.encode(None, "What does the time depend on, if not on these numbers?"))
+        long = state.stretch(llm.context.save(), TOKENS)
         layers = values.layers(long)
         vector = np.random.default_rng(0).normal(0, 0.1, sum(layer.width for layer in layers)).astype(np.float32)
         # No fit of a model with four or more value heads is larger than this.
@@ -57,7 +57,7 @@ def main() -> None:
         }
         for layout in (Layout.TRANSPOSED, Layout.ROWS):
             saved = state.convert(long, layout)
-            path.write_bytes(b"".join(state_file.encode(saved.blob, runtime.origin, "", "")))
+            path.write_bytes(b"".join(state_file.encode(saved.blob, llm.origin, "", "")))
             for name, steering in cases.items():
                 print(f"{layout.name.lower()}, {name}: {measure(saved, path, steering)}")
 

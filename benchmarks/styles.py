@@ -26,15 +26,15 @@ import sets
 from style_rules import ABOUT_HANDBOOK, RULES, Rule, words
 
 import kpedge
-from kpedge.chat.runtime import Runtime
-from kpedge.chat.steering import Steering
 from kpedge.engine import batch
 from kpedge.engine.batch import Start
 from kpedge.events import Reporter
-from kpedge.fitting import blending, calibration
-from kpedge.fitting.examples import PromptReader, steered
-from kpedge.fitting.probes import loops
-from kpedge.library.styles import Fit, Styles
+from kpedge.runtime.chat_model import ChatModel
+from kpedge.runtime.steering import Steering
+from kpedge.store.styles import Fit, Styles
+from kpedge.styles import blend, calibration
+from kpedge.styles.examples import PromptReader, steered
+from kpedge.styles.probes import loops
 
 HANDBOOK = Path(__file__).parents[1] / "examples" / "handbook.md"
 ANSWER_TOKENS = 32
@@ -45,32 +45,32 @@ def mean(scores: Sequence[float]) -> str:
 
 
 class Bench:
-    def __init__(self, runtime: Runtime, store: Styles, options: argparse.Namespace) -> None:
-        self.runtime, self.store, self.options = runtime, store, options
-        self.reader = PromptReader(runtime)
+    def __init__(self, llm: ChatModel, store: Styles, options: argparse.Namespace) -> None:
+        self.llm, self.store, self.options = llm, store, options
+        self.reader = PromptReader(llm)
         self.rules = {name: RULES[name] for name in options.styles}
 
     def fit(self, name: str) -> Fit:
-        style, model = self.store.load(name), self.runtime.origin.model
+        style, model = self.store.load(name), self.llm.origin.model
         if not (fit := self.store.fit(style, model)):
-            self.store.save_fit(style, model, fit := calibration.calibrate(self.runtime, style, Reporter()))
+            self.store.save_fit(style, model, fit := calibration.calibrate(self.llm, style, Reporter()))
         return fit
 
     def blend(self, strengths: dict[str, float]) -> Steering:
-        return blending.blend([(self.fit(name), strength) for name, strength in strengths.items()])
+        return blend.blend([(self.fit(name), strength) for name, strength in strengths.items()])
 
     def write(self, starts: Sequence[Start], steering: Steering, limit: int) -> list[str]:
-        answers = batch.complete(self.runtime.context, steered(starts, steering), limit)
-        return [b"".join(map(self.runtime.model.vocabulary.piece, each)).decode(errors="replace") for each in answers]
+        answers = batch.complete(self.llm.context, steered(starts, steering), limit)
+        return [b"".join(map(self.llm.model.vocabulary.piece, each)).decode(errors="replace") for each in answers]
 
     def alone(self, rule: Rule, steering: Steering, instruction: str = "") -> list[str]:
         prompts = [f"{prompt} {instruction}".strip() for prompt in rule.prompts[: self.options.prompts]]
-        starts = [self.reader.start(self.runtime.prompts.encode(None, prompt)) for prompt in prompts]
+        starts = [self.reader.start(self.llm.prompts.encode(None, prompt)) for prompt in prompts]
         return self.write(starts, steering, rule.tokens)
 
     def about(self, bank: str, questions: Sequence[str]) -> list[Start]:
-        saved = self.reader.read(self.runtime.prompts.prefix(bank))
-        return [Start(saved, self.runtime.prompts.encode(bank, each)[saved.next_position :]) for each in questions]
+        saved = self.reader.read(self.llm.prompts.prefix(bank))
+        return [Start(saved, self.llm.prompts.encode(bank, each)[saved.next_position :]) for each in questions]
 
     def scores(self) -> None:
         for name, rule in self.rules.items():
@@ -92,7 +92,7 @@ class Bench:
 
     def thirds(self) -> None:
         for name, rule in self.rules.items():
-            trial = calibration.Calibration(self.runtime, self.store.load(name), Reporter())
+            trial = calibration.Calibration(self.llm, self.store.load(name), Reporter())
             for third in np.array_split(range(len(trial.layers)), 3):
                 weights = {trial.layers[index]: 1.0 for index in third}
                 alpha = trial.safe_alpha(weights, 1)
@@ -101,9 +101,9 @@ class Bench:
 
     def together(self) -> None:
         for one, other in itertools.combinations(RULES, 2):
-            print(f"cosine of {one} and {other}: {blending.cosine(self.fit(one), self.fit(other)):.2f}")
+            print(f"cosine of {one} and {other}: {blend.cosine(self.fit(one), self.fit(other)):.2f}")
         for pair in (("formal", "concise"), ("casual", "concise")):
-            share = blending.share([(self.fit(name), 1) for name in pair])
+            share = blend.share([(self.fit(name), 1) for name in pair])
             texts = self.alone(RULES["concise"], self.blend(dict.fromkeys(pair, 1)))
             scores = ", ".join(f"{name} {mean(list(map(RULES[name].score, texts)))}" for name in pair)
             print(f"{' + '.join(pair)}, each at {share:.2f}: {scores}")
@@ -114,12 +114,12 @@ class Bench:
         filler = words(" ".join(sets.load(self.options.set).texts[:4]))
         for extra in (0, 600, 1400):
             starts = self.about(f"{' '.join(filler[:extra])}\n\n{opening}".strip(), ABOUT_HANDBOOK)
-            answers = batch.complete(self.runtime.context, starts, 48)
-            plain = np.stack([each for _, each in batch.predict(self.runtime.context, starts, answers)])
+            answers = batch.complete(self.llm.context, starts, 48)
+            plain = np.stack([each for _, each in batch.predict(self.llm.context, starts, answers)])
             before = self.write(starts, Steering(), 48)
             for name in ("formal", "casual", "concise"):
                 steering, score = self.blend({name: 1}), RULES[name].score
-                moved = batch.predict(self.runtime.context, steered(starts, steering), answers)
+                moved = batch.predict(self.llm.context, steered(starts, steering), answers)
                 divergence = np.mean([np.exp(old) @ (old - new) for old, (_, new) in zip(plain, moved, strict=True)])
                 changes = [
                     score(new) - score(old) for old, new in zip(before, self.write(starts, steering, 48), strict=True)

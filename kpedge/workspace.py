@@ -7,22 +7,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self
 
 from kpedge import settings, storage
-from kpedge.chat import answering, diagnosing, direct, searching
-from kpedge.chat.access import Access, Request
-from kpedge.chat.embeddings import Embeddings
-from kpedge.chat.job import Job
-from kpedge.chat.loader import Loader
-from kpedge.chat.question import Question
-from kpedge.chat.session import Chat
-from kpedge.chat.thread import Thread
-from kpedge.chat.turn import drain
+from kpedge.answer import pipeline, search
+from kpedge.answer.question import Question
+from kpedge.answer.thread import Thread
+from kpedge.chat import Chat
 from kpedge.errors import KpedgeError
 from kpedge.events import Event, Reporter
-from kpedge.fitting import styling
-from kpedge.library import chats, checkpoints, inventory, states, updates
-from kpedge.library.intake import Content, PathLike
-from kpedge.library.packs import valid_name
-from kpedge.library.styles import Styles
+from kpedge.ingest import add, deep_check
+from kpedge.ingest.intake import Content, PathLike
+from kpedge.kpack import exporter, importer
 from kpedge.results import (
     Added,
     Advice,
@@ -44,7 +37,16 @@ from kpedge.results import (
     Synced,
     Verification,
 )
-from kpedge.upkeep import adding, checking, exporting, importing
+from kpedge.runtime import diagnosis
+from kpedge.runtime.embeddings import Embeddings
+from kpedge.runtime.loader import Loader
+from kpedge.runtime.queue import ModelQueue, Request
+from kpedge.runtime.runtime import Runtime
+from kpedge.store import chats, checkpoints, inventory, states, updates
+from kpedge.store.home import Home
+from kpedge.store.packs import valid_name
+from kpedge.store.styles import Styles
+from kpedge.styles import fits
 
 __all__ = ["Chat", "Workspace"]
 
@@ -67,7 +69,7 @@ class Workspace:
         self._reporter = Reporter(on_event)
         self._loader = Loader(self.home, os.fspath(model) if model else None, self._reporter)
         self._embeddings = Embeddings(self.home, self._loader.models, self._reporter)
-        self._access = Access(self._reporter.cancelled)
+        self._queue = ModelQueue(self._reporter.cancelled)
 
     def __enter__(self) -> Self:
         return self
@@ -77,20 +79,20 @@ class Workspace:
 
     def load(self) -> None:
         """Loads the models now, so that the first question need not wait for them."""
-        with self._working() as job:
-            job.runtime.speed()
-            job.embedder()
+        with self._working() as (_, runtime):
+            runtime.speed()
+            runtime.embedder()
 
     def close(self) -> None:
         """Frees the model. A later call loads it again."""
-        self._access.take_back()
+        self._queue.take_back()
         with self._working():
             self._loader.unload()
             self._embeddings.unload()
 
     def cancel(self) -> None:
         """Makes the call that is using the model raise `Cancelled`. Safe at any moment, from any thread."""
-        self._access.cancel()
+        self._queue.cancel()
 
     def ask(
         self,
@@ -116,14 +118,13 @@ class Workspace:
         JSON if there is a `schema`.
         """
         asked = Question.of(question, system, cache, max_tokens, temperature, seed, careful).shaped(stop, schema)
-        thread = None if history is None else Thread.told(history)
+        thread = Thread() if history is None else Thread.told(history)
         if paths and packs:
             raise KpedgeError("Files are asked alone. Give either files or packs, or add the files to a pack.")
-        with self._working() as job:
-            asked = styling.styled(job, job.with_thinking(asked, think), styles)
-            if paths:
-                return drain(direct.from_files(job, asked, paths, thread))
-            return drain(answering.from_packs(job, asked, packs, thread))
+        with self._working() as (home, runtime):
+            steering = fits.steering(home, runtime, styles)
+            asked = dataclasses.replace(asked, steering=steering, packs=packs, paths=paths, thread=thread)
+            return pipeline.drain(pipeline.answer(asked.thinking(home.settings, think), home, runtime)).answer
 
     def prepare(
         self,
@@ -136,11 +137,11 @@ class Workspace:
         """Reads the last answer of a history ahead of the next `ask` with it. It makes way as `Chat.prepare` does."""
         with contextlib.suppress(KpedgeError):
             thread = Thread.told(history)
-            draft = Question(thread.history[-1].question if thread.history else "", system)
-            with self._working(Request(draft.text, "whole")) as job:
-                answering.prepare(
-                    job, styling.styled(job, job.with_thinking(draft), styles), packs, thread, typing=False
-                )
+            draft = Question(thread.history[-1].question if thread.history else "", system, packs=packs, thread=thread)
+            with self._working(Request(draft.text, "whole")) as (home, runtime):
+                runtime = runtime.reporting_to(self._reporter.silent())
+                draft = dataclasses.replace(draft, steering=fits.steering(home, runtime, styles, may_fit=False))
+                pipeline.prepare(draft.thinking(home.settings), home, runtime, typing=False)
 
     def chat(
         self,
@@ -153,15 +154,11 @@ class Workspace:
         """A new chat, or the saved one whose id is `resume`. That keeps whatever is not given anew."""
         saved = chats.SavedChat(chats.new_id(), None, None, [], []) if resume is None else chats.load(self.home, resume)
         if packs is not None:
-            saved = dataclasses.replace(saved, packs=self._job().library.read(lambda stored: stored.select(packs)))
+            saved = dataclasses.replace(saved, packs=Home(self.home).library.read(lambda stored: stored.select(packs)))
         if system is not None:
             saved = dataclasses.replace(saved, system=system)
-        return Chat(
-            dataclasses.replace(saved, styles=styling.for_chat(self._job(), styles, saved.styles)),
-            self._working,
-            styling.styled,
-            self._access.lend,
-        )
+        saved = dataclasses.replace(saved, styles=fits.for_chat(*self._open_call(), styles, saved.styles))
+        return Chat(saved, self._queue, self._open_call)
 
     def chats(self, search: str = "") -> list[ChatInfo]:
         """The saved chats, newest first. With `search`, those whose questions and answers have all its words."""
@@ -187,77 +184,77 @@ class Workspace:
 
         `contents` has documents that are no files here: their bytes, or a binary stream, by file name.
         """
-        with self._working() as job:
-            return adding.add(job, paths, text, facts, pack, password, lazy=lazy, contents=contents)
+        with self._working() as (home, runtime):
+            return add.add(home, runtime, paths, text, facts, pack, password, lazy=lazy, contents=contents)
 
     def sync(self, name: str | None = None) -> Synced:
         """Follows the files of one pack, or of all, and continues whatever `add` left undone."""
-        with self._working() as job:
-            return adding.sync(job, name)
+        with self._working() as (home, runtime):
+            return add.sync(home, runtime, name)
 
     def search(self, query: str, *, packs: Sequence[str] | None = None, k: int = 5) -> list[Hit]:
         """The `k` passages that match best, by keywords and by meaning. Needs no chat model."""
-        return searching.search(self._job(), query, packs, k)
+        return search.search(*self._open_call(), query, packs, k)
 
     def packs(self) -> list[Pack]:
-        job = self._job()
-        sizes = job.state_sizes()
-        return job.library.read(lambda stored: [inventory.summary(stored, name, sizes) for name in stored.names()])
+        home, runtime = self._open_call()
+        sizes = runtime.state_sizes(home.cache)
+        return home.library.read(lambda stored: [inventory.summary(stored, name, sizes) for name in stored.names()])
 
     def show(self, name: str, *, text: bool = False) -> PackContents:
-        job = self._job()
-        sizes = job.state_sizes()
-        return job.library.read(lambda stored: inventory.contents(stored, name, sizes, text=text))
+        home, runtime = self._open_call()
+        sizes = runtime.state_sizes(home.cache)
+        return home.library.read(lambda stored: inventory.contents(stored, name, sizes, text=text))
 
     def passages(self, path: str, *, pack: str | None = None) -> list[Source]:
         """A document's passages, in order; none if no pack has it. `path` is a source's, and `pack` is tried first."""
-        return self._job().library.read(lambda stored: inventory.passages(stored, path, pack))
+        return Home(self.home).library.read(lambda stored: inventory.passages(stored, path, pack))
 
     def disk_use(self) -> DiskUse:
-        cache = self._job().cache
+        cache = Home(self.home).cache
         return DiskUse(cache.used(), cache.budget())
 
     def rename(self, old: str, new: str) -> None:
-        self._job().library.write(lambda stored: updates.rename(stored, old, new))
+        Home(self.home).library.write(lambda stored: updates.rename(stored, old, new))
         chats.rename_pack(self.home, valid_name(old), valid_name(new))
 
     def pin(self, name: str, *, on: bool = True) -> None:
         """Keeps the pack's states when others have to go for the disk budget."""
-        job = self._job()
-        job.library.write(lambda stored: updates.pin(stored, name, on=on))
-        job.cache.tidy()
+        home = Home(self.home)
+        home.library.write(lambda stored: updates.pin(stored, name, on=on))
+        home.cache.tidy()
 
     def remove(self, name: str) -> None:
         """Removes a pack, and the states that no other pack shares. The original files are left alone."""
-        job = self._job()
-        [name] = job.library.read(lambda stored: stored.select([name]))
+        home = Home(self.home)
+        [name] = home.library.read(lambda stored: stored.select([name]))
         self._loader.release_states()
         # The states go first: that frees the space which the transaction needs on a full disk.
-        states.forget(job.cache, job.library.read(lambda stored: stored.unshared_keys(name)))
-        checkpoints.forget(job.cache, job.library.read(lambda stored: stored.id(name)))
-        job.library.write(lambda stored: updates.remove(stored, name))
+        states.forget(home.cache, home.library.read(lambda stored: stored.unshared_keys(name)))
+        checkpoints.forget(home.cache, home.library.read(lambda stored: stored.id(name)))
+        home.library.write(lambda stored: updates.remove(stored, name))
 
     def verify(self, name: str | None = None, *, deep: bool = False) -> Verification:
         """Checks one pack, or all that is stored, and changes nothing. `deep` also reads the banks again."""
-        found = inventory.verify(self.home, self._job().cache, name)
+        found = inventory.verify(self.home, Home(self.home).cache, name)
         if not deep:
             return found
-        with self._working() as job:
-            return checking.recompute(job, name, found)
+        with self._working() as (home, runtime):
+            return deep_check.recompute(home, runtime, name, found)
 
     def shrink(self, name: str, *, method: str | None = None, ratio: float | None = None, undo: bool = False) -> Shrunk:
         """By "quantize", "compact", "cartridge" or "lora"; or with `undo`, reads the full states again."""
-        from kpedge.shrinking import packs
+        from kpedge.shrink import packs
 
-        with self._working() as job:
-            return packs.shrink(job, name, method, ratio, undo=undo)
+        with self._working() as (home, runtime):
+            return packs.shrink(home, runtime, name, method, ratio, undo=undo)
 
     def advise(self, name: str) -> Advice:
         """How to shrink a pack. It changes nothing."""
-        from kpedge.shrinking import advice
+        from kpedge.shrink import advice
 
-        with self._working() as job:
-            return advice.advise(job, name)
+        with self._working() as (home, runtime):
+            return advice.advise(home, runtime, name)
 
     def export_pack(
         self, name: str, file: PathLike, *, text_only: bool = False, styles: Sequence[str] = ()
@@ -265,27 +262,29 @@ class Workspace:
         """`styles` go into the file for kpedge.h, and are fitted first if need be."""
         if text_only and styles:
             raise KpedgeError("A text-only file is for any model, and a style is fitted to one. Leave one of them out.")
-        with self._working() as job:
-            fits = styling.for_export(job, styles)
-            return exporting.export(job, name, storage.expand(file).absolute(), text_only=text_only, fits=fits)
+        with self._working() as (home, runtime):
+            fitted = fits.for_export(home, runtime, styles)
+            return exporter.export(
+                home, runtime, name, storage.expand(file).absolute(), text_only=text_only, fits=fitted
+            )
 
     def import_pack(self, source: PathLike, *, pack: str | None = None) -> Imported:
         """`source` is a .kpack file, or hf:OWNER/REPO/FILE."""
-        with self._working() as job:
-            return importing.import_pack(job, os.fspath(source), pack)
+        with self._working() as (home, runtime):
+            return importer.import_pack(home, runtime, os.fspath(source), pack)
 
     def styles(self) -> list[StyleInfo]:
-        return styling.listing(self._job())
+        return fits.listing(*self._open_call())
 
     def make_style(self, name: str, pairs: PathLike) -> StyleInfo:
         """From a file of JSON Lines or CSV, with the columns `positive` and `negative`."""
-        with self._working() as job:
-            return styling.make(job, name, pairs)
+        with self._working() as (home, runtime):
+            return fits.make(home, runtime, name, pairs)
 
     def calibrate_style(self, name: str) -> StyleInfo:
         """Fits a style to the model now, even if it has been before."""
-        with self._working() as job:
-            return styling.refit(job, name)
+        with self._working() as (home, runtime):
+            return fits.refit(home, runtime, name)
 
     def remove_style(self, name: str) -> None:
         Styles(self.home).remove(name)
@@ -332,7 +331,7 @@ class Workspace:
                 self._loader.forget_switch()
             if key == "disk_budget":
                 self._loader.release_states()
-                self._job().cache.tidy()
+                Home(self.home).cache.tidy()
             elif key == "embedding_model":
                 self._embeddings.unload()
             elif key not in ("bank_tokens", "thinking", "state_bits", "compose", "relink_percent"):
@@ -340,8 +339,8 @@ class Workspace:
 
     def doctor(self, *, measure: bool = False) -> Diagnosis:
         """How the model runs here. Downloads nothing. With `measure`, chooses threads and flash attention again."""
-        with self._working() as job:
-            return diagnosing.diagnose(job, measure=measure)
+        with self._working() as (home, runtime):
+            return diagnosis.diagnose(home, runtime, measure=measure)
 
     def evaluate(
         self,
@@ -357,24 +356,23 @@ class Workspace:
         """
         from kpedge.evaluation import accuracy
 
-        with self._working() as job:
-            return accuracy.evaluate(job, questions, packs, limit, calibrate=calibrate)
+        with self._working() as (home, runtime):
+            return accuracy.evaluate(home, runtime, questions, packs, limit, calibrate=calibrate)
 
     def bench(self, *, tokens: int = 2048) -> Benchmark:
         """Times a question about an invented bank of that many tokens, with and without its state."""
         from kpedge.evaluation import speed
 
-        with self._working():
-            runtime = self._loader.load()
+        with self._working() as (_, runtime):
             storage.make_private_folder(self.home)
-            return speed.measure(runtime, self._loader.source().name, tokens, self.home, self._reporter.progress_only())
+            return speed.measure(runtime.reporting_to(self._reporter.progress_only()), tokens, self.home)
 
     @contextlib.contextmanager
-    def _working(self, request: Request | None = None) -> Iterator[Job]:
-        request = request or Request()
-        job = self._job(drafting=bool(request.draft))  # Its clock counts the wait.
-        with self._access.held(request):
-            yield job
+    def _working(self, request: Request | None = None) -> Iterator[tuple[Home, Runtime]]:
+        """Waits for the model."""
+        call = self._open_call()  # Its clock counts the wait.
+        with self._queue.held(request or Request()):
+            yield call
 
-    def _job(self, *, drafting: bool = False) -> Job:
-        return Job(self.home, self._loader, self._embeddings, self._reporter, drafting=drafting)
+    def _open_call(self) -> tuple[Home, Runtime]:
+        return Home(self.home), Runtime(self._loader, self._embeddings, self._reporter)

@@ -25,4 +25,4 @@ cmake -S "$source" -B "build/$backend" -G Ninja --log-level=WARNING -DCMAKE_BUIL
 cmake --build "build/$backend" --target llama --parallel "$(getconf _NPROCESSORS_ONLN)"
 
 LLAMA_CPP_LIB_PATH="$PWD/build/$backend/bin" KPEDGE_TEST_BACKEND=$backend python -m pytest \
-    tests/engine tests/kv tests/fitting tests/shrinking tests/chat/test_{families,turn,reuse,session,sharing}.py "$@"
+    tests/engine tests/kv tests/styles tests/shrink tests/answer/test_{families,turn,reuse,session,sharing}.py "$@"

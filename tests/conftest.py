@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 from kpedge import Workspace
-from kpedge.chat import writing
+from kpedge.answer import writer
 from kpedge.engine import machine
 from kpedge.engine.model import Model
 from kpedge.events import Reporter
@@ -187,11 +187,11 @@ def loud(fitted_home, home):
 @pytest.fixture
 def logits(monkeypatch):
     """Those of each answer's first token."""
-    seen, generate = [], writing.generate
+    seen, generate = [], writer.generate
 
     def record(context, *arguments):
         seen.append(context.logits())
         return generate(context, *arguments)
 
-    monkeypatch.setattr(writing, "generate", record)
+    monkeypatch.setattr(writer, "generate", record)
     return seen

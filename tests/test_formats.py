@@ -6,12 +6,12 @@ import pytest
 import xxhash
 
 from kpedge import Claim
-from kpedge.evidence import calibration
-from kpedge.evidence.calibration import Calibration
-from kpedge.library import state_file, studies
-from kpedge.library.pairs import Pair
-from kpedge.library.store import HomeStore
-from kpedge.library.styles import Styles
+from kpedge.claims import calibration
+from kpedge.claims.calibration import Calibration
+from kpedge.store import state_file, studies
+from kpedge.store.pairs import Pair
+from kpedge.store.store import HomeStore
+from kpedge.store.styles import Styles
 from tests.support import ROOT, state_files
 
 

@@ -52,7 +52,7 @@ jobs:
           cmake -S native -B build/native
           cmake --build build/native --config Release --parallel
           ctest --test-dir build/native --build-config Release --output-on-failure
-          .venv/Scripts/python -m pytest tests/{documents,engine,evidence,kv,server} tests/chat/test_families.py
+          .venv/Scripts/python -m pytest tests/{documents,engine,claims,kv,server} tests/answer/test_families.py
 
       # The library is loaded with ctypes, so one wheel serves every Python 3.
       - name: Build the wheel

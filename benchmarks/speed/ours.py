@@ -8,10 +8,12 @@ from typing import Any
 from unittest import mock
 
 import kpedge
-from kpedge.chat.plan import Plan
-from kpedge.chat.prefill import Prefill
-from kpedge.chat.question import Question
-from kpedge.chat.turn import Turn, drain
+from kpedge.answer import check, pipeline, write
+from kpedge.answer.plans import Plan, UnsavedText
+from kpedge.answer.prefill import Prefill
+from kpedge.answer.question import Question
+from kpedge.answer.scope import of_packs
+from kpedge.answer.understand import understand
 from speed.rivals import Engine, Prompt, Run
 
 
@@ -27,8 +29,8 @@ class Ours:
         assert found.model_path and found.threads
         self.engine = Engine(found.model_path, found.threads, bool(found.flash_attention))
         self.prompt = Prompt([], 0)
-        self._runtime = self.workspace._loader.load()
-        self.prompts, self.vocabulary = self._runtime.prompts, self._runtime.model.vocabulary
+        self._llm = self.workspace._loader.load()
+        self.prompts, self.vocabulary = self._llm.prompts, self._llm.model.vocabulary
         self._first: float | None = None
 
     def ask(self, question: str, limit: int, *paths: Path, **options: Any) -> Run:
@@ -60,9 +62,12 @@ class Ours:
         def ask() -> kpedge.Answer:
             hits = self.workspace.search(question, k=4)
             text = "\n\n".join(f"{Path(hit.path).stem}:\n{hit.text}" for hit in hits)
-            with self.workspace._working() as job:
-                turn = Turn(job.runtime, job.reader, job.reporter, job.clock)
-                return drain(turn.answer(Question(question, max_tokens=limit), Plan(text)))
+            with self.workspace._working() as (home, runtime):
+                asked, plan = Question(question, max_tokens=limit), Plan(UnsavedText(text, "the passages"))
+                intent = understand(asked, of_packs([], home, runtime))
+                return check.check(
+                    intent, pipeline.drain(write.write(asked, intent, plan, home, runtime)), home, runtime
+                )
 
         self.forget(states=False)
         return self.timed(ask)
@@ -71,7 +76,7 @@ class Ours:
         """So that the next question is embedded anew; and, with `states`, its bank is tokenized, mapped and checked."""
         self.workspace._embeddings._last = None
         if states:
-            self._runtime.recent.clear()
+            self._llm.prefixes.clear()
             template = self.prompts._encode.__wrapped__.__self__  # type: ignore[attr-defined]
             for remembering in (self.prompts._encode, template._defuse, template._tokenize_turn):
                 remembering.cache_clear()
@@ -86,7 +91,9 @@ class Ours:
         return text[: text.rfind(". ", 0, end) + 1]
 
     def prefixes(self, pack: str) -> list[list[int]]:
-        banks = self.workspace._job().library.read(lambda packs: [packs.bank(row) for row in packs.banks(pack)])
+        banks = self.workspace._open_call()[0].library.read(
+            lambda packs: [packs.bank(row) for row in packs.banks(pack)]
+        )
         return [self.prompts.prefix(bank.text) for bank in banks]
 
     def close(self) -> None:

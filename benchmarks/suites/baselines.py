@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kpedge.training.distilling import Learner
-from kpedge.training.lora import Lora
-from kpedge.training.network import Lesson, Network
+from kpedge.shrink.training.distilling import Learner
+from kpedge.shrink.training.lora import Lora
+from kpedge.shrink.training.network import Lesson, Network
 
 _WIDTH = 512
 

@@ -14,7 +14,7 @@ from suites.results import Results
 
 def composition(lab: Lab, results: Results) -> None:
     texts = {question.id: (question, pair) for question, pair in lab.rows("hotpotqa") if len(pair) == 2}
-    prompts = lab.runtime.prompts
+    prompts = lab.llm.prompts
 
     def work(question: sets.Question) -> Row:
         first, second = texts[question.id][1]
@@ -31,8 +31,8 @@ def composition(lab: Lab, results: Results) -> None:
 
 def _joined(lab: Lab, first: str, second: str, question: str, *, moved: bool) -> str:
     """Each pack is read alone, in a sequence of its own, and the question then attends to both."""
-    runtime = lab.runtime
-    context, prompts, vocabulary = runtime.context, runtime.prompts, runtime.model.vocabulary
+    llm = lab.llm
+    context, prompts, vocabulary = llm.context, llm.prompts, llm.model.vocabulary
     one, prompt, cut = prompts.prefix(first), prompts.encode(second, question), prompts.bank_tokens(second)
     # The first pack's last turn is left open for a question, which goes into the second's.
     one = one[: max(at for at, token in enumerate(one) if vocabulary.ends_turn(token)) + 2]
@@ -57,5 +57,5 @@ def _joined(lab: Lab, first: str, second: str, question: str, *, moved: bool) ->
     answer = [read(prompt[cut:], 0, position)]
     while len(answer) < ANSWER_TOKENS and not vocabulary.ends_turn(answer[-1]):
         answer.append(read(answer[-1:], 0, position + len(prompt) - cut + len(answer) - 1))
-    runtime.model.run(lambda: llama_cpp.llama_free(handle))
+    llm.model.run(lambda: llama_cpp.llama_free(handle))
     return lab.text(answer)

@@ -10,8 +10,7 @@ import statistics
 import sets
 
 import kpedge
-from kpedge.chat.appraisal import Appraiser
-from kpedge.chat.writing import Attempt
+from kpedge.answer.writer import Attempt
 from kpedge.engine.tail import common_length
 from suites import watching
 from suites.lab import ANSWER_TOKENS, Lab, Row
@@ -49,7 +48,7 @@ def _examine(
     answer, attempts = watching.ask(workspace, question.text, packs=packs)
     if answer.confidence is None:
         return {}
-    written, appraiser = attempts[0].written, Appraiser(question.text, attempts[0].plan, "", None)
+    written, appraiser = attempts[0].written, watching.appraiser(question.text, attempts[0].plan.grounds)
     claim = appraiser.leading(written)
     assert claim
     entropies = [step.entropy for step in written.steps]
@@ -71,7 +70,7 @@ def _examine(
 
 def _cued(lab: Lab, attempt: Attempt, before: str, cue: str) -> str:
     """The context still holds the attempt's prompt."""
-    context, encode = lab.runtime.context, lab.runtime.model.vocabulary.encode
+    context, encode = lab.llm.context, lab.llm.model.vocabulary.encode
     whole, prompt = encode(f"{before} {cue}".strip()), attempt.prefill.prompt
     # Where digits are single tokens, the space before a number is one too, and would be no cue.
     length = common_length(encode(before), whole) + 1

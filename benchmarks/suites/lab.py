@@ -11,8 +11,8 @@ from typing import Any
 import sets
 
 import kpedge
-from kpedge.chat.runtime import Runtime
 from kpedge.engine.generation import Sampling, Token, generate
+from kpedge.runtime.chat_model import ChatModel
 from kpedge.units import format_time
 
 Row = dict[str, Any]
@@ -67,7 +67,7 @@ class Lab:
         return workspace, names
 
     @property
-    def runtime(self) -> Runtime:
+    def llm(self) -> ChatModel:
         return (self._workspace or self.open("bare"))._loader.load()
 
     def each(self, name: str, questions: Sequence[sets.Question], work: Callable[[sets.Question], Row]) -> list[Row]:
@@ -88,15 +88,15 @@ class Lab:
 
     def complete(self, tokens: Sequence[int], limit: int = ANSWER_TOKENS) -> list[Token]:
         """Greedily, after reading the tokens behind whatever the context holds."""
-        self.runtime.context.read(tokens)
-        return list(generate(self.runtime.context, Sampling(), limit))
+        self.llm.context.read(tokens)
+        return list(generate(self.llm.context, Sampling(), limit))
 
     def answer(self, prompt: Sequence[int]) -> str:
-        self.runtime.context.begin(len(prompt) + ANSWER_TOKENS)
+        self.llm.context.begin(len(prompt) + ANSWER_TOKENS)
         return self.text([token.id for token in self.complete(prompt)])
 
     def text(self, tokens: Sequence[int]) -> str:
-        return b"".join(map(self.runtime.model.vocabulary.piece, tokens)).decode(errors="replace").strip()
+        return b"".join(map(self.llm.model.vocabulary.piece, tokens)).decode(errors="replace").strip()
 
     def setting(self) -> Row:
         found = (self._workspace or self.open("bare")).doctor()

@@ -19,7 +19,7 @@ def qa(lab: Lab, results: Results) -> None:
         return {
             "no text": ask(packs=[]).text,
             "the article in the prompt": lab.answer(
-                lab.runtime.prompts.encode(articles.texts[question.article], question.text)
+                lab.llm.prompts.encode(articles.texts[question.article], question.text)
             ),
             "the article's pack": ask(packs=[names[question.article]]).text,
             "the routed library": ask().text,
@@ -31,8 +31,8 @@ def qa(lab: Lab, results: Results) -> None:
 
 def equivalence(lab: Lab, results: Results) -> None:
     """The plain prompt is read in batches that are cut at other places than the state's, as another program would."""
-    articles, runtime = lab.articles("xquad_en"), lab.runtime
-    context, prompts = runtime.context, runtime.prompts
+    articles, llm = lab.articles("xquad_en"), lab.llm
+    context, prompts = llm.context, llm.prompts
 
     @functools.lru_cache(1)
     def state_of(text: str) -> State:
@@ -62,8 +62,8 @@ def equivalence(lab: Lab, results: Results) -> None:
 
 def template(lab: Lab, results: Results) -> None:
     """The text is the question's paragraph. Raw, it stands before the conversation, in no turn of it."""
-    runtime = lab.runtime
-    prompts, vocabulary = runtime.prompts, runtime.model.vocabulary
+    llm = lab.llm
+    prompts, vocabulary = llm.prompts, llm.model.vocabulary
 
     def work(question: sets.Question) -> Row:
         right = prompts.encode(question.paragraph, question.text)

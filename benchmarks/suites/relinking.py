@@ -6,8 +6,8 @@ import time
 import numpy as np
 import sets
 
-from kpedge.chat import linking
-from kpedge.chat.linking import Joined
+from kpedge.answer import links
+from kpedge.answer.links import Joined
 from kpedge.engine import relinking
 from kpedge.engine.tail import common_length
 from kpedge.kv import state
@@ -27,8 +27,8 @@ _TIMED = 12
 
 def relink(lab: Lab, results: Results) -> None:
     """Two of three questions are about the second bank."""
-    articles, runtime = lab.articles("xquad_en"), lab.runtime
-    context, vocabulary = runtime.context, runtime.model.vocabulary
+    articles, llm = lab.articles("xquad_en"), lab.llm
+    context, vocabulary = llm.context, llm.model.vocabulary
     numbers = [number for number in range(len(articles.texts)) if number != TUNED_ON][:_ARTICLES]
     banks = {number: Subject(lab, str(number), articles.texts[number], []) for number in numbers}
     relinking.rope_of(context)  # It is measured once for a process.
@@ -37,13 +37,13 @@ def relink(lab: Lab, results: Results) -> None:
     def work(question: sets.Question) -> Row:
         pair = banks[numbers[numbers.index(question.article) - 1]], banks[question.article]
         first, second = pair if questions.index(question) % 3 else pair[::-1]
-        prompt, row = runtime.prompts.encode(first.text, question.text, further=second.text), Row()
+        prompt, row = llm.prompts.encode(first.text, question.text, further=second.text), Row()
         one, other = state.parse(first.stored()), state.parse(second.stored())
         timed = questions.index(question) < _TIMED
         for name, share in _SHARES.items():
             start = time.perf_counter()
             context.restore(one, len(prompt) + ANSWER_TOKENS)
-            if link := linking.link(runtime, Joined("", second.text, share), other, prompt, one.cells, question.text):
+            if link := links.link(llm, Joined("", second.text, share), other, prompt, one.cells, question.text):
                 relinking.relink(context, prompt, [link])
             context.read(prompt[context.position :])
             logits, seconds = [context.logits()], time.perf_counter() - start

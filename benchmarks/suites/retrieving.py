@@ -10,8 +10,8 @@ import retrieval
 import sets
 
 import kpedge
-from kpedge.chat.finding import Finder
-from kpedge.chat.prompt import Exchange
+from kpedge.runtime.prompt import Exchange
+from suites import watching
 from suites.lab import ANSWER_TOKENS, Lab, Row
 from suites.results import Results
 
@@ -23,7 +23,7 @@ def tokens(lab: Lab, results: Results) -> None:
     """A step is one more question of a chat about an XQuAD article. RAG adds the best passage for it to its text."""
     articles = lab.articles("xquad_en")
     workspace, _ = lab.library("xquad", articles)
-    prompts = lab.runtime.prompts
+    prompts = lab.llm.prompts
 
     def work(opening: sets.Question) -> Row:
         others = [each for each in articles.questions if each.article == opening.article and each != opening]
@@ -53,8 +53,8 @@ def routing(lab: Lab, results: Results) -> None:
 
 
 def _route(workspace: kpedge.Workspace, question: sets.Question) -> Row:
-    job, start = workspace._job(), time.perf_counter()
-    route = Finder(job, job.library, ["facts"]).route(question.text)
+    start = time.perf_counter()
+    route = watching.route(workspace, question.text)
     return {
         "ms": (time.perf_counter() - start) * 1000,
         "bank": bool(route and question.paragraph in route.bank.text),

@@ -16,7 +16,7 @@ from kpedge.engine.batch import Start
 from kpedge.kv import cells, packing
 from kpedge.kv.cells import Layer
 from kpedge.kv.state import Blob, State
-from kpedge.library import state_file
+from kpedge.store import state_file
 from suites.lab import Lab, Row
 from suites.packs import report_right
 from suites.results import Results
@@ -77,8 +77,8 @@ def several(lab: Lab, results: Results) -> None:
     """Two states that were shrunk alone, the second moved behind the first. Half of the questions are about each."""
     first, second, *_ = subjects(lab, 1000)
     questions = [question for each in (first, second) for question in lab.sample(each.questions)[: lab.count // 2]]
-    context = lab.runtime.context
-    rope, shift = relinking.rope_of(context), lab.runtime.prompts.bank_tokens(first.text)
+    context = lab.llm.context
+    rope, shift = relinking.rope_of(context), lab.llm.prompts.bank_tokens(first.text)
 
     def joined(way: tuple[str, int, int]) -> Blob:
         one, other = (packing.unpack(each.stored(*way)) for each in (first, second))
@@ -124,7 +124,7 @@ def _rows(
 
 
 def _measure(lab: Lab, questions: Sequence[sets.Question], stored: Mapping[str, Blob]) -> list[Row]:
-    context, prompts, rows = lab.runtime.context, lab.runtime.prompts, [Row() for _ in questions]
+    context, prompts, rows = lab.llm.context, lab.llm.prompts, [Row() for _ in questions]
     tails = [prompts.encode("Text.", each.text)[prompts.bank_tokens("Text.") :] for each in questions]
     full = packing.unpack(stored["full"])
     answers = batch.complete(context, [Start(full, tail) for tail in tails], ANSWER_TOKENS)
@@ -150,20 +150,20 @@ def _own_answers(
     for number, (answer, chosen) in enumerate(zip(theirs, choices, strict=True)):
         if answer != chosen:
             own[number] = chosen[: next(at for at, token in enumerate(chosen) if token != answer[at]) + 1]
-            open_ended += [] if lab.runtime.model.vocabulary.ends_turn(own[number][-1]) else [number]
+            open_ended += [] if lab.llm.model.vocabulary.ends_turn(own[number][-1]) else [number]
     starts = [Start(saved, [*tails[number], *own[number]]) for number in open_ended]
     limit = ANSWER_TOKENS - min((len(own[number]) for number in open_ended), default=0)
-    for number, rest in zip(open_ended, batch.complete(lab.runtime.context, starts, limit), strict=True):
+    for number, rest in zip(open_ended, batch.complete(lab.llm.context, starts, limit), strict=True):
         own[number] = [*own[number], *rest][:ANSWER_TOKENS]
     return own
 
 
 def _time(lab: Lab, stored: Mapping[str, Blob], tails: Sequence[list[int]], rows: Sequence[Row]) -> None:
     """Maps, checks, expands and restores a file, and reads the question. The better of two tries counts."""
-    context, file = lab.runtime.context, lab.folder / "states" / "timed"
+    context, file = lab.llm.context, lab.folder / "states" / "timed"
     for row, tail in [*zip(rows, tails, strict=False)] * 2:
         for name, blob in stored.items():
-            file.write_bytes(b"".join(state_file.encode(blob, lab.runtime.origin, "", "")))
+            file.write_bytes(b"".join(state_file.encode(blob, lab.llm.origin, "", "")))
             start = time.perf_counter()
             context.restore(state_file.read(file)[1], 4096)
             context.read(tail)

@@ -9,13 +9,13 @@ import numpy as np
 import sets
 
 from kpedge import storage
-from kpedge.chat.prompt import Exchange
 from kpedge.kv import cells, packing, state
 from kpedge.kv.cells import Layer
 from kpedge.kv.state import Blob, State
-from kpedge.shrinking import budgets, compaction, eviction, matching
-from kpedge.shrinking.head import Cells, Head
-from kpedge.shrinking.study import Student
+from kpedge.runtime.prompt import Exchange
+from kpedge.shrink import budgets, compaction, eviction, matching
+from kpedge.shrink.head import Cells, Head
+from kpedge.shrink.study import Student
 from suites.lab import Lab
 
 
@@ -44,7 +44,7 @@ class Subject:
 
     @functools.cached_property
     def student(self) -> Student:
-        return Student(self.lab.runtime, self.text, state.parse(self.stored()))
+        return Student(self.lab.llm, self.text, state.parse(self.stored()))
 
     @property
     def for_fitting(self) -> list[Exchange]:
@@ -55,8 +55,8 @@ class Subject:
         return self._studied("training", lambda: self.student.for_training(self.for_fitting))
 
     def _read(self) -> dict[str, State]:
-        context = self.lab.runtime.context
-        context.begin(len(prefix := self.lab.runtime.prompts.prefix(self.text)))
+        context = self.lab.llm.context
+        context.begin(len(prefix := self.lab.llm.prompts.prefix(self.text)))
         context.read(prefix, outputs=0)
         return {"full": context.save()}
 
@@ -69,7 +69,7 @@ class Subject:
 
     def _compacted(self, ratio: int) -> dict[str, State]:
         """Eviction chooses by the same queries, and keeps as many cells in every head."""
-        context, full, evicted = self.lab.runtime.context, self.student.state, dict[int, Cells]()
+        context, full, evicted = self.lab.llm.context, self.student.state, dict[int, Cells]()
         references = self.student.references(self.for_fitting)
         counts = budgets.share_out(budgets.errors(context, full, references, ratio, lambda _: None), full.cells, ratio)
 

@@ -9,19 +9,19 @@ from typing import TypeVar
 import numpy as np
 
 import kpedge
-from kpedge.chat.runtime import Runtime
 from kpedge.kv import packing
 from kpedge.kv.state import State
-from kpedge.library import adapters
-from kpedge.library.cache import Cache
-from kpedge.library.checkpoints import Checkpoint
-from kpedge.shrinking import study
-from kpedge.shrinking.school import School
-from kpedge.shrinking.training import EPOCHS
-from kpedge.training.cartridge import Cartridges
-from kpedge.training.distilling import Batch, Learner
-from kpedge.training.lora import Lora
-from kpedge.training.network import Network
+from kpedge.runtime.chat_model import ChatModel
+from kpedge.shrink import study
+from kpedge.shrink.school import School
+from kpedge.shrink.trainer import EPOCHS
+from kpedge.shrink.training.cartridge import Cartridges
+from kpedge.shrink.training.distilling import Batch, Learner
+from kpedge.shrink.training.lora import Lora
+from kpedge.shrink.training.network import Network
+from kpedge.store import adapters
+from kpedge.store.cache import Cache
+from kpedge.store.checkpoints import Checkpoint
 from suites import baselines
 from suites.lab import Lab
 from suites.subject import Subject
@@ -35,38 +35,38 @@ class Trainer:
 
     @functools.cached_property
     def school(self) -> School:
-        return School(self._lab.runtime)
+        return School(self._lab.llm)
 
     def cartridges(self, banks: Sequence[Subject], ratio: int) -> list[State]:
         starts = [packing.unpack(each.stored(f"compact{ratio}")) for each in banks]
         learner = self.school.run(lambda: Cartridges(self.school.network, starts))
         self._teach(learner, banks, ratio)
-        layout = self._lab.runtime.context.layout
+        layout = self._lab.llm.context.layout
         return [self.school.run(functools.partial(learner.state, number, layout)) for number in range(len(banks))]
 
-    def lora(self, banks: Sequence[Subject]) -> Runtime:
+    def lora(self, banks: Sequence[Subject]) -> ChatModel:
         return self._adapted("-".join(each.name for each in banks), self._taught(Lora, banks).pairs())
 
-    def merged_loras(self, banks: Sequence[Subject]) -> Runtime:
+    def merged_loras(self, banks: Sequence[Subject]) -> ChatModel:
         return self._adapted("merged", baselines.merged([self._taught(Lora, [each]) for each in banks]))
 
     @contextlib.contextmanager
     def model(
         self, kind: Callable[[Network, Sequence[int]], baselines.Changed], banks: Sequence[Subject]
-    ) -> Iterator[Runtime]:
+    ) -> Iterator[ChatModel]:
         taught, file = self._taught(kind, banks), self._lab.folder / "trained.gguf"
-        baselines.write_model(file, self._lab.runtime.model.path, taught.weights())
+        baselines.write_model(file, self._lab.llm.model.path, taught.weights())
         with kpedge.Workspace(self._lab.folder / "trained", file) as workspace:
-            workspace.configure("threads", self._lab.runtime.context.tuning.threads)
+            workspace.configure("threads", self._lab.llm.context.tuning.threads)
             workspace.configure("flash_attention", "off")
             yield workspace._loader.load()
 
-    def _adapted(self, name: str, pairs: Mapping[str, Sequence[np.ndarray]]) -> Runtime:
-        adapters.write(file := self._lab.folder / f"lora-{name}.gguf", self._lab.runtime.model.architecture, pairs)
-        return self._lab.runtime.with_adapter(file)
+    def _adapted(self, name: str, pairs: Mapping[str, Sequence[np.ndarray]]) -> ChatModel:
+        adapters.write(file := self._lab.folder / f"lora-{name}.gguf", self._lab.llm.model.architecture, pairs)
+        return self._lab.llm.with_adapter(file)
 
     def _taught(self, kind: Callable[[Network, Sequence[int]], Pupil], banks: Sequence[Subject]) -> Pupil:
-        learner: Pupil = self.school.run(lambda: kind(self.school.network, study.lead(self._lab.runtime.prompts)))
+        learner: Pupil = self.school.run(lambda: kind(self.school.network, study.lead(self._lab.llm.prompts)))
         self._teach(learner, banks)
         return learner
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import sets
 
-from kpedge import training
-from kpedge.chat.runtime import Runtime
 from kpedge.engine import batch, relinking
 from kpedge.engine.batch import Start
 from kpedge.kv import packing
 from kpedge.kv.state import State
-from kpedge.shrinking.study import Student
-from kpedge.shrinking.training import answers_without_text
+from kpedge.runtime.chat_model import ChatModel
+from kpedge.shrink import training
+from kpedge.shrink.study import Student
+from kpedge.shrink.trainer import answers_without_text
 from suites.general import TASKS
 from suites.lab import Lab, Row
 from suites.packs import report_right
@@ -51,7 +51,7 @@ def subjects(lab: Lab) -> list[Subject]:
     asked = Counter(each.paragraph for each in articles.questions)
     for number, text in enumerate(articles.texts):
         paragraphs, runs = text.split("\n\n"), list[list[str]]([[]])
-        sizes = [lab.runtime.prompts.text_tokens(each) for each in paragraphs]
+        sizes = [lab.llm.prompts.text_tokens(each) for each in paragraphs]
         for first in range(len(paragraphs)):
             count = sum(sum(sizes[first:last]) <= _BANK_TOKENS for last in range(first + 1, len(sizes) + 1))
             runs.append(paragraphs[first : first + count])
@@ -80,7 +80,7 @@ def _compare(lab: Lab, results: Results, chosen: Sequence[str]) -> None:
         results.statistic("share of the gap to the full text (%)", name, hits, functools.partial(_recovered, name))
     for name, other in ((_CARTRIDGE, _COMPACT), (_TOGETHER, _CARTRIDGE)):
         results.mean("points", f"{name}, against {other}", [100.0 * (each[name] - each[other]) for each in hits])
-    _forgetting(results, rows[len(questions) :], lab.runtime.prompts.answer_start)
+    _forgetting(results, rows[len(questions) :], lab.llm.prompts.answer_start)
 
 
 def _forgetting(results: Results, rows: Sequence[dict[str, str]], opening: str) -> None:
@@ -128,25 +128,25 @@ def _ways(lab: Lab, trainer: "Trainer", banks: Sequence[Subject]) -> dict[str, W
 
     def behind(make: Callable[[int], State]) -> Way:
         def answer(number: int, questions: Sequence[str]) -> list[str]:
-            student = Student(lab.runtime, "", make(number))
+            student = Student(lab.llm, "", make(number))
             starts = [Start(student.state, student.tail(each)) for each in questions]
-            return list(map(student.decode, batch.complete(lab.runtime.context, starts, ANSWER_TOKENS)))
+            return list(map(student.decode, batch.complete(lab.llm.context, starts, ANSWER_TOKENS)))
 
         return answer
 
     def together(states: Sequence[State]) -> State:
-        position = lab.runtime.prompts.bank_tokens("\n\n".join(each.text for each in banks))
-        return relinking.side_by_side(lab.runtime.context, states, position)
+        position = lab.llm.prompts.bank_tokens("\n\n".join(each.text for each in banks))
+        return relinking.side_by_side(lab.llm.context, states, position)
 
-    def alone(make: Callable[[int], contextlib.AbstractContextManager[Runtime]]) -> Way:
+    def alone(make: Callable[[int], contextlib.AbstractContextManager[ChatModel]]) -> Way:
         def answer(number: int, questions: Sequence[str]) -> list[str]:
-            with make(number) as runtime:
-                return answers_without_text(runtime, questions, ANSWER_TOKENS)
+            with make(number) as llm:
+                return answers_without_text(llm, questions, ANSWER_TOKENS)
 
         return answer
 
     return {
-        _NONE: alone(lambda _: contextlib.nullcontext(lab.runtime)),
+        _NONE: alone(lambda _: contextlib.nullcontext(lab.llm)),
         _FULL: behind(lambda number: stored("full")[number]),
         _COMPACT: behind(lambda number: stored(f"compact{_RATIO}")[number]),
         _CARTRIDGE: behind(lambda number: cartridges()[number]),

@@ -14,11 +14,9 @@ from collections.abc import Sequence
 import sets
 
 import kpedge
-from kpedge.chat.appraisal import Appraiser
-from kpedge.chat.finding import Finder
-from kpedge.chat.writing import Attempt
+from kpedge.answer.writer import Attempt
+from kpedge.claims.words import Kind, Word, words
 from kpedge.evaluation import scoring
-from kpedge.evidence.words import Kind, Word, words
 from suites import watching
 from suites.lab import Lab, Row
 from suites.results import Results
@@ -106,10 +104,7 @@ def declining(lab: Lab, results: Results) -> None:
 
 
 def _route(workspace: kpedge.Workspace, question: sets.Question) -> Row:
-    job = workspace._job()
-    return {
-        "declined": not Finder(job, job.library, job.library.read(lambda packs: packs.names())).route(question.text)
-    }
+    return {"declined": not watching.route(workspace, question.text)}
 
 
 def _ratio(field: str, pairs: Sequence[tuple[Row, Row]]) -> float:
@@ -157,7 +152,8 @@ def _swap(question: sets.Question, attempt: Attempt, donor: str) -> str | None:
     moved = [dataclasses.replace(s, end=s.end + (len(new) - len(old.text)) * (s.end >= old.end)) for s in written.steps]
     swapped = dataclasses.replace(written, text=written.text[: old.start] + new + written.text[old.end :], steps=moved)
     verdicts = {
-        claim.verdict for claim in Appraiser(question.text, attempt.plan, "", None).appraise(swapped).claims or ()
+        claim.verdict
+        for claim in watching.appraiser(question.text, attempt.plan.grounds).appraise(swapped).claims or ()
     }
     return next((each for each in ("contradicted", "unverified") if each in verdicts), "supported")
 

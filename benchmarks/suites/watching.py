@@ -4,7 +4,14 @@ from typing import Any
 from unittest import mock
 
 import kpedge
-from kpedge.chat.writing import Attempt, Writer
+from kpedge.answer import phrases, retrieve
+from kpedge.answer.appraiser import Appraiser
+from kpedge.answer.plans import Grounds
+from kpedge.answer.scope import of_packs
+from kpedge.answer.thread import Thread
+from kpedge.answer.understand import Intent, Lookup
+from kpedge.answer.writer import Attempt, Writer
+from kpedge.search.router import Route
 from suites.lab import ANSWER_TOKENS
 
 
@@ -17,3 +24,17 @@ def ask(workspace: kpedge.Workspace, question: str, **options: Any) -> tuple[kpe
 
     with mock.patch.object(Writer, "_write", watch):
         return workspace.ask(question, max_tokens=ANSWER_TOKENS, **options), attempts
+
+
+def intent(question: str) -> Intent:
+    return Intent(Lookup(question, phrases.Need.ALWAYS), question, "", Thread(), is_task=False, is_summary=False)
+
+
+def route(workspace: kpedge.Workspace, question: str) -> Route | None:
+    home, runtime = workspace._open_call()
+    found = retrieve.retrieve(intent(question), of_packs(None, home, runtime), runtime)
+    return found if isinstance(found, Route) else None
+
+
+def appraiser(question: str, grounds: Grounds) -> Appraiser:
+    return Appraiser(intent(question), grounds, None)

@@ -4,6 +4,7 @@ import collections
 import ctypes
 import functools
 import logging
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import Any
 
 import llama_cpp
 
+from kpedge.engine import amx
 from kpedge.errors import KpedgeError
 from kpedge.kv import native
 
@@ -108,6 +110,11 @@ def free_gpu_bytes() -> int | None:
 def has_feature(name: str) -> bool:
     """Whether llama.cpp was built for this part of a processor."""
     return f" {name} = 1 " in llama_cpp.llama_print_system_info().decode()
+
+
+def has_faulty_kernels() -> bool:
+    """Whether this build has to leave weights as they are, since the kernels for repacked ones would crash."""
+    return sys.platform == "linux" and has_feature("AMX_INT8") and not amx.works(Path(llama_cpp.llama_cpp._base_path))
 
 
 def quantize(source: Path, target: Path, kind: str, while_waiting: Callable[[], None]) -> None:

@@ -18,11 +18,16 @@ _MAKERS = {
     "0x1002": ("an AMD GPU", "Vulkan"),
     "0x8086": ("an Intel GPU", "Vulkan"),
 }
+_FAULTY = (
+    "This build of llama.cpp has faulty kernels for AMX, so kpedge reads more slowly without them. To build it again: "
+    f"pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python=={backend.PACKAGE_VERSION} "
+    '-C "cmake.define.CMAKE_CXX_FLAGS=-fno-tree-dse -fno-dse"'
+)
 
 
 def advice() -> str | None:
     if backend.has_gpu() or not (found := _present()):
-        return None
+        return _FAULTY if backend.has_faulty_kernels() else None
     gpu, wanted = found
     if wanted == "Metal" and platform.machine() != "arm64":
         return "This Python is for Intel Macs, and cannot use the GPU. Install kpedge with a Python for Apple Silicon."

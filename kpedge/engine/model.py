@@ -34,6 +34,7 @@ class Model:
         self._thread = ThreadPoolExecutor(1, "kpedge-engine")
         params = llama_cpp.llama_model_default_params()
         params.vocab_only = vocabulary_only
+        params.use_extra_bufts = vocabulary_only or not backend.has_faulty_kernels()
         self.layers = offload.layers(header := Header(path))
         for count in self._placements(header, gpu_layers):
             self.gpu_layers, params.n_gpu_layers = count, count if count < self.layers else -1
@@ -82,6 +83,17 @@ class Model:
                 stop.value = True
             wait([future])
             raise
+
+    def lend(self, call: Callable[[], Any]) -> Any:
+        """Like `run`, for another library's arithmetic.
+
+        llama.cpp configures AMX's tiles once on each thread, and torch releases them. So those threads then end.
+        """
+        try:
+            return self.run(call)
+        finally:
+            if backend.has_feature("AMX_INT8"):
+                self.rest()
 
     def rest(self) -> None:
         """Ends the model's thread, and with it OpenMP's workers. The next call starts another.

@@ -6,11 +6,11 @@ import os
 import warnings
 from dataclasses import dataclass
 
-from kpedge.chat.question import MAX_QUESTION_CHARACTERS, as_text
-from kpedge.documents import files
+from kpedge.answer.question import MAX_QUESTION_CHARACTERS
+from kpedge.answer.thread import as_text
+from kpedge.documents import files, records
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
-from kpedge.documents import records
 
 _FORM = records.Form("question", ("question", "answers"), {"answer": "answers", "questions": "question"})
 _LONGEST_LIST = 100_000

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from kpedge.evidence.words import words
+from kpedge.claims.words import words
 
 _ARTICLES = ("a", "an", "the")
 # C++ is not C#, and a Korean word takes endings.

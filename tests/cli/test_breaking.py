@@ -26,7 +26,7 @@ COMMANDS = {
     "import": ["import", "kept.kpack", "--pack", "copy"],
 }
 # The imports come first, so that a kill falls into the work.
-SCRIPT = "import kpedge.cli, kpedge.workspace, kpedge.shrinking.packs; print(flush=True); kpedge.cli.main()"
+SCRIPT = "import kpedge.cli, kpedge.workspace, kpedge.shrink.packs; print(flush=True); kpedge.cli.main()"
 
 each_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpedge import KpedgeError
-from kpedge.chat.prompt import Prompts, conversation
 from kpedge.engine.template import ChatTemplate, Message
+from kpedge.runtime.prompt import Prompts, conversation
 from tests.support import NOTE
 
 # The source has no vocabulary for Gemma 2, Mistral or SmolLM3, so those templates run on a relative's.

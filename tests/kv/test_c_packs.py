@@ -14,8 +14,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kpedge import KpedgeError, Workspace
+from kpedge.kpack import layout
 from kpedge.kv import native
-from kpedge.library import kpack
 from tests import tiny
 from tests.support import NOTE, ROOT, flip
 
@@ -113,6 +113,6 @@ def test_the_example_says_what_is_wrong(ask, workspace, tiny_models, note, tmp_p
 def test_a_style_of_the_users_is_exported_only_when_it_is_named(loud, workspace, note, tmp_path):
     workspace.add(note)
     workspace.export_pack("note", tmp_path / "note.kpack")
-    assert "styles" not in kpack.read(tmp_path / "note.kpack", lambda total: lambda done: None)[1]
+    assert "styles" not in layout.read(tmp_path / "note.kpack", lambda total: lambda done: None)[1]
     with pytest.raises(KpedgeError, match="no style 'quiet'"):
         workspace.export_pack("note", tmp_path / "note.kpack", styles=["quiet"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kpedge import Workspace
-from kpedge.shrinking import packs, refining
+from kpedge.shrink import packs, refinement
 from tests.server.talk import chat, content
 from tests.support import NOTE
 
@@ -14,7 +14,7 @@ QUESTION = "What is the cat called?"
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
     monkeypatch.setattr(packs, "CHECKED_QUESTIONS", 1)
-    monkeypatch.setattr(refining, "_FAR", (20, 0.04, 0.05))
+    monkeypatch.setattr(refinement, "_FAR", (20, 0.04, 0.05))
 
 
 def test_a_shrunk_pack_is_steered_through_the_server(loud, client, workspace, logits):

@@ -12,18 +12,18 @@ from kpedge import Cancelled, KpedgeError, Progress, Workspace
 from kpedge.engine import batch, relinking
 from kpedge.engine.batch import Start
 from kpedge.kv import cells
-from kpedge.library import adapters, state_file
-from kpedge.shrinking import packs, refining, study, training
+from kpedge.shrink import packs, refinement, study, trainer
+from kpedge.store import adapters, state_file
 from tests.support import NOTE, flip, state_files
 
 torch = pytest.importorskip("torch")
 
-from kpedge.shrinking.school import School  # noqa: E402
-from kpedge.training import device  # noqa: E402
-from kpedge.training.cartridge import Cartridges  # noqa: E402
-from kpedge.training.distilling import Batch, Course, Teacher  # noqa: E402
-from kpedge.training.lora import Lora  # noqa: E402
-from kpedge.training.network import Lesson, Network  # noqa: E402
+from kpedge.shrink.school import School  # noqa: E402
+from kpedge.shrink.training import device  # noqa: E402
+from kpedge.shrink.training.cartridge import Cartridges  # noqa: E402
+from kpedge.shrink.training.distilling import Batch, Course, Teacher  # noqa: E402
+from kpedge.shrink.training.lora import Lora  # noqa: E402
+from kpedge.shrink.training.network import Lesson, Network  # noqa: E402
 
 QUESTION = "What is the cat called?"
 GATE = "The gate code is 4412."
@@ -33,24 +33,24 @@ TOKENS = list(range(40, 60))
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
     monkeypatch.setattr(packs, "CHECKED_QUESTIONS", 2)
-    monkeypatch.setattr(refining, "_FAR", (20, 0.04, 0.05))
+    monkeypatch.setattr(refinement, "_FAR", (20, 0.04, 0.05))
     monkeypatch.setattr(device, "prepare", lambda *_: torch.float32)
 
 
 @pytest.fixture(params=["llama", "qwen3"])
-def runtime(request, tiny_models):
+def llm(request, tiny_models):
     with Workspace(model=tiny_models[request.param]) as workspace:
         yield workspace._loader.load()
 
 
-def read(runtime, tokens):
-    runtime.context.begin(len(tokens))
-    runtime.context.read(tokens, outputs=0)
-    return runtime.context.save()
+def read(llm, tokens):
+    llm.context.begin(len(tokens))
+    llm.context.read(tokens, outputs=0)
+    return llm.context.save()
 
 
-def engine_logs(runtime, saved):
-    return np.array([logs for _, logs in batch.predict(runtime.context, [Start(saved, TOKENS)], [[0]])])
+def engine_logs(llm, saved):
+    return np.array([logs for _, logs in batch.predict(llm.context, [Start(saved, TOKENS)], [[0]])])
 
 
 def own_logs(logits):
@@ -61,58 +61,58 @@ def losses(events):
     return [float(each.note.split()[1]) for each in events if isinstance(each, Progress) and each.note]
 
 
-def test_torch_gives_the_engines_logits_for_lessons_side_by_side(runtime):
-    network, saved = School(runtime).network, read(runtime, runtime.prompts.prefix(NOTE))
+def test_torch_gives_the_engines_logits_for_lessons_side_by_side(llm):
+    network, saved = School(llm).network, read(llm, llm.prompts.prefix(NOTE))
     logits = network.logits(network.prefix(saved), [Lesson([7, 8, 9], 0), Lesson(TOKENS, 1)])
-    assert np.allclose(own_logs(logits), engine_logs(runtime, saved), atol=0.02)
+    assert np.allclose(own_logs(logits), engine_logs(llm, saved), atol=0.02)
 
 
-def test_cartridges_stand_together_in_training_as_they_do_in_a_prompt(runtime):
-    network = School(runtime).network
-    states = [read(runtime, runtime.prompts.prefix(text)) for text in (NOTE, GATE)]
-    together = engine_logs(runtime, relinking.side_by_side(runtime.context, states, 900))
+def test_cartridges_stand_together_in_training_as_they_do_in_a_prompt(llm):
+    network = School(llm).network
+    states = [read(llm, llm.prompts.prefix(text)) for text in (NOTE, GATE)]
+    together = engine_logs(llm, relinking.side_by_side(llm.context, states, 900))
     learner = Cartridges(network, states, mixed=1)
     orders = [own_logs(learner.logits(0, [Lesson(TOKENS, 1)], random.Random(seed))) for seed in range(6)]
     assert any(np.allclose(each, together, atol=0.03) for each in orders)
-    assert not np.allclose(together, engine_logs(runtime, states[0]), atol=0.03)
+    assert not np.allclose(together, engine_logs(llm, states[0]), atol=0.03)
 
 
-def test_the_engine_runs_an_adapter_as_torch_does(runtime, tmp_path):
-    lead = study.lead(runtime.prompts)
-    learner = Lora(School(runtime).network, lead)
+def test_the_engine_runs_an_adapter_as_torch_does(llm, tmp_path):
+    lead = study.lead(llm.prompts)
+    learner = Lora(School(llm).network, lead)
     for each in learner.parameters:
         each.detach().normal_(0, 0.05, generator=torch.Generator().manual_seed(1))
-    adapters.write(tmp_path / "a.gguf", runtime.model.architecture, learner.pairs())
-    adapted = runtime.with_adapter(tmp_path / "a.gguf")
+    adapters.write(tmp_path / "a.gguf", llm.model.architecture, learner.pairs())
+    adapted = llm.with_adapter(tmp_path / "a.gguf")
     expected = own_logs(learner.logits(0, [Lesson(TOKENS, 1)], random.Random()))
     assert np.allclose(engine_logs(adapted, read(adapted, lead)), expected, atol=0.03)
-    assert not np.allclose(engine_logs(runtime, read(runtime, lead)), expected, atol=0.1)
+    assert not np.allclose(engine_logs(llm, read(llm, lead)), expected, atol=0.1)
 
 
-def test_a_course_brings_a_short_state_nearer_to_the_full_one(runtime):
-    network, full = School(runtime).network, read(runtime, runtime.prompts.prefix(NOTE))
+def test_a_course_brings_a_short_state_nearer_to_the_full_one(llm):
+    network, full = School(llm).network, read(llm, llm.prompts.prefix(NOTE))
     first = [cells.Layer(each.keys[:24], each.values[:24]) for each in cells.layers(full)]
-    start = cells.build(first, full.next_position, runtime.context.layout)
+    start = cells.build(first, full.next_position, llm.context.layout)
     learner, lessons = Cartridges(network, [start]), [Lesson(TOKENS, 1)]
     course = Course(learner, [Batch(0, lessons, Teacher(network, full).expected(lessons))], 40)
     for _ in range(course.steps):
         course.step()
-    wanted, trained = engine_logs(runtime, full), learner.state(0, runtime.context.layout)
-    before, after = ((np.exp(wanted) * (wanted - engine_logs(runtime, each))).sum() for each in (start, trained))
+    wanted, trained = engine_logs(llm, full), learner.state(0, llm.context.layout)
+    before, after = ((np.exp(wanted) * (wanted - engine_logs(llm, each))).sum() for each in (start, trained))
     assert after < before / 3
 
 
-def test_a_course_brings_an_adapter_nearer_to_the_full_state(runtime, tmp_path):
-    network, full = School(runtime).network, read(runtime, runtime.prompts.prefix(NOTE))
-    learner, lessons = Lora(network, lead := study.lead(runtime.prompts)), [Lesson(TOKENS, 1)]
+def test_a_course_brings_an_adapter_nearer_to_the_full_state(llm, tmp_path):
+    network, full = School(llm).network, read(llm, llm.prompts.prefix(NOTE))
+    learner, lessons = Lora(network, lead := study.lead(llm.prompts)), [Lesson(TOKENS, 1)]
     course = Course(learner, [Batch(0, lessons, Teacher(network, full).expected(lessons))], 40)
     for _ in range(course.steps):
         course.step()
-    adapters.write(tmp_path / "a.gguf", runtime.model.architecture, learner.pairs())
-    wanted = engine_logs(runtime, full)
+    adapters.write(tmp_path / "a.gguf", llm.model.architecture, learner.pairs())
+    wanted = engine_logs(llm, full)
     before, after = (
         (np.exp(wanted) * (wanted - engine_logs(each, read(each, lead)))).sum()
-        for each in (runtime, runtime.with_adapter(tmp_path / "a.gguf"))
+        for each in (llm, llm.with_adapter(tmp_path / "a.gguf"))
     )
     assert after < before / 2
 
@@ -143,7 +143,7 @@ def test_a_cartridge_is_an_ordinary_state(loud, workspace, note, events, tmp_pat
 
 
 def test_a_question_about_two_cartridges_gets_both_if_relinking_is_on(workspace, note, write, monkeypatch):
-    monkeypatch.setattr(training, "EPOCHS", 1)
+    monkeypatch.setattr(trainer, "EPOCHS", 1)
     workspace.add(note, write("gate.txt", GATE), pack="two")
     workspace.shrink("two", method="cartridge", ratio=8)
     question = "What is the gate code, and what is the cat called?"
@@ -157,7 +157,7 @@ def test_a_question_about_two_cartridges_gets_both_if_relinking_is_on(workspace,
 
 @pytest.mark.parametrize("method", ["cartridge", "lora"])
 def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "EPOCHS", 1)
+    monkeypatch.setattr(trainer, "EPOCHS", 1)
     files, results, steps = [write("a.txt", "The cat is Biscuit."), write("b.txt", GATE)], [], []
 
     def on_event(event):
@@ -196,14 +196,14 @@ def test_a_stopped_course_goes_with_its_pack(end, note, home):
 
 
 @pytest.mark.parametrize("kind", ["Mlp", "FineTuning"])
-def test_a_baseline_of_the_benchmark_runs_in_llama_cpp_as_it_was_trained(kind, runtime, tmp_path, monkeypatch):
+def test_a_baseline_of_the_benchmark_runs_in_llama_cpp_as_it_was_trained(kind, llm, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     baselines = importlib.import_module("suites.baselines")
-    learner, lessons = getattr(baselines, kind)(School(runtime).network, TOKENS[:4]), [Lesson(TOKENS, 1)]
+    learner, lessons = getattr(baselines, kind)(School(llm).network, TOKENS[:4]), [Lesson(TOKENS, 1)]
     before = own_logs(learner.logits(0, lessons, None))
     for each in learner.parameters:
         each.detach().add_(0.02 * torch.randn(each.shape, generator=torch.Generator().manual_seed(0)))
-    baselines.write_model(tmp_path / "trained.gguf", runtime.model.path, learner.weights())
+    baselines.write_model(tmp_path / "trained.gguf", llm.model.path, learner.weights())
     with Workspace(model=tmp_path / "trained.gguf") as workspace:
         theirs = engine_logs(trained := workspace._loader.load(), read(trained, TOKENS[:4]))
     assert 10 * np.abs(theirs - own_logs(learner.logits(0, lessons, None))).max() < np.abs(theirs - before).max()

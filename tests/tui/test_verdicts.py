@@ -1,5 +1,5 @@
 from kpedge import Claim, Source
-from kpedge.chat.appraisal import Appraisal, Appraiser
+from kpedge.answer.appraiser import Appraisal, Appraiser
 from tests.support import NOTE
 from tests.tui.user import journey, opened
 

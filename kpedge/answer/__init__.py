@@ -1,0 +1,1 @@
+"""One question, in five stages: understand, retrieve, plan, write, check. pipeline.py is the top."""

@@ -1,0 +1,143 @@
+"""What kind of message this is, by rules for English, German, Spanish, French, Russian, Korean, Chinese and Japanese.
+
+A small model cannot be trusted to tell, and asking it would cost as much as the answer.
+"""
+
+import enum
+import re
+
+from kpedge.text import languages, terms
+
+_PLEASANTRY = r"""
+    (?:nice|pleased)\ to\ meet\ you|hi|hello|hey|hiya|howdy|yo|greetings
+    |good\ (?:morning|afternoon|evening|night|day|job)|(?:good)?bye|see\ you(?:\ later)?
+    |(?:many\ )?thanks?(?:\ you)?(?:\ (?:a\ lot|(?:so|very)\ much|for\ (?:that|this|your\ help|the\ help)))?|thx|cheers
+    |ok(?:ay)?|great|nice|cool|perfect|awesome|got\ it|i\ see|sorry|there|again|everyone|friend|kpedge|assistant|today
+    |that(?:\ s|\ is|\ was)\ (?:all|great|(?:very\ )?helpful)|that\ helps|what\ s\ up
+    |how\ are\ you(?:\ doing)?|how(?:\ s|\ is)\ it\ going|(?:who|what)\ are\ you|are\ you\ there|what\ can\ you\ do
+    |what(?:\ s|\ is)\ your\ name|how(?:\ s|\ is|\ was)\ your\ day|(?:what\ |how\ )?can\ you\ help(?:\ me)?(?:\ with)?
+    |have\ a\ (?:good|nice|great)\ (?:day|one)
+    |hallo|guten\ (?:morgen|tag|abend)|danke(?:\ schön)?|vielen\ dank|tschüss|wie\ geht(?:\ s|\ es\ (?:dir|ihnen))
+    |hola|buen[oa]s\ (?:días|tardes|noches)|(?:muchas\ )?gracias|adiós|qué\ tal|cómo\ estás?
+    |bonjour|bonsoir|salut|merci(?:\ beaucoup)?|au\ revoir|(?:comment\ )?ça\ va|ciao|grazie|olá|obrigad[oa]
+    |привет|здравствуй(?:те)?|добрый\ (?:день|вечер)|доброе\ утро|(?:большое\ )?спасибо|пока|как\ дела
+    |안녕(?:하세요|하십니까)?|감사(?:합니다|해요)|고마워요?|고맙습니다|반가워요?|반갑습니다
+    |你好吗?|您好|早上好|晚上好|谢谢你?|謝謝|再见|你是谁|こんにちは|こんばんは|おはよう(?:ございます)?|ありがとう(?:ございます)?
+"""
+_POLITE = (
+    r"(?:(?:please|kindly|now|can\ you|could\ you|would\ you|help\ me|bitte|por\ favor|пожалуйста|请|帮我)[\s,]*)*"
+)
+_GREETING = r"""
+    ^\W*(?:hi|hello|hey|good\ (?:morning|afternoon|evening)|thanks|thank\ you|hallo|danke|hola|gracias|merci|спасибо)\b
+"""
+_MAKING = rf"""
+    ^{_POLITE}(?:(?:write|compose|draft|create|generate|invent|make\ up|translate|rewrite|rephrase|shorten|proofread
+        |(?:correct|fix)\ th(?:is|e\ following)|count\ (?:to|from)|spell|say|repeat|brainstorm|imagine|pretend
+        |(?:tell|give)\ (?:me|us)\ (?:an?|another|some)\ (?:\w+\ )?(?:joke|story|riddle|poem|idea|synonym|fun\ fact)s?
+        |how\ do\ you\ (?:say|spell)|schreibe?|übersetze?|erzähle?|escribe|traduce|cuéntame|écris|traduis|raconte
+        |напиши(?:те)?|переведи(?:те)?|придумай)\b|写|翻译|讲个|讲一个)
+    |(?:써|번역해|만들어)\ ?(?:줘|주세요)|書いて|翻訳して|作って
+"""
+_WORKING = rf"^{_POLITE}(?:(?:calculate|compute|solve|convert|suggest|berechne|calcul[ae]|посчитай)\b|计算)|계산해"
+_ALONE = r"""
+    \b(?:your\ (?:last\ |previous\ )?(?:answer|reply)|(?:our|this)\ (?:conversation|chat))\W*$
+    |^(?![\d\s-]+$)(?:what(?:'s|\ is)|how\ much\ is|calculate|compute)?[\s(]*[\d.,]+
+        (?:[\s()]*(?:[-+*/×÷^x]|plus|minus|times|divided\ by|(?:%|percent)\ of)[\s()]*[\d.,]+)+[\s)=?]*$
+"""
+_SUMMARY = rf"""
+    ^\W*{_POLITE}(?:briefly\ |quickly\ )?(?:summari[sz]e|sum\ (?:\w+\ )?up|tl;?dr|recap|fasse?\b(?=.*\bzusammen)
+        |zusammenfassung|resume(?:me)?(?=\ (?:est|el|la)\w*\b)|resúme\w+|resumen|résum(?:ez?|é)
+        |резюмируй\w*|перескажи\w*|краткое\ содержание
+        |(?:(?:give|write|make|provide|show|get|have|(?:can\ )?i(?:\ need|\ want|\ get|\ have|'d\ like))
+                \ (?:me\ |us\ )?)?
+            (?:an?\ |the\ )?(?:(?:short|brief|quick)\ )?(?:summary|overview|synopsis|gist)
+        |(?:what(?:'s|\ is|\ are)|list|give\ me)\ the\ (?:gist|(?:main|key)\ (?:points|ideas|takeaways))
+        |what(?:'s|\ is)(?=\ (?:this|the|it)\b.*\ about\W*$))\b
+    |요약(?:해\w*|\W*$)|(?:^|请|帮我)(?:总结|總結|概括)(?:一下)?|要約(?:して\w*|\W*$)|まとめて\w*
+"""
+# What a request for a summary can say without naming a subject: how to write it, and words for any document.
+_WHOLE = r"""
+    \b(?:in|as|using|with)\ (?:\S+\ ){0,4}(?:sentences?|words|lines?|bullets?|points|paragraphs?|terms|list
+        |detail)\b
+    |\bin\ (?:plain\ |simple\ )?(?:english|german|spanish|french|russian|korean|chinese|japanese)\b|\bfor\ an?\ .*
+    |\b(?:all|whole|entire|full|everything|just|short(?:ly)?|brief(?:ly)?|quick(?:ly)?|simply|up|attached
+        |thing|documents?|docs?|files?|texts?|pdf|book|article|paper|report|pack|notes|contents?
+        |bitte|dies\w*|dokument|zusammen|kurz|est[aeo]|documento|texto|favor|ce|cet|cette|ceci|texte|этот|документ\w*
+        |текст\w*|이|이거|이것을?|문서\w*|글을?|내용\w*|줘|주세요)\b
+    |请|帮我|这[个篇份本]?|文[档件章本]|内容|この|これ|文書|を
+"""
+_OPENER = r"""
+    ^\W*(?:and|but|also|so|then|or|what\ about|how\ about|what\ else|und|aber|y|pero|et|mais|а|и|그럼|그러면|그리고)\b
+    |^\W*(?:那|还有|では|じゃあ)|呢\W*$
+"""
+_REFERENCE = r"""
+    \b(?:tell\ me\ more|go\ on|continue|elaborate|more\ details?|the\ same|what\ else)\b
+    |\b(?:he|him|his|she|her|its|they|them|their|those|these|er|ihn|ihm|sie|él|ella|ellos|elle|он|она|они|его|её|их)\b
+    |\b(?:it|that|this)(?:\W*$|\ (?:one|is|was|mean|cost|take|work|happen|last)\b)|\b(?:is|was|does|did)\ (?:it|that)\b
+    |\b그(?:는|녀|것|들|가|의)|[他她它]|それ|彼
+"""
+# A question with more telling words than this says what it is about, whatever pronouns it has.
+_FEW_WORDS = 2
+# The characters of a message that the rules look at.
+_START = 500
+
+
+class Need(enum.Enum):
+    """How much a message needs the documents."""
+
+    NONE = enum.auto()
+    IF_PLAIN = enum.auto()  # Most such messages are about no document: "Write a poem".
+    IF_MATCHED = enum.auto()
+    ALWAYS = enum.auto()
+
+
+class Lean(enum.Enum):
+    """How a message depends on the turn before."""
+
+    NOT = enum.auto()
+    PARTLY = enum.auto()  # "Did he study physics in Graz?"
+    CHANGES = enum.auto()  # "And in 2019?"
+    WHOLLY = enum.auto()  # "Why?", "When did he die?"
+
+
+def need(text: str) -> tuple[Need, str]:
+    """And the part of the message to search for."""
+    folded = _fold(text)
+    words = " ".join(re.findall(r"[^\W_]+", folded))
+    if re.search(_ALONE, folded, re.VERBOSE) or (
+        words and not re.sub(rf"(?x)\b(?:{_PLEASANTRY})\b", "", words).strip()
+    ):
+        return Need.NONE, text
+    for pattern, found in ((_MAKING, Need.IF_PLAIN), (_WORKING, Need.IF_MATCHED), (_GREETING, Need.IF_PLAIN)):
+        if match := re.search(pattern, text[:_START], re.VERBOSE | re.IGNORECASE):
+            rest = text[: match.start()] + text[match.end() :]
+            asks = pattern is _GREETING and (re.search("[?？]", rest) or len(rest.split()) > 8)
+            return Need.ALWAYS if asks else found, rest
+    return Need.ALWAYS, text
+
+
+def summary_subject(text: str) -> list[str] | None:
+    """None unless it asks for a summary. Otherwise the words that say of what."""
+    return terms.telling(without_summary_words(text)) if re.search(_SUMMARY, _fold(text), re.VERBOSE) else None
+
+
+def without_summary_words(text: str) -> str:
+    return re.sub(_WHOLE, " ", re.sub(_SUMMARY, " ", _fold(text), flags=re.VERBOSE), flags=re.VERBOSE)
+
+
+def points_at_whole(text: str) -> bool:
+    """As "this contract" does."""
+    return re.search(r"\b(?:this|these)\ (?!page|chapter|section)", _fold(text), re.VERBOSE) is not None
+
+
+def lean(text: str) -> Lean:
+    words, folded = len(terms.telling(text)), _fold(text)
+    if not words or re.search(_REFERENCE, folded, re.VERBOSE):
+        return Lean.WHOLLY if words <= _FEW_WORDS else Lean.PARTLY
+    if re.search(_OPENER, folded, re.VERBOSE):
+        return Lean.CHANGES if words <= _FEW_WORDS or languages.script(text) in ("CJK", "HANGUL") else Lean.PARTLY
+    return Lean.NOT
+
+
+def _fold(text: str) -> str:
+    return text[:_START].lower().replace("’", "'")

@@ -1,0 +1,163 @@
+"""The documents that a question may use, as their files are now."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+
+from kpedge import storage
+from kpedge.answer.question import Question
+from kpedge.documents import files
+from kpedge.errors import Cancelled, DocumentError
+from kpedge.ingest import stamps
+from kpedge.ingest.backlog import Backlog
+from kpedge.ingest.follower import Follower
+from kpedge.ingest.intake import Intake, PathLike, Placing
+from kpedge.ingest.stamps import Status
+from kpedge.runtime.runtime import Runtime
+from kpedge.store import loose
+from kpedge.store.home import Home
+from kpedge.store.packs import DocumentRow
+from kpedge.store.store import Store
+
+# A question waits for at most this many changed files that it did not match, and for the vectors of this many
+# passages. More are left to `sync`.
+_QUICK_FILES, _QUICK_PASSAGES = 8, 8
+
+
+class Scope:
+    """The packs `names` in `store`, less the documents whose ids are `left_out`.
+
+    `chosen` says that the user named them, so that "this" means them. `direct` says that they are files that came
+    with the question, and have just been checked. One that is `read_only` leaves every change to the question.
+    """
+
+    def __init__(
+        self,
+        home: Home,
+        runtime: Runtime,
+        store: Store,
+        names: Sequence[str],
+        *,
+        chosen: bool = False,
+        read_only: bool = False,
+    ) -> None:
+        self.store = store
+        self.names = names
+        self.chosen = chosen
+        self.direct = store is not home.library
+        self.left_out: set[int] = set()
+        self._read_only = read_only
+        self._runtime = runtime
+        self._follower = Follower(Intake(home, runtime, store))
+        self._checked: set[int] = set()
+
+    def documents(self) -> list[DocumentRow]:
+        found = self.store.read(lambda packs: [each for name in self.names for each in packs.documents(name)])
+        return [each for each in found if each.id not in self.left_out and not each.record.stale]
+
+    def are_current(self, documents: Sequence[DocumentRow]) -> bool:
+        """If a file has changed, renews its text or leaves it out from now on, and returns False."""
+        current = True
+        for document in documents:
+            if self.direct or document.id in self._checked:
+                current = current and document.id not in self.left_out
+                continue
+            self._checked.add(document.id)
+            if self._read_only:
+                if stamps.check(document.record, None)[0] is not Status.SAME:
+                    raise Cancelled("A file that has changed is left to the question.")
+                continue
+            status = self._follower.refresh(document)
+            if status is Status.GONE:
+                self.left_out.add(document.id)
+            elif status is Status.CHANGED and (model := self._runtime.embedder()):
+                backlog = Backlog(self._runtime, self.store, [document.pack], model)
+                if backlog.passages <= _QUICK_PASSAGES:
+                    backlog.clear()
+            current = current and status in (Status.SAME, Status.AWAY)
+        return current
+
+    def still_has(self, documents: Sequence[DocumentRow]) -> bool:
+        """Whether those documents, of an earlier turn, are here with the same text."""
+        now = self.store.read(lambda packs: [packs.document(each.pack, each.record.path) for each in documents])
+        same = []
+        for new, old in zip(now, documents, strict=True):
+            if not new or new.pack not in self.names or new.record.digest != old.record.digest:
+                return False
+            same.append(new)
+        return self.are_current(same)
+
+    def edited(self) -> list[DocumentRow]:
+        if self.direct or self._read_only:
+            return []
+        unchecked = [each for each in self.documents() if each.id not in self._checked]
+        edited = (each for each in unchecked if stamps.check(each.record, None)[0] is Status.CHANGED)
+        if len(found := list(itertools.islice(edited, _QUICK_FILES + 1))) <= _QUICK_FILES:
+            return found
+        self._runtime.reporter.notice("Many files have changed since they were stored. `kpedge sync` catches up.")
+        return []
+
+
+def of_packs(packs: Sequence[str] | None, home: Home, runtime: Runtime, *, read_only: bool = False) -> Scope:
+    """All packs, for None."""
+    names = home.library.read(lambda stored: stored.select(packs))
+    return Scope(home, runtime, home.library, names, chosen=packs is not None, read_only=read_only)
+
+
+@contextlib.contextmanager
+def open_scope(question: Question, home: Home, runtime: Runtime, *, read_only: bool = False) -> Iterator[Scope]:
+    if question.paths:
+        with _of_files(question.paths, home, runtime, save=question.cache) as scope:
+            yield scope
+        return
+    scope = of_packs(question.packs, home, runtime, read_only=read_only)
+    if scope.names:
+        with runtime.clock.measuring("load"):
+            runtime.loader.begin()
+    elif question.packs is None:
+        runtime.reporter.notice(
+            "There are no packs yet, so this answer has no source. Name a file, or `kpedge add` one."
+        )
+    yield scope
+
+
+@contextlib.contextmanager
+def _of_files(paths: Sequence[PathLike], home: Home, runtime: Runtime, *, save: bool) -> Iterator[Scope]:
+    """Files that are named with the question are cached, but join no pack."""
+    # What is not on disk is read first: a pipe, to be known by its text, and a wrong path, to fail at once.
+    on_disk = [path for path in paths if _is_on_disk(path)]
+    piped = [files.attempt(path, runtime.reporter) for path in paths if path not in on_disk]
+    if error := next((each for each in piped if isinstance(each, DocumentError)), None):
+        raise error
+    documents = [each for each in piped if isinstance(each, files.Document)]
+    names = [*map(files.name_of, on_disk), *((each.path, each.digest) for each in documents)]
+    # Another model counts tokens differently. This one is not downloaded before the files are known to be readable.
+    with runtime.clock.measuring("load"):
+        origin = runtime.loader.origin_if_on_disk()
+    store = loose.LooseStore(
+        home.cache, [origin and origin.digest, home.settings.bank_tokens, home.settings.state_bits, *names]
+    )
+    try:
+        intake = Intake(home, runtime, store)
+        follower = Follower(intake)
+        for document in documents:
+            intake.add_document(document, Placing(loose.PACK))
+        for path in on_disk:
+            stored, skipped = len(intake.stored), len(intake.skipped)
+            follower.add(path, Placing(loose.PACK))
+            if intake.skipped[skipped:] and len(intake.stored) == stored:
+                raise DocumentError(intake.skipped[skipped].path, intake.skipped[skipped].reason)
+        for problem in intake.skipped:
+            runtime.reporter.notice(f"Skipped: {problem.path} {problem.reason}")
+        scope = Scope(home, runtime, store, [loose.PACK], chosen=True)
+        known = [each.record.path for each in scope.documents()]
+        intake.remove(loose.PACK, [path for path in known if (loose.PACK, path) not in intake.stored])
+        yield scope
+    finally:
+        store.close(save=save and origin is not None)
+
+
+def _is_on_disk(path: PathLike) -> bool:
+    place = storage.expand(path)
+    return path != files.STANDARD_INPUT and (os.path.isfile(place) or os.path.isdir(place))  # noqa: PTH112, PTH113

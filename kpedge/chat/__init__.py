@@ -1,1 +1,0 @@
-"""One question: plan the prompt, restore or read its bank, and generate the answer."""

@@ -1,0 +1,1 @@
+"""Makes packs from files, and keeps them in step: add and sync."""

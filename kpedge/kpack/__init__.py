@@ -1,0 +1,1 @@
+"""A pack as one file: export and import."""

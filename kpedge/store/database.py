@@ -1,0 +1,147 @@
+"""The SQLite file that holds the packs: its format, its transactions and its failures."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from kpedge import storage
+from kpedge.errors import DamagedError, KpedgeError, StorageError
+from kpedge.store import index
+
+FILE_NAME = "packs.sqlite"
+VERSION = 3
+
+_FORMAT_1 = (
+    "CREATE TABLE packs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, bank_tokens INTEGER NOT NULL)",
+    """CREATE TABLE documents (id INTEGER PRIMARY KEY, pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE,
+        path TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL, UNIQUE (pack, path))""",
+    """CREATE TABLE banks (id INTEGER PRIMARY KEY, document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+        number INTEGER NOT NULL, digest TEXT NOT NULL, tokens INTEGER NOT NULL, UNIQUE (document, number))""",
+    """CREATE TABLE passages (id INTEGER PRIMARY KEY, bank INTEGER NOT NULL REFERENCES banks ON DELETE CASCADE,
+        number INTEGER NOT NULL, gap TEXT NOT NULL, text TEXT NOT NULL, heading TEXT NOT NULL, line INTEGER NOT NULL,
+        page INTEGER, UNIQUE (bank, number))""",
+)
+_FORMAT_2 = (
+    "ALTER TABLE packs ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE packs ADD COLUMN scope TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE packs ADD COLUMN embedder TEXT",
+    """CREATE TABLE folders (pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE, path TEXT NOT NULL,
+        device TEXT NOT NULL, lazy INTEGER NOT NULL, PRIMARY KEY (pack, path))""",
+    "ALTER TABLE documents ADD COLUMN folder TEXT",
+    "ALTER TABLE documents ADD COLUMN stamp TEXT",
+    "ALTER TABLE documents ADD COLUMN checksum TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE documents ADD COLUMN lazy INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN stale INTEGER NOT NULL DEFAULT 0",
+    "UPDATE documents SET stamp = '' WHERE path != 'facts' AND path NOT GLOB 'stdin:*'",
+    "CREATE INDEX documents_by_checksum ON documents (checksum)",
+    "ALTER TABLE banks ADD COLUMN grouped INTEGER NOT NULL DEFAULT 1",
+    "CREATE INDEX banks_by_digest ON banks (digest)",
+    "ALTER TABLE passages ADD COLUMN unit TEXT NOT NULL DEFAULT 'line'",
+    "CREATE TABLE vectors (passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE, vector BLOB NOT NULL)",
+    """CREATE TABLE sketches (pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE, block INTEGER NOT NULL,
+        centre BLOB NOT NULL, passages BLOB NOT NULL, signs BLOB NOT NULL, PRIMARY KEY (pack, block))""",
+)
+_FORMAT_3 = (
+    "ALTER TABLE packs ADD COLUMN form TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE banks ADD COLUMN form TEXT NOT NULL DEFAULT ''",
+    """CREATE TABLE studies (bank INTEGER NOT NULL REFERENCES banks ON DELETE CASCADE, model TEXT NOT NULL,
+        held_out INTEGER NOT NULL, question TEXT NOT NULL, answer TEXT NOT NULL)""",
+    "CREATE INDEX studies_by_bank ON studies (bank)",
+)
+# A new file takes every step, so that it is the same as one that was upgraded.
+_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
+_WAIT_SECONDS = 120
+
+
+class DamagedIndexError(DamagedError):
+    pass
+
+
+@contextlib.contextmanager
+def reading(home: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent view of the packs. Creates nothing. Writers wait for it, so keep it short."""
+    path = home / FILE_NAME
+    with _explained(path), contextlib.closing(_connect(path) if path.exists() else in_memory()) as connection:
+        connection.execute("BEGIN")
+        version = _version(connection, path)
+        if version == VERSION:
+            yield connection
+        else:  # An older format; or none, if the first writer has not finished or was killed.
+            with contextlib.closing(in_memory(connection.serialize() if version else None)) as upgraded:
+                yield upgraded
+
+
+@contextlib.contextmanager
+def writing(home: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction, committed if the block succeeds."""
+    path = home / FILE_NAME
+    storage.make_private_folder(home)
+    # Closing any descriptor of the file would drop the locks of this process's other connections.
+    with storage.writing_to(home), contextlib.suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    with _explained(path), contextlib.closing(_connect(path)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        _upgrade(connection, _version(connection, path))
+        index.ensure(connection)
+        yield connection
+        connection.execute("COMMIT")
+
+
+def in_memory(image: bytes | None = None) -> sqlite3.Connection:
+    connection = _connect(":memory:")
+    if image:
+        connection.deserialize(image)
+    _upgrade(connection, connection.execute("PRAGMA user_version").fetchone()[0])
+    if not image:
+        index.ensure(connection)
+    return connection
+
+
+def damaged(path: Path, cause: str) -> DamagedError:
+    way_out = "Restore it from a backup, or move it away and add your documents again."
+    return DamagedError(str(path), f"is damaged ({' '.join(cause.split())}). {way_out}")
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    # SQLite's default journal is kept. With a write-ahead log, even reading fails on a full or read-only disk.
+    connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+    connection.text_factory = lambda data: data.decode(errors="replace")  # Damage is for the checksums to report.
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA temp_store = MEMORY")
+    return connection
+
+
+def _upgrade(connection: sqlite3.Connection, version: int) -> None:
+    for reached, step in enumerate(_STEPS[version:], version + 1):
+        for statement in step:
+            connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {reached}")
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise KpedgeError(f"{path} was written by a newer kpedge (format {version}). Upgrade kpedge.")
+    return version
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if index.is_cause_of(error):
+            reason = (
+                "has a damaged search index. The text is whole, and the index is rebuilt when a search meets the fault."
+            )
+            raise DamagedIndexError(str(path), reason) from error
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise KpedgeError(f"Another program keeps {path} locked. Close it, and try again.") from error
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            raise StorageError(
+                f"Cannot use {path}: {error}. Free some disk space or check the folder's permissions, and try again."
+            ) from error
+        raise damaged(path, str(error)) from error

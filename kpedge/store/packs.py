@@ -1,0 +1,223 @@
+"""Packs, documents, banks and passages, as rows of one open database."""
+
+import itertools
+import sqlite3
+import unicodedata
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+from kpedge.documents import passages
+from kpedge.documents.passages import Passage
+from kpedge.errors import DamagedError, KpedgeError, MissingError
+from kpedge.results import Source
+from kpedge.store.banks import Bank
+from kpedge.store.forms import Form
+
+MAX_NAME = 255
+
+_OWNERS = "JOIN documents ON documents.id = document JOIN packs ON packs.id = pack"
+_KEY = "banks.digest || scope || banks.form"
+_BANKS = f"""SELECT banks.id, name, path, banks.number, banks.digest, {_KEY}, tokens, grouped
+    FROM banks {_OWNERS}"""
+_DOCUMENTS = """SELECT documents.id, name, path, kind, digest, stamp, checksum, folder, lazy, stale
+    FROM documents JOIN packs ON packs.id = pack"""
+_PASSAGE = "gap, text, heading, line, page, unit"
+
+
+@dataclass(frozen=True)
+class Record:
+    """What is kept about a document besides its text.
+
+    `stamp` and `checksum` describe its file as it was read; `stamp` is None if there is no file to follow. `folder` is
+    the added folder in which it was found. A `stale` document's file has changed and cannot be read.
+    """
+
+    path: str
+    kind: str
+    digest: str
+    stamp: str | None = None
+    checksum: str = ""
+    folder: str | None = None
+    lazy: bool = False
+    stale: bool = False
+
+
+@dataclass(frozen=True)
+class DocumentRow:
+    id: int
+    pack: str
+    record: Record
+
+
+@dataclass(frozen=True)
+class BankRow:
+    """`key` names the bank's states. It is the digest, a scope if the pack was imported, and its form's suffix."""
+
+    id: int
+    pack: str
+    path: str
+    number: int
+    digest: str
+    key: str
+    tokens: int
+    grouped: bool
+
+    @property
+    def form(self) -> Form:
+        return Form.of(self.key)
+
+    def key_in(self, form: Form) -> str:
+        return self.key.removesuffix(self.form.suffix) + form.suffix
+
+    def is_ready(self, present: Container[str]) -> bool:
+        """Given the keys of the states and adapters that there are."""
+        return self.key in present or self.form.adapter in present
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A passage, and whose it is. `pack` is empty for a file that was asked directly."""
+
+    pack: str
+    path: str
+    passage: Passage
+
+    @property
+    def source(self) -> Source:
+        return Source(self.pack or None, self.path, self.passage.page, self.passage.location, self.passage.text)
+
+
+def valid_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name).strip()
+    if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise KpedgeError(
+            f"{name[:40]!r} cannot name a pack. Use 1 to {MAX_NAME} characters, none a control character."
+        )
+    return name
+
+
+class Packs:
+    """Reads. `updates` has what writes."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self.connection.execute("SELECT name FROM packs ORDER BY name COLLATE NOCASE")]
+
+    def id(self, name: str) -> int:
+        if row := self.connection.execute("SELECT id FROM packs WHERE name = ?", (name,)).fetchone():
+            return int(row[0])
+        raise MissingError(f"There is no pack '{name}'. `kpedge list` shows them, and `kpedge add PATH` makes one.")
+
+    def select(self, names: Sequence[str] | None) -> list[str]:
+        """The names as they are stored; all of them for None."""
+        if names is None:
+            return self.names()
+        wanted = dict.fromkeys(map(valid_name, [names] if isinstance(names, str) else names))
+        return [name for name in wanted if self.id(name)]
+
+    def bank_tokens(self, name: str) -> int | None:
+        row = self.connection.execute("SELECT bank_tokens FROM packs WHERE name = ?", (name,)).fetchone()
+        return row and int(row[0])
+
+    def form(self, name: str) -> Form:
+        """That of the last shrink. A bank has another until its turn has come."""
+        return Form.of(self.connection.execute("SELECT form FROM packs WHERE id = ?", (self.id(name),)).fetchone()[0])
+
+    def embedder(self, pack: int) -> str | None:
+        name: str | None = self.connection.execute("SELECT embedder FROM packs WHERE id = ?", (pack,)).fetchone()[0]
+        return name
+
+    def is_pinned(self, name: str) -> bool:
+        return bool(self.connection.execute("SELECT pinned FROM packs WHERE id = ?", (self.id(name),)).fetchone()[0])
+
+    def folders(self, pack: str) -> list[tuple[str, str, bool]]:
+        """Each added folder's path, its device, and whether it was added lazily."""
+        query = "SELECT path, device, lazy FROM folders JOIN packs ON packs.id = pack WHERE name = ? ORDER BY path"
+        return [(path, device, bool(lazy)) for path, device, lazy in self.connection.execute(query, (pack,))]
+
+    def documents(self, pack: str) -> list[DocumentRow]:
+        return self._documents("name = ? ORDER BY path", pack)
+
+    def document(self, pack: str, path: str) -> DocumentRow | None:
+        return next(iter(self._documents("name = ? AND path = ?", pack, path)), None)
+
+    def copies(self, pack: str, checksum: str) -> list[DocumentRow]:
+        """The documents whose files had these bytes."""
+        return self._documents("checksum = ? AND +name = ?", checksum, pack)
+
+    def banks(self, pack: str, path: str | None = None) -> list[BankRow]:
+        where, values = ("", ()) if path is None else ("AND path = ?", (path,))
+        query = f"{_BANKS} WHERE name = ? {where} ORDER BY path, banks.number"
+        return [BankRow(*row) for row in self.connection.execute(query, (pack, *values))]
+
+    def bank_row(self, bank: int) -> BankRow:
+        return BankRow(*self.connection.execute(f"{_BANKS} WHERE banks.id = ?", (bank,)).fetchone())
+
+    def bank(self, row: BankRow) -> Bank:
+        if bank := self.sound_bank(row):
+            return bank
+        raise DamagedError(row.path, f"has damaged text in the pack '{row.pack}'. Add it again, or remove the pack.")
+
+    def sound_bank(self, row: BankRow) -> Bank | None:
+        bank = Bank(list(self.passages(row.id).values()), row.tokens, bool(row.grouped))
+        return bank if bank.passages and bank.digest == row.digest else None
+
+    def passages(self, bank: int) -> dict[int, Passage]:
+        rows = self.connection.execute(f"SELECT id, {_PASSAGE} FROM passages WHERE bank = ? ORDER BY number", (bank,))
+        return {id: Passage(*columns) for id, *columns in rows}
+
+    def excerpt(self, passage: int) -> Excerpt | None:
+        query = f"SELECT name, path, {_PASSAGE} FROM passages JOIN banks ON banks.id = bank {_OWNERS}"
+        row = self.connection.execute(f"{query} WHERE passages.id = ?", (passage,)).fetchone()
+        return row and Excerpt(row[0], row[1], Passage(*row[2:]))
+
+    def rest_of_paragraph(self, passage: int) -> list[int]:
+        """The passages next to this one that belong to its paragraph, as far as they were stored together."""
+        rows = self.connection.execute(
+            """SELECT passages.id, document, gap FROM passages JOIN banks ON banks.id = bank
+               WHERE passages.id BETWEEN ? AND ? ORDER BY passages.id""",
+            (passage - 1, passage + 1),
+        )
+        pairs = [(one, two) for one, two in itertools.pairwise(rows) if one[1] == two[1] and "\n" not in two[2]]
+        return [one[0] if two[0] == passage else two[0] for one, two in pairs]
+
+    def document_passages(self, pack: str, path: str) -> list[Passage]:
+        document = self.document(pack, path)
+        found = [passage for row in self.banks(pack, path) for passage in self.bank(row).passages]
+        if document and document.record.kind == "facts":  # Their banks go by subject.
+            found.sort(key=lambda passage: passage.line)
+        return found
+
+    def text(self, pack: str, path: str) -> str:
+        document, text = self.document(pack, path), passages.join(self.document_passages(pack, path))
+        return text.lstrip() if document and document.record.kind == "facts" else text
+
+    def unused(self, rows: Sequence[BankRow]) -> set[str]:
+        """Those of their keys, and of their adapters' keys, that no bank has now."""
+        query = f"SELECT 1 FROM banks {_OWNERS} WHERE banks.digest = ? AND {_KEY} = ?"
+        keys = {row.key for row in rows if not self.connection.execute(query, (row.digest, row.key)).fetchone()}
+        forms, query = {row.form for row in rows if row.form.adapter}, "SELECT 1 FROM banks WHERE form = ?"
+        return keys | {form.adapter for form in forms if not self.connection.execute(query, (form.suffix,)).fetchone()}
+
+    def unshared_keys(self, name: str) -> set[str]:
+        own, others = (self._keys(f"pack {test} ?", self.id(name)) for test in ("=", "!="))
+        return own - others
+
+    def pinned_keys(self) -> set[str]:
+        return self._keys("pinned")
+
+    def shrunk_keys(self) -> set[str]:
+        return self._keys("banks.form != ''")
+
+    def _keys(self, where: str, *values: object) -> set[str]:
+        keys = {key for (key,) in self.connection.execute(f"SELECT {_KEY} FROM banks {_OWNERS} WHERE {where}", values)}
+        return keys | {adapter for key in keys if (adapter := Form.of(key).adapter)}
+
+    def _documents(self, where: str, *values: object) -> list[DocumentRow]:
+        rows = self.connection.execute(f"{_DOCUMENTS} WHERE {where}", values)
+        return [
+            DocumentRow(id, pack, Record(path, kind, digest, stamp, checksum, folder, bool(lazy), bool(stale)))
+            for id, pack, path, kind, digest, stamp, checksum, folder, lazy, stale in rows
+        ]

@@ -1,0 +1,45 @@
+"""Whether two texts are in different languages, in which case a lack of common words means nothing."""
+
+import collections
+import unicodedata
+
+from kpedge.text import terms
+
+_SAMPLE = 400
+# The commonest words of some languages that are written in Latin letters, without accents.
+_COMMON = {
+    "en": "the of and is are was were what which who when where how did does to for with by that it",
+    "de": "der die das den dem des und ist sind wurde wurden wer wie wo wann warum welche welcher welches ein von im",
+    "es": "el los las del y es son fue que quien cual cuales cuando cuantos como donde un una por para se en la de",
+    "fr": "le les des du et est sont qui que quel quelle quand combien pourquoi comment un une dans pour en la de",
+    "it": "il gli della di che chi quale quando quanto come dove perche sono una per la",
+    "pt": "os do da dos das que quem qual quando quantos como onde foi um uma em para de",
+    "nl": "het een van en wat wie waar wanneer hoe welke waarom zijn werd de",
+}
+_COMMON_WORDS = {language: frozenset(words.split()) for language, words in _COMMON.items()}
+
+
+def script(text: str) -> str:
+    """The writing system of most of the text's first letters. Japanese counts as Chinese."""
+    names = (unicodedata.name(letter, "").partition(" ")[0] for letter in text[:_SAMPLE] if letter.isalpha())
+    scripts = collections.Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
+    scripts["LATIN"] //= 3  # Names and units stand in Latin letters in every language.
+    return scripts.most_common(1)[0][0]
+
+
+def differ(one: str, other: str) -> bool:
+    """False where there is too little to tell."""
+    if script(one) != script(other):
+        return True
+    first, second = _likeliest(one), _likeliest(other)
+    return not first & second
+
+
+def is_german(text: str) -> bool:
+    return _likeliest(text) == {"de"}
+
+
+def _likeliest(text: str) -> set[str]:
+    words = terms.words(text[:_SAMPLE])
+    counts = {language: sum(word in common for word in words) for language, common in _COMMON_WORDS.items()}
+    return {language for language, count in counts.items() if count == max(counts.values())}

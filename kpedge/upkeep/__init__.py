@@ -1,1 +1,0 @@
-"""Makes and keeps packs by running the model: add, sync, export, import and the deep check."""
