@@ -69,7 +69,7 @@ class Workspace:
         self._reporter = Reporter(on_event)
         self._loader = Loader(self.home, os.fspath(model) if model else None, self._reporter)
         self._embeddings = Embeddings(self.home, self._loader.models, self._reporter)
-        self._queue = ModelQueue(self._reporter.cancelled)
+        self.queue = ModelQueue(self._reporter.cancelled)
 
     def __enter__(self) -> Self:
         return self
@@ -85,14 +85,14 @@ class Workspace:
 
     def close(self) -> None:
         """Frees the model. A later call loads it again."""
-        self._queue.take_back()
+        self.queue.take_back()
         with self._working():
             self._loader.unload()
             self._embeddings.unload()
 
     def cancel(self) -> None:
         """Makes the call that is using the model raise `Cancelled`. Safe at any moment, from any thread."""
-        self._queue.cancel()
+        self.queue.cancel()
 
     def ask(
         self,
@@ -158,7 +158,7 @@ class Workspace:
         if system is not None:
             saved = dataclasses.replace(saved, system=system)
         saved = dataclasses.replace(saved, styles=fits.for_chat(*self._open_call(), styles, saved.styles))
-        return Chat(saved, self._queue, self._open_call)
+        return Chat(saved, self.queue, self._open_call)
 
     def chats(self, search: str = "") -> list[ChatInfo]:
         """The saved chats, newest first. With `search`, those whose questions and answers have all its words."""
@@ -371,7 +371,7 @@ class Workspace:
     def _working(self, request: Request | None = None) -> Iterator[tuple[Home, Runtime]]:
         """Waits for the model."""
         call = self._open_call()  # Its clock counts the wait.
-        with self._queue.held(request or Request()):
+        with self.queue.held(request or Request()):
             yield call
 
     def _open_call(self) -> tuple[Home, Runtime]:

@@ -59,7 +59,7 @@ def test_an_attempt_sees_its_own_prompt_and_nothing_of_the_one_before(tiny_model
     seen, write = [], Writer._write
 
     def watch(writer, plan, prefill, given):
-        seen.append(([*prefill.prompt, *given], writer._context.logits()))
+        seen.append(([*prefill.prompt, *given], prefill.llm.context.logits()))
         return write(writer, plan, prefill, given)
 
     monkeypatch.setattr(Writer, "_write", watch)

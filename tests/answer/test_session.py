@@ -89,7 +89,7 @@ def test_leaving_the_loop_stops_the_turn_and_frees_the_model(workspace, write):
 
 
 def test_a_passage_from_an_earlier_turn_goes_when_its_file_changes(workspace, write):
-    other = write("b.txt", "The Brantley forge opened in 1902. " * 8)
+    other = write("b.txt", "The Brantley forge opened in 1902. " * 2)
     workspace.add(write("a.txt", "The old Aldous mill opened in 1840."), other)
 
     def second_prompt(between):
@@ -99,7 +99,7 @@ def test_a_passage_from_an_earlier_turn_goes_when_its_file_changes(workspace, wr
         usage = chat.ask("When did the old Aldous mill open?", max_tokens=1).usage
         return usage.restored_tokens + usage.prefilled_tokens
 
-    assert second_prompt(lambda: None) - second_prompt(lambda: other.write_text("Closed.")) > 200
+    assert second_prompt(lambda: None) - second_prompt(lambda: other.write_text("Closed.")) > 60
 
 
 def test_a_chat_can_be_removed_and_a_damaged_one_hides_no_other(workspace, events, home):
