@@ -89,7 +89,7 @@ def test_leaving_the_loop_stops_the_turn_and_frees_the_model(workspace, write):
 
 
 def test_a_passage_from_an_earlier_turn_goes_when_its_file_changes(workspace, write):
-    other = write("b.txt", "The Brantley forge opened in 1902. " * 2)
+    other = write("b.txt", "The Brantley forge opened in 1902.")
     workspace.add(write("a.txt", "The old Aldous mill opened in 1840."), other)
 
     def second_prompt(between):
