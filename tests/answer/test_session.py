@@ -90,13 +90,13 @@ def test_leaving_the_loop_stops_the_turn_and_frees_the_model(workspace, write):
 
 def test_a_passage_from_an_earlier_turn_goes_when_its_file_changes(workspace, write):
     other = write("b.txt", "The Brantley forge opened in 1902.")
-    workspace.add(write("a.txt", "The old Aldous mill opened in 1840."), other)
+    workspace.add(write("a.txt", "The Aldous mill opened in 1840."), other)
 
     def second_prompt(between):
         chat = workspace.chat()
-        assert len(chat.ask("Is the old Aldous mill older than Brantley forge?", max_tokens=1).sources) == 2
+        assert len(chat.ask("Which is older, Aldous mill or Brantley forge?", max_tokens=1).sources) == 2
         between()
-        usage = chat.ask("When did the old Aldous mill open?", max_tokens=1).usage
+        usage = chat.ask("When did the Aldous mill open?", max_tokens=1).usage
         return usage.restored_tokens + usage.prefilled_tokens
 
     assert second_prompt(lambda: None) - second_prompt(lambda: other.write_text("Closed.")) > 60
