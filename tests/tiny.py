@@ -4,8 +4,8 @@ import gguf
 import numpy as np
 
 FAMILIES = ("qwen3", "gemma3", "lfm2", "qwen35")
-# Llama differs from Qwen3 only in how it rotates keys.
-ALL = ("llama", *FAMILIES)
+# Llama differs from Qwen3 only in how it rotates keys, and Granite from Llama only in four factors.
+ALL = ("llama", "granite", *FAMILIES)
 WINDOW = 32
 TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -39,6 +39,11 @@ def write(path, family="qwen3", seed=0, context=4096, template=TEMPLATE, script=
     writer.add_head_count(2)
     writer.add_head_count_kv([0, 1] if family == "lfm2" else 1)
     writer.add_layer_norm_rms_eps(1e-5)
+    if family == "granite":
+        writer.add_attention_scale(1 / 16)
+        writer.add_embedding_scale(3.0)
+        writer.add_residual_scale(0.4)
+        writer.add_logit_scale(2.0)
     if family == "gemma3":
         writer.add_sliding_window(WINDOW)
         writer.add_uint32("gemma3.attention.sliding_window_pattern", 2)
@@ -114,7 +119,7 @@ def _shapes(family):
         "attn_k": (D, E),
         "attn_v": (D, E),
         "attn_output": (E, 2 * D),
-    } | ({} if family == "llama" else {"attn_q_norm": D, "attn_k_norm": D})
+    } | ({} if family in ("llama", "granite") else {"attn_q_norm": D, "attn_k_norm": D})
     recurrent = {
         "lfm2": {"shortconv.conv": (E, 3), "shortconv.in_proj": (3 * E, E), "shortconv.out_proj": (E, E)},
         "qwen35": {

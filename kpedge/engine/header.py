@@ -5,11 +5,12 @@ A parser would walk the whole vocabulary, which takes up to a second for each fi
 
 import functools
 import mmap
+import struct
 from pathlib import Path
 
 # The keys about the architecture come before the vocabulary, and the chat template may come after it.
 _BEFORE_VOCABULARY, _WHOLE = 1 << 18, 1 << 25
-_INTEGERS, _ARRAY = (b"\4\0\0\0", b"\5\0\0\0"), b"\t\0\0\0"  # gguf_type
+_INTEGERS, _FLOAT, _ARRAY = (b"\4\0\0\0", b"\5\0\0\0"), b"\6\0\0\0", b"\t\0\0\0"  # gguf_type
 # Enough for a number for each of llama.cpp's 512 layers.
 _VALUE_BYTES = 16 + 4 * 512
 
@@ -24,6 +25,11 @@ class Header:
         """One of the architecture's, such as block_count. 0 if there is none, or one for each layer."""
         value = self._after(f"{self._architecture}.{key}", _BEFORE_VOCABULARY)
         return int.from_bytes(value[4:8], "little") if value[:4] in _INTEGERS else 0
+
+    def real(self, key: str) -> float:
+        """One of the architecture's, or 0. llama.cpp would hand it back with only six decimals."""
+        value = self._after(f"{self._architecture}.{key}", _BEFORE_VOCABULARY)
+        return float(struct.unpack_from("<f", value, 4)[0]) if value[:4] == _FLOAT else 0
 
     def total(self, key: str) -> int:
         """Of a number that there is one of for each layer. 0 for any other."""

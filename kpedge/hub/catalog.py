@@ -41,6 +41,7 @@ class Catalog:
     entries: dict[str, Entry]
     default: Entry
     fallback: Entry
+    former_fallback: Entry
     embedders: dict[str, EmbedderEntry]
     default_embedder: EmbedderEntry
     fallback_embedder: EmbedderEntry
@@ -64,6 +65,7 @@ def load() -> Catalog:
         entries=entries,
         default=entries[table["default"]],
         fallback=entries[table["fallback"]],
+        former_fallback=entries[table["former_fallback"]],
         embedders=embedders,
         default_embedder=embedders[table["default_embedder"]],
         fallback_embedder=embedders[table["fallback_embedder"]],

@@ -9,20 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpedge.errors import KpedgeError
-from kpedge.hub import safetensors, tokenizer
+from kpedge.hub import granite, safetensors, tokenizer
 from kpedge.hub.plan import Plan, Step, gguf_name, stored_as
 
 # GGUF's name for each model_type.
-ARCHITECTURES = {"llama": "llama", "qwen2": "qwen2", "qwen3": "qwen3"}
+ARCHITECTURES = {"llama": "llama", "qwen2": "qwen2", "qwen3": "qwen3", "granitemoehybrid": "granite"}
 NEEDS = "config.json, tokenizer.json and tokenizer_config.json"
 
 
 def describe(
     writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, safetensors.Tensor], kind: Any
 ) -> Plan:
+    if _architecture(config) == "granite":
+        config, weights = granite.describe(writer, config, weights)
     rope_factors = _dimensions(writer, config)
     tokenizer.write(writer, folder, config["vocab_size"])
     return Plan(_steps(weights, config, kind), {} if rope_factors is None else {"rope_freqs.weight": rope_factors})
+
+
+def _architecture(config: dict[str, Any]) -> str:
+    return ARCHITECTURES[config["model_type"]]
 
 
 def _head_size(config: dict[str, Any]) -> int:
@@ -58,12 +64,12 @@ def _dimensions(writer: Any, config: dict[str, Any]) -> NDArray[np.float32] | No
 
 
 def _steps(weights: dict[str, safetensors.Tensor], config: dict[str, Any], kind: Any) -> list[Step]:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[config["model_type"].upper()], config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[_architecture(config).upper()], config["num_hidden_layers"])
     steps = []
     for original, tensor in weights.items():
         if original.endswith(".inv_freq") or (original == "lm_head.weight" and config.get("tie_word_embeddings")):
             continue
         name = gguf_name(original, names)
-        permuted = config["model_type"] == "llama" and re.search(r"\.attn_[qk]\.", name)
+        permuted = _architecture(config) in ("llama", "granite") and re.search(r"\.attn_[qk]\.", name)
         steps.append(Step(name, tensor, stored_as(tensor, kind), _head_size(config) if permuted else None))
     return steps

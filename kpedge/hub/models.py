@@ -87,7 +87,8 @@ class Models:
     def default(self) -> Source:
         """For a user who has not chosen. Any model on disk comes before a download."""
         default, fallback = self.source(self._catalog.default.name), self.source(self._catalog.fallback.name)
-        on_disk = (source for source in (default, fallback, *self._known()) if source.on_disk())
+        former = self.source(self._catalog.former_fallback.name)
+        on_disk = (source for source in (default, fallback, former, *self._known()) if source.on_disk())
         return next(on_disk, default if self._fits(self._catalog.default) else fallback)
 
     def obtain_default(self, reporter: Reporter) -> Source:
@@ -106,9 +107,7 @@ class Models:
             reporter.notice(f"The hub refused {best.name}, so kpedge is getting {source.name} instead.")
             self.obtain(source, reporter)
         if source.name != best.name:
-            needs = "" if self._fits(best) else f" (needs {format_size(best.memory)} of memory)"
-            verdict = "answers better" if source.name.startswith("smollm2") else "is the default"
-            reporter.notice(f"Using {source.name}; {best.name} {verdict}{needs}. Choose with `kpedge model use NAME`.")
+            reporter.notice(f"{self._hint(source.name)}. Choose with `kpedge model use NAME`.")
         return source
 
     def embedder(self, name: str) -> CatalogEmbedder:
@@ -200,6 +199,18 @@ class Models:
                     advance(len(chunk))
         self._fingerprints.put(key, {"stamp": stamp, "hash": digest.hexdigest()})
         return digest.hexdigest()
+
+    def _hint(self, used: str) -> str:
+        """For a user who has not chosen, and whose model is not the default."""
+        best, fallback, former = self._catalog.default, self._catalog.fallback.name, self._catalog.former_fallback.name
+        better = best.name if self._fits(best) else f"{best.name} (needs {format_size(best.memory)} of memory)"
+        if used == former:
+            return f"Using {used}; {fallback} and {better} answer better"
+        if used == fallback and self.source(former).on_disk():
+            return f"Using {used} in place of {former}; {better} answers better"
+        if used == fallback or used.startswith("smollm2"):
+            return f"Using {used}; {better} answers better"
+        return f"Using {used}; {better} is the default"
 
     def _hub_source(self, name: str) -> Source:
         match = _HUB_NAME.fullmatch(name)

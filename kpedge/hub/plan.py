@@ -16,7 +16,7 @@ class Step:
     name: str
     source: safetensors.Tensor
     kind: Any
-    # Set for Q and K of a Llama, whose rows llama.cpp rotates in pairs and Hugging Face in halves of a head.
+    # Set for Q and K of Llama and Granite, whose rows llama.cpp rotates in pairs and Hugging Face in halves of a head.
     head_size: int | None = None
 
 

@@ -36,7 +36,7 @@ def write(writer: Any, folder: Path, size: int) -> None:
         kinds[added["id"]] = gguf.TokenType.CONTROL if is_control else gguf.TokenType.USER_DEFINED
 
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(_PRE_TOKENIZERS[steps])
+    writer.add_tokenizer_pre(_pre_tokenizer(steps, tokenizer["model"]))
     writer.add_token_list(names)
     writer.add_token_types(kinds)
     special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=size)
@@ -46,6 +46,12 @@ def write(writer: Any, folder: Path, size: int) -> None:
         )
     special.add_special_token.setdefault("bos", False)
     special.add_to_gguf(writer, quiet=True)
+
+
+def _pre_tokenizer(steps: tuple[str, ...], model: dict[str, Any]) -> str:
+    name = _PRE_TOKENIZERS[steps]
+    # Both split alike. Llama 3 then takes a word that is a token as it is, where Granite still merges its bytes.
+    return "dbrx" if name == "llama-bpe" and not model.get("ignore_merges") else name
 
 
 def _steps(pre_tokenizer: dict[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The forward pass of Llama and Qwen3, over the weights of a GGUF file and behind a state."""
+"""The forward pass of Llama, Qwen3 and Granite, over the weights of a GGUF file and behind a state."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kpedge.engine.model import Model, parts
+from kpedge.engine.scales import Scales
 from kpedge.kv import cells
 from kpedge.kv.cells import Layer
 from kpedge.kv.rope import Rope
@@ -51,6 +52,7 @@ class Network:
     weights: dict[str, Tensor]
     rope: Rope
     epsilon: float
+    scales: Scales
     device: torch.device
     dtype: torch.dtype
 
@@ -62,7 +64,7 @@ class Network:
                 numbers = torch.from_numpy(np.array(gguf.dequantize(tensor.data, tensor.tensor_type), np.float32))
                 weights[tensor.name] = numbers.to(device, dtype if numbers.ndim == 2 else torch.float32)
         epsilon = model.metadata(f"{model.architecture}.attention.layer_norm_rms_epsilon")
-        return cls(weights, rope, float(epsilon), device, dtype)
+        return cls(weights, rope, float(epsilon), Scales.read(model.path, model.head_size), device, dtype)
 
     def prefix(self, saved: State) -> Prefix:
         def stacked(rows: list[cells.Halves]) -> Tensor:
@@ -96,7 +98,7 @@ class Network:
         places = np.concatenate([np.arange(len(each.tokens)) for each in lessons])
         cosines, sines = self._turns(prefix.position + places + len(lead) * (np.arange(len(places)) >= len(lead)))
         tokens = torch.tensor([token for each in lessons for token in each.tokens], device=self.device)
-        stream, mask = self.weights["token_embd.weight"][tokens].float(), None
+        stream, mask = self.weights["token_embd.weight"][tokens].float() * self.scales.embedding, None
         for layer, (old_keys, old_values) in enumerate(zip(prefix.keys, prefix.values, strict=True)):
             block, normed = f"blk.{layer}", self._norm(f"blk.{layer}.attn_norm", stream).to(self.dtype)
             queries, keys, values = (self._heads(product(f"{block}.attn_{kind}", normed)) for kind in "qkv")
@@ -105,13 +107,15 @@ class Network:
             queries, keys = (self._turned(each, cosines[layer], sines[layer]) for each in (queries, keys))
             if mask is None:
                 mask = self._mask(places, old_keys.shape[1], len(lead)).repeat(len(queries) // len(keys), 1)
-            seen = _attend(queries, torch.cat([old_keys, keys], 1), torch.cat([old_values, values], 1), mask)
-            stream = stream + product(f"{block}.attn_output", seen.to(self.dtype))
+            keys, values = torch.cat([old_keys, keys], 1), torch.cat([old_values, values], 1)
+            seen = _attend(queries, keys, values, mask, self.scales.attention)
+            stream = stream.add(product(f"{block}.attn_output", seen.to(self.dtype)), alpha=self.scales.residual)
             normed = self._norm(f"{block}.ffn_norm", stream).to(self.dtype)
             hidden = functional.silu(product(f"{block}.ffn_gate", normed)) * product(f"{block}.ffn_up", normed)
-            stream = stream + product(f"{block}.ffn_down", hidden)
+            stream = stream.add(product(f"{block}.ffn_down", hidden), alpha=self.scales.residual)
         counts = np.concatenate([np.arange(len(each.tokens)) >= len(each.tokens) - each.outputs for each in lessons])
-        normed = self._norm("output_norm", stream[torch.from_numpy(np.flatnonzero(counts))]).to(self.dtype)
+        outputs = stream[torch.from_numpy(np.flatnonzero(counts))]
+        normed = (self._norm("output_norm", outputs) * self.scales.logits).to(self.dtype)
         return product("output" if "output.weight" in self.weights else "token_embd", normed).float()
 
     def _norm(self, name: str, rows: Tensor) -> Tensor:
@@ -139,8 +143,8 @@ class Network:
         return functional.pad(torch.from_numpy(hidden), (old, 0)).to(self.device)
 
 
-def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float) -> Tensor:
     """The heads that share keys are laid end to end, which every back end's quick kernel accepts."""
     grouped = queries.reshape(len(keys), -1, queries.shape[2])
-    seen = functional.scaled_dot_product_attention(grouped[None], keys[None], values[None], mask)
+    seen = functional.scaled_dot_product_attention(grouped[None], keys[None], values[None], mask, scale=scale)
     return seen.reshape(queries.shape).transpose(0, 1).flatten(1)
