@@ -4,15 +4,19 @@ import functools
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 from kpedge.settings import parse_size
+
+Role = Literal["chat", "embedding", "reranker"]
 
 _CHECKOUT = Path(__file__).parents[2] / "models"
 
 
 @dataclass(frozen=True)
 class Entry:
+    role: ClassVar[Role] = "chat"
+
     name: str
     summary: str
     repository: str
@@ -32,8 +36,15 @@ class Entry:
 class EmbedderEntry(Entry):
     """The numbers are typical cosines of a question: with an unrelated passage, and with one that answers it."""
 
+    role: ClassVar[Role] = "embedding"
+
     unrelated: float
     related: float
+
+
+@dataclass(frozen=True)
+class RerankerEntry(Entry):
+    role: ClassVar[Role] = "reranker"
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,7 @@ class Catalog:
     embedders: dict[str, EmbedderEntry]
     default_embedder: EmbedderEntry
     fallback_embedder: EmbedderEntry
+    rerankers: dict[str, RerankerEntry]
 
 
 def checkout_folders() -> list[Path]:
@@ -69,6 +81,7 @@ def load() -> Catalog:
         embedders=embedders,
         default_embedder=embedders[table["default_embedder"]],
         fallback_embedder=embedders[table["fallback_embedder"]],
+        rerankers={name: RerankerEntry(**_fields(name, row)) for name, row in table["rerankers"].items()},
     )
 
 

@@ -14,15 +14,17 @@ from kpedge import storage
 from kpedge.engine import backend
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
-from kpedge.hub import decoder, encoder, safetensors
+from kpedge.hub import cross_encoder, decoder, encoder, safetensors
+from kpedge.hub.catalog import Role
 from kpedge.hub.plan import Step
 
+_LAYOUTS = {"chat": decoder, "embedding": encoder, "reranker": cross_encoder}
 _BYTES_PER_WEIGHT = {"Q8_0": 34 / 32, "Q4_K_M": 0.64, "F16": 2}
 _LARGE_MODEL = 1_000_000_000  # Weights. Smaller models lose too much at four bits.
 _CHUNK = 2_000_000  # Weights in memory at once.
 
 
-def convert(folder: Path, target: Path, kind: str | None, reporter: Reporter, *, embedder: bool = False) -> None:
+def convert(folder: Path, target: Path, kind: str | None, reporter: Reporter, role: Role = "chat") -> None:
     """Writes `target`, as Q8_0 or Q4_K_M; without `kind`, as suits the model's size. The caller holds its lock."""
     weights: dict[str, safetensors.Tensor] = {}
     for name in safetensors.weight_files([path.name for path in folder.iterdir()]):
@@ -38,22 +40,22 @@ def convert(folder: Path, target: Path, kind: str | None, reporter: Reporter, *,
     with storage.replacing(target) as temporary:
         if kind == "Q8_0":
             storage.require_space(target.parent, size, "the converted model")
-            _write(folder, weights, temporary, kind, reporter, embedder)
+            _write(folder, weights, temporary, kind, reporter, role)
             return
         # Only llama.cpp makes K-quants, and it reads them from a GGUF file.
         storage.require_space(target.parent, size + 2 * count, "converting the model")
         halfway = temporary.with_name(f".f16{temporary.name}")
         try:
-            _write(folder, weights, halfway, "F16", reporter, embedder)
+            _write(folder, weights, halfway, "F16", reporter, role)
             _quantize(halfway, temporary, kind, size, reporter)
         finally:
             halfway.unlink(missing_ok=True)
 
 
 def _write(
-    folder: Path, weights: dict[str, safetensors.Tensor], target: Path, kind: str, reporter: Reporter, embedder: bool
+    folder: Path, weights: dict[str, safetensors.Tensor], target: Path, kind: str, reporter: Reporter, role: Role
 ) -> None:
-    layout, use = (encoder, "search") if embedder else (decoder, "chat")
+    layout, use = _LAYOUTS[role], "chat" if role == "chat" else "search"
     try:
         config = json.loads((folder / "config.json").read_bytes())
         if config.get("model_type") not in layout.ARCHITECTURES:

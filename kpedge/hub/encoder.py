@@ -20,13 +20,24 @@ _POOLINGS = {("pooling_mode_cls_token",): "CLS", ("pooling_mode_mean_tokens",): 
 def describe(
     writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, safetensors.Tensor], kind: Any
 ) -> Plan:
-    if (config["hidden_act"], config.get("position_embedding_type", "absolute")) != ("gelu", "absolute"):
-        raise KpedgeError(f"The encoder in {folder} lacks GELU or absolute positions. Use a GGUF file of this model.")
-    # RoBERTa counts positions from after its padding token, and llama.cpp from zero.
-    first = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
     # A model may have positions beyond those on which it learned to embed.
     trained = json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
-    window = min(trained, config["max_position_embeddings"] - first)
+    writer.add_pooling_type(_pooling(folder))
+    tokens = unigram.write(writer, folder)
+    # The pooler is for classifying; a sentence's vector does not pass through it.
+    body = {name: tensor for name, tensor in weights.items() if not name.startswith("pooler.")}
+    return Plan(describe_body(writer, config, body, kind, tokens, trained))
+
+
+def describe_body(
+    writer: Any, config: dict[str, Any], weights: dict[str, safetensors.Tensor], kind: Any, tokens: int, longest: int
+) -> list[Step]:
+    """All but the vocabulary and the head. `longest` limits the window."""
+    if (config["hidden_act"], config.get("position_embedding_type", "absolute")) != ("gelu", "absolute"):
+        raise KpedgeError("kpedge cannot convert an encoder without GELU or absolute positions. Choose another.")
+    # RoBERTa counts positions from after its padding token, and llama.cpp from zero.
+    first = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
+    window = min(longest, config["max_position_embeddings"] - first)
 
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(window)
@@ -36,21 +47,17 @@ def describe(
     writer.add_layer_norm_eps(config["layer_norm_eps"])
     writer.add_token_type_count(config["type_vocab_size"])
     writer.add_causal_attention(False)
-    writer.add_pooling_type(_pooling(folder))
-    size = unigram.write(writer, folder)
 
     # The table of tokens may be padded with rows that no token has.
-    rows = {"position_embd.weight": (first, window), "token_embd.weight": (0, size)}
+    rows = {"position_embd.weight": (first, window), "token_embd.weight": (0, tokens)}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
     steps = []
     for original, whole in weights.items():
-        if original.startswith("pooler."):  # For classifying; a sentence's vector does not pass through it.
-            continue
         name = gguf_name(original, names)
         tensor = whole.part(*rows[name]) if name in rows else whole
         is_added = name in ("position_embd.weight", "token_types.weight")  # ggml adds only floats.
         steps.append(Step(name, tensor, gguf.GGMLQuantizationType.F32 if is_added else stored_as(tensor, kind)))
-    return Plan(steps)
+    return steps
 
 
 def _pooling(folder: Path) -> Any:

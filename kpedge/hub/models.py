@@ -45,14 +45,19 @@ class Models:
             name: CatalogEmbedder(name, entry, self._own, self._drop_folders)
             for name, entry in self._catalog.embedders.items()
         }
+        self._rerankers = {
+            name: CatalogModel(name, entry, self._own, self._drop_folders)
+            for name, entry in self._catalog.rerankers.items()
+        }
+        self._helpers: dict[str, CatalogModel] = {**self._embedders, **self._rerankers}
         self._fingerprints = storage.Memo("fingerprints.json", folder, home)
 
     def source(self, name: str) -> Source:
         if entry := self._catalog.entries.get(name.lower()):
             cached = elsewhere.snapshots(entry.repository) if entry.file else []
             return CatalogModel(entry.name, entry, self._own, (*self._drop_folders, *cached))
-        if embedder := self._embedders.get(name.lower()):
-            return embedder
+        if helper := self._helpers.get(name.lower()):
+            return helper
         if name.startswith("hf:"):
             return self._hub_source(name)
         if name.startswith(elsewhere.PREFIXES):
@@ -75,13 +80,15 @@ class Models:
         )
 
     def chat_source(self, name: str) -> Source:
-        """Refuses an embedder before it is downloaded, or saved as the choice."""
+        """Refuses a model for search before it is downloaded, or saved as the choice."""
         source = self.source(name)
-        if any(_same(source, embedder) for embedder in self._embedders.values()):
-            raise KpedgeError(
-                f"{source.name} is an embedding model, which is for search and cannot chat. Choose one of "
-                f"{', '.join(self._catalog.entries)}."
-            )
+        for helper in self._helpers.values():
+            if _same(source, helper):
+                what = "a reranker" if helper.entry.role == "reranker" else "an embedding model"
+                raise KpedgeError(
+                    f"{source.name} is {what}, which is for search and cannot chat. Choose one of "
+                    f"{', '.join(self._catalog.entries)}."
+                )
         return source
 
     def default(self) -> Source:
@@ -131,6 +138,17 @@ class Models:
             self.obtain(source, reporter)
         return source
 
+    def reranker(self, name: str) -> CatalogModel:
+        """Never downloads. Its `on_disk` is None until it has been obtained."""
+        if source := self._rerankers.get(name.lower()):
+            return source
+        raise KpedgeError(f"'{name}' is not a known reranker. Give one of {', '.join(self._rerankers)}.")
+
+    def obtain_reranker(self, name: str, reporter: Reporter) -> CatalogModel:
+        source = self.reranker(name)
+        self.obtain(source, reporter)
+        return source
+
     def obtain(self, source: Source, reporter: Reporter) -> Path:
         folder = source.own_folder()
         if not source.on_disk() and folder:
@@ -152,12 +170,12 @@ class Models:
             source.remove()
 
     def listing(self, current: Source | None, *, with_found: bool = True) -> list[ModelInfo]:
-        sources, embedders = self._known(), self._embedders.values()
+        sources, helpers = self._known(), self._helpers.values()
         found = elsewhere.chat_models() if with_found else []
         sources += [each for each in found if not any(_same(each, source) for source in sources)]
-        if current and not any(_same(source, current) for source in (*sources, *embedders)):
+        if current and not any(_same(source, current) for source in (*sources, *helpers)):
             sources.append(current)
-        return [self.describe(source, current) for source in (*sources, *embedders)]
+        return [self.describe(source, current) for source in (*sources, *helpers)]
 
     def describe(self, source: Source, current: Source | None) -> ModelInfo:
         path = source.on_disk()
@@ -177,7 +195,7 @@ class Models:
             download_bytes=0 if path else download,
             fits=fits,
             in_use=in_use,
-            kind="embedding" if isinstance(source, CatalogEmbedder) else "chat",
+            kind=source.entry.role if isinstance(source, CatalogModel) else "chat",
         )
 
     def fingerprint(self, path: Path, reporter: Reporter) -> str:
@@ -219,7 +237,7 @@ class Models:
                 f"'{name}' does not name a model on the hub. Write hf:OWNER/REPO or hf:OWNER/REPO/FILE.gguf."
             )
         repository, file = match.groups()
-        for entry in (*self._catalog.entries.values(), *self._catalog.embedders.values()):
+        for entry in (*self._catalog.entries.values(), *(helper.entry for helper in self._helpers.values())):
             if entry.repository == repository and file in (None, entry.file):
                 return self.source(entry.name)
         own = HubModel(name.rstrip("/"), repository, file, self._own)
@@ -235,7 +253,7 @@ class Models:
             if is_model_file(path.name)
         ]
         taken = {source.on_disk() for source in named}
-        for_search = {entry.file_name for entry in self._catalog.embedders.values()}
+        for_search = {helper.entry.file_name for helper in self._helpers.values()}
         dropped = (source for source in self._dropped() if source.path not in taken and source.name not in for_search)
         return [*named, *dropped, *fetched]
 

@@ -1,20 +1,28 @@
 """What becomes of each of a model's tensors in its GGUF file."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import gguf
 import numpy as np
 from numpy.typing import NDArray
 
 from kpedge.errors import KpedgeError
-from kpedge.hub import safetensors
+
+
+class Table(Protocol):
+    """A tensor that is read a few rows at a time."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def rows(self, start: int, stop: int) -> NDArray[np.float32]: ...
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
-    source: safetensors.Tensor
+    source: Table
     kind: Any
     # Set for Q and K of Llama and Granite, whose rows llama.cpp rotates in pairs and Hugging Face in halves of a head.
     head_size: int | None = None
@@ -33,7 +41,7 @@ def gguf_name(original: str, names: Any) -> str:
     return str(name)
 
 
-def stored_as(tensor: safetensors.Tensor, kind: Any) -> Any:
+def stored_as(tensor: Table, kind: Any) -> Any:
     if len(tensor.shape) == 1:
         return gguf.GGMLQuantizationType.F32
     return gguf.GGMLQuantizationType.F16 if tensor.shape[-1] % gguf.GGML_QUANT_SIZES[kind][0] else kind

@@ -6,6 +6,7 @@ import shutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import xxhash
 
@@ -14,10 +15,17 @@ from kpedge.engine.model import parts
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 from kpedge.hub import safetensors
-from kpedge.hub.catalog import EmbedderEntry, Entry
+from kpedge.hub.catalog import EmbedderEntry, Entry, Role
+from kpedge.units import format_size
 
-_DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
-_EMBEDDER_DESCRIPTIONS = ("config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json")
+if TYPE_CHECKING:
+    from kpedge.hub.download import Repository
+
+_DESCRIPTIONS = {
+    "chat": ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
+    "embedding": ("config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json"),
+    "reranker": ("config.json", "tokenizer.json"),
+}
 _PREFERRED_TYPES = ("q4_k_m", "q8_0", "q5_k_m", "q6_k", "q4_0", "f16")
 CONVERTED = "converted.gguf"
 
@@ -76,7 +84,7 @@ class SafetensorsFolder(Source):
 
     def _target(self) -> Path:
         """Named for the folder's present content, so that new weights are converted again."""
-        names = [*safetensors.weight_files(os.listdir(self.path)), *_DESCRIPTIONS]  # noqa: PTH208
+        names = [*safetensors.weight_files(os.listdir(self.path)), *_DESCRIPTIONS["chat"]]  # noqa: PTH208
         found = [(self.path / name).stat() for name in names if (self.path / name).exists()]
         stamp = repr([(each.st_size, each.st_mtime_ns) for each in found])
         return self.own_folder() / f"{xxhash.xxh3_64_hexdigest(stamp.encode())}.gguf"
@@ -95,13 +103,19 @@ class CatalogModel(Source):
     def fetch(self, reporter: Reporter) -> None:
         from kpedge.hub.download import Repository
 
-        repository = Repository(self.entry.repository, self.entry.revision)
-        if self.entry.file:
-            repository.download([self.entry.file], self.own_folder(), reporter)
-        else:
-            target = self.own_folder() / self.entry.file_name
-            kind, embedder = self.entry.quantize, isinstance(self.entry, EmbedderEntry)
-            _download_and_convert(repository.name, repository.revision, target, kind, reporter, embedder=embedder)
+        entry = self.entry
+        repository = Repository(entry.repository, entry.revision)
+        if entry.file:
+            repository.download([entry.file], self.own_folder(), reporter)
+            return
+        names = repository.files()
+        if entry.role != "chat":  # The user has seldom asked for these by name.
+            reporter.notice(
+                f"Getting {entry.name}, which search uses: {format_size(entry.download)} to download once, and "
+                f"{format_size(entry.size)} on disk."
+            )
+        target = self.own_folder() / entry.file_name
+        _download_and_convert(repository, names, target, entry.quantize, reporter, entry.role)
 
     def own_folder(self) -> Path:
         return self.models / self.name
@@ -127,10 +141,11 @@ class HubModel(Source):
         from kpedge.hub.download import Repository
 
         repository = Repository(self.repository)
-        if name := self.file or preferred_gguf(repository.files()):
+        names = [] if self.file else repository.files()
+        if name := self.file or preferred_gguf(names):
             repository.download(parts(name), self.own_folder(), reporter)
         else:
-            _download_and_convert(self.repository, "main", self.own_folder() / CONVERTED, None, reporter)
+            _download_and_convert(repository, names, self.own_folder() / CONVERTED, None, reporter, "chat")
 
     def own_folder(self) -> Path:
         return self.models / "hf" / self.repository
@@ -165,19 +180,15 @@ def is_inside(name: str) -> bool:
 
 
 def _download_and_convert(
-    name: str, revision: str, target: Path, kind: str | None, reporter: Reporter, *, embedder: bool = False
+    repository: "Repository", names: list[str], target: Path, kind: str | None, reporter: Reporter, role: Role
 ) -> None:
     from kpedge.hub.convert import convert
-    from kpedge.hub.download import Repository
 
-    repository = Repository(name, revision)
-    names = repository.files()
     weights = safetensors.weight_files([name for name in names if "/" not in name and is_inside(name)])
     if not weights:
-        raise KpedgeError(f"{name} holds neither GGUF nor safetensors weights. Choose another repository.")
+        raise KpedgeError(f"{repository.name} holds neither GGUF nor safetensors weights. Choose another repository.")
     downloads = target.with_name("safetensors")
-    descriptions = _EMBEDDER_DESCRIPTIONS if embedder else _DESCRIPTIONS
-    repository.download([name for name in descriptions if name in names] + weights, downloads, reporter)
-    convert(downloads, target, kind, reporter, embedder=embedder)
+    repository.download([name for name in _DESCRIPTIONS[role] if name in names] + weights, downloads, reporter)
+    convert(downloads, target, kind, reporter, role)
     with storage.writing_to(downloads):
         shutil.rmtree(downloads)

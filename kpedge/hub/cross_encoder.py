@@ -1,0 +1,72 @@
+"""How a reranker, which is an encoder with a head that gives one score, is laid out in a GGUF file."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+from kpedge.engine import reranker
+from kpedge.errors import KpedgeError
+from kpedge.hub import encoder, unigram, wordpiece
+from kpedge.hub.plan import Plan, Step, Table
+from kpedge.hub.safetensors import Tensor
+
+ARCHITECTURES = encoder.ARCHITECTURES
+NEEDS = "config.json and tokenizer.json"
+
+# For each model_type: the prefix of the encoder's weights, and the two layers of its head.
+_PARTS = {
+    "bert": ("bert.", "bert.pooler.dense", "classifier"),
+    "xlm-roberta": ("roberta.", "classifier.dense", "classifier.out_proj"),
+}
+
+
+@dataclass(frozen=True)
+class _BothTypes:
+    """Each token's embedding, and then each again with what makes the first type the second."""
+
+    tokens: Table
+    difference: NDArray[np.float32]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 2 * self.tokens.shape[0], *self.tokens.shape[1:]
+
+    def rows(self, start: int, stop: int) -> NDArray[np.float32]:
+        count = self.tokens.shape[0]
+        first = self.tokens.rows(min(start, count), min(stop, count))
+        second = self.tokens.rows(max(start - count, 0), max(stop - count, 0))
+        return np.concatenate([first, second + self.difference])
+
+
+def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
+    prefix, hidden, output = _PARTS[config["model_type"]]
+    if weights[f"{output}.bias"].shape != (1,):
+        raise KpedgeError(f"The model in {folder} gives several scores for a text, so it is not a reranker.")
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    # Between the opening token, the query, the text and the closing token, there are only separators.
+    _, _, *separators, text, _ = tokenizer["post_processor"]["pair"]
+    has_second_type = text["Sequence"]["type_id"] == 1
+    if has_second_type or tokenizer["model"]["type"] == "WordPiece":
+        tokens = wordpiece.write(writer, tokenizer, twice=has_second_type)
+    else:
+        tokens = unigram.write(writer, folder)
+    writer.add_pooling_type(gguf.PoolingType.RANK)
+    writer.add_uint32(reranker.SEPARATORS_KEY, len(separators))
+    writer.add_uint32(reranker.TEXT_OFFSET_KEY, tokens if has_second_type else 0)
+
+    weights, head = dict(weights), []
+    for name, original in (("cls", hidden), ("cls.output", output)):
+        for suffix in (".weight", ".bias"):
+            head.append(Step(name + suffix, weights.pop(original + suffix), gguf.GGMLQuantizationType.F32))
+    body = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
+    steps = encoder.describe_body(writer, config, body, kind, tokens, config["max_position_embeddings"])
+    if has_second_type:
+        first, second = body["embeddings.token_type_embeddings.weight"].rows(0, 2)
+        at = [step.name for step in steps].index("token_embd.weight")
+        steps[at] = replace(steps[at], source=_BothTypes(steps[at].source, second - first))
+    return Plan([*steps, *head])
