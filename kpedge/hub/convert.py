@@ -14,9 +14,11 @@ from kpedge import storage
 from kpedge.engine import backend
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
-from kpedge.hub import cross_encoder, decoder, encoder, safetensors
+from kpedge.hub import cross_encoder, decoder, encoder
 from kpedge.hub.catalog import Role
+from kpedge.hub.file_names import weight_files
 from kpedge.hub.plan import Step
+from kpedge.hub.weights import Tensor, tensors
 
 _LAYOUTS = {"chat": decoder, "embedding": encoder, "reranker": cross_encoder}
 _BYTES_PER_WEIGHT = {"Q8_0": 34 / 32, "Q4_K_M": 0.64, "F16": 2}
@@ -26,9 +28,9 @@ _CHUNK = 2_000_000  # Weights in memory at once.
 
 def convert(folder: Path, target: Path, kind: str | None, reporter: Reporter, role: Role = "chat") -> None:
     """Writes `target`, as Q8_0 or Q4_K_M; without `kind`, as suits the model's size. The caller holds its lock."""
-    weights: dict[str, safetensors.Tensor] = {}
-    for name in safetensors.weight_files([path.name for path in folder.iterdir()]):
-        weights |= safetensors.tensors(folder / name)
+    weights: dict[str, Tensor] = {}
+    for name in weight_files([path.name for path in folder.iterdir()]):
+        weights |= tensors(folder / name)
     if not weights:
         raise KpedgeError(f"{folder} has no model*.safetensors file. Give a model's own folder, or a GGUF file.")
     count = sum(math.prod(tensor.shape) for tensor in weights.values())
@@ -52,9 +54,7 @@ def convert(folder: Path, target: Path, kind: str | None, reporter: Reporter, ro
             halfway.unlink(missing_ok=True)
 
 
-def _write(
-    folder: Path, weights: dict[str, safetensors.Tensor], target: Path, kind: str, reporter: Reporter, role: Role
-) -> None:
+def _write(folder: Path, weights: dict[str, Tensor], target: Path, kind: str, reporter: Reporter, role: Role) -> None:
     layout, use = _LAYOUTS[role], "chat" if role == "chat" else "search"
     try:
         config = json.loads((folder / "config.json").read_bytes())

@@ -13,7 +13,7 @@ from kpedge.engine import reranker
 from kpedge.errors import KpedgeError
 from kpedge.hub import encoder, unigram, wordpiece
 from kpedge.hub.plan import Plan, Step, Table
-from kpedge.hub.safetensors import Tensor
+from kpedge.hub.weights import Tensor
 
 ARCHITECTURES = encoder.ARCHITECTURES
 NEEDS = "config.json and tokenizer.json"
@@ -38,9 +38,12 @@ class _BothTypes:
 
     def rows(self, start: int, stop: int) -> NDArray[np.float32]:
         count = self.tokens.shape[0]
-        first = self.tokens.rows(min(start, count), min(stop, count))
-        second = self.tokens.rows(max(start - count, 0), max(stop - count, 0))
-        return np.concatenate([first, second + self.difference])
+        parts = []
+        if start < count:
+            parts.append(self.tokens.rows(start, stop))
+        if stop > count:
+            parts.append(self.tokens.rows(max(start - count, 0), stop - count) + self.difference)
+        return np.concatenate(parts)
 
 
 def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:

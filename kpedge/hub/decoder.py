@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpedge.errors import KpedgeError
-from kpedge.hub import granite, safetensors, tokenizer
+from kpedge.hub import granite, tokenizer
 from kpedge.hub.plan import Plan, Step, gguf_name, stored_as
+from kpedge.hub.weights import Tensor
 
 # GGUF's name for each model_type.
 ARCHITECTURES = {"llama": "llama", "qwen2": "qwen2", "qwen3": "qwen3", "granitemoehybrid": "granite"}
 NEEDS = "config.json, tokenizer.json and tokenizer_config.json"
 
 
-def describe(
-    writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, safetensors.Tensor], kind: Any
-) -> Plan:
+def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
     if _architecture(config) == "granite":
         config, weights = granite.describe(writer, config, weights)
     rope_factors = _dimensions(writer, config)
@@ -63,7 +62,7 @@ def _dimensions(writer: Any, config: dict[str, Any]) -> NDArray[np.float32] | No
     return np.asarray(1 / (fast + (1 - fast) / rope["factor"]), np.float32)
 
 
-def _steps(weights: dict[str, safetensors.Tensor], config: dict[str, Any], kind: Any) -> list[Step]:
+def _steps(weights: dict[str, Tensor], config: dict[str, Any], kind: Any) -> list[Step]:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[_architecture(config).upper()], config["num_hidden_layers"])
     steps = []
     for original, tensor in weights.items():

@@ -1,12 +1,18 @@
-"""Gets files from a Hugging Face repository. huggingface_hub's own download cannot resume in a new process."""
+"""Gets files from a Hugging Face repository.
+
+`hf_hub_download` would start from nothing after every interruption, and does not compare a file with its checksum.
+"""
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import httpx2
 import huggingface_hub
@@ -22,6 +28,11 @@ _TIMEOUT = httpx2.Timeout(
 )
 _FIRST_TIMEOUT = httpx2.Timeout(_TIMEOUT.read, connect=5)
 _ATTEMPTS = 3
+_BUSY = (429, 500, 502, 503, 504)
+# In seconds. A hub that is busy may name a pause of its own.
+_PAUSES, _LONGEST_PAUSE = (1, 3, 9), 60
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -41,12 +52,15 @@ class Repository:
     def download(self, names: list[str], folder: Path, reporter: Reporter) -> None:
         """Puts the files in `folder`. A file gets its name only when it is whole and has the hub's checksum."""
         with self._requests():
-            wanted = [self._describe(name, folder / name) for name in names if not (folder / name).exists()]
+            missing = [name for name in names if not (folder / name).exists()]
+            wanted = _patiently(lambda: [self._describe(name, folder / name) for name in missing], reporter)
             storage.require_space(folder, sum(file.size - file.received() for file in wanted), self.name)
             advance = reporter.task(f"Downloading {self.name}", sum(file.size for file in wanted), "bytes")
+        # The hub's errors are OSErrors too, so they must be named before they are taken for the disk's.
+        with storage.writing_to(folder), self._requests():
             for file in wanted:
-                with storage.writing_to(folder):
-                    file.fetch(advance)
+                advance(file.received())
+                _patiently(functools.partial(file.fetch, advance), reporter)
 
     def _describe(self, name: str, target: Path) -> "_File":
         url = huggingface_hub.hf_hub_url(self.name, name, revision=self.revision, endpoint=_endpoint())
@@ -77,6 +91,11 @@ class Repository:
                     f"The hub refused {self.name} (HTTP {status}). Check the name, and set HF_TOKEN if it is "
                     f"gated or private{other}."
                 ) from error
+            if status in _BUSY:
+                raise KpedgeError(
+                    f"The hub is too busy to send {self.name} (HTTP {status}). Run this again in a few minutes: it "
+                    "continues where it stopped."
+                ) from error
             cause = f"HTTP {status}" if status else str(error) or type(error).__name__
             raise KpedgeError(
                 f"Could not download {self.name} ({cause}). Check the connection and run this again: it continues "
@@ -102,7 +121,6 @@ class _File:
     def fetch(self, advance: Callable[[int], None]) -> None:
         self.target.parent.mkdir(parents=True, exist_ok=True)
         self._partial.touch()
-        advance(self.received())
         failures = 0
         while (before := self.received()) < self.size:
             try:
@@ -141,6 +159,23 @@ class _File:
         digest = hashlib.sha256() if len(self.checksum) == 64 else hashlib.sha1(b"blob %d\0" % self.size)
         with self._partial.open("rb") as file:
             return hashlib.file_digest(file, lambda: digest).hexdigest()
+
+
+def _patiently(request: Callable[[], _Result], reporter: Reporter) -> _Result:
+    """Asks a busy hub again, after pauses that can be cancelled."""
+    for usual in _PAUSES:
+        try:
+            return request()
+        except HfHubHTTPError as error:
+            asked = error.response.headers.get("Retry-After", "")
+            seconds = int(asked) if asked.isdecimal() else usual
+            if error.response.status_code not in _BUSY or seconds > _LONGEST_PAUSE:
+                raise
+        reporter.notice(f"The hub is busy. Trying again in {seconds} s.")
+        for _ in range(10 * seconds):
+            reporter.check()
+            time.sleep(0.1)
+    return request()
 
 
 def _endpoint() -> str | None:

@@ -11,7 +11,8 @@ from pathlib import Path
 from kpedge import storage
 from kpedge.engine.header import Header
 from kpedge.engine.model import parts
-from kpedge.hub.sources import GgufFile, is_model_file
+from kpedge.hub.file_names import is_model_file
+from kpedge.hub.sources import GgufFile
 
 PREFIXES = ("ollama:", "lmstudio:")
 

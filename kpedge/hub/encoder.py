@@ -7,8 +7,9 @@ from typing import Any
 import gguf
 
 from kpedge.errors import KpedgeError
-from kpedge.hub import safetensors, unigram
+from kpedge.hub import unigram
 from kpedge.hub.plan import Plan, Step, gguf_name, stored_as
+from kpedge.hub.weights import Tensor
 
 # GGUF's name for each model_type.
 ARCHITECTURES = {"bert": "bert", "xlm-roberta": "bert"}
@@ -17,9 +18,7 @@ NEEDS = "config.json, tokenizer.json, sentence_bert_config.json and 1_Pooling/co
 _POOLINGS = {("pooling_mode_cls_token",): "CLS", ("pooling_mode_mean_tokens",): "MEAN"}
 
 
-def describe(
-    writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, safetensors.Tensor], kind: Any
-) -> Plan:
+def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
     # A model may have positions beyond those on which it learned to embed.
     trained = json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
     writer.add_pooling_type(_pooling(folder))
@@ -30,7 +29,7 @@ def describe(
 
 
 def describe_body(
-    writer: Any, config: dict[str, Any], weights: dict[str, safetensors.Tensor], kind: Any, tokens: int, longest: int
+    writer: Any, config: dict[str, Any], weights: dict[str, Tensor], kind: Any, tokens: int, longest: int
 ) -> list[Step]:
     """All but the vocabulary and the head. `longest` limits the window."""
     if (config["hidden_act"], config.get("position_embedding_type", "absolute")) != ("gelu", "absolute"):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kpedge.errors import KpedgeError
-from kpedge.hub.safetensors import Tensor
+from kpedge.hub.weights import Tensor
 
 
 def describe(

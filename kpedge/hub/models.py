@@ -14,6 +14,7 @@ from kpedge.engine.model import parts
 from kpedge.errors import KpedgeError, RefusedError
 from kpedge.events import Reporter
 from kpedge.hub import catalog, elsewhere
+from kpedge.hub.file_names import is_inside, is_model_file, preferred_gguf
 from kpedge.hub.sources import (
     CONVERTED,
     CatalogEmbedder,
@@ -22,9 +23,6 @@ from kpedge.hub.sources import (
     HubModel,
     SafetensorsFolder,
     Source,
-    is_inside,
-    is_model_file,
-    preferred_gguf,
 )
 from kpedge.results import ModelInfo
 from kpedge.units import format_size

@@ -11,7 +11,7 @@ import xxhash
 from kpedge import storage
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
-from kpedge.hub.sources import is_inside
+from kpedge.hub.file_names import is_inside
 
 _NAME = re.compile(r"hf:([\w.-]+/[\w.-]+)/(.+)")
 

@@ -1,7 +1,6 @@
 """The forms of `--model`. Each knows where its GGUF file belongs, and how to get it there."""
 
 import os
-import re
 import shutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -14,8 +13,8 @@ from kpedge import storage
 from kpedge.engine.model import parts
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
-from kpedge.hub import safetensors
 from kpedge.hub.catalog import EmbedderEntry, Entry, Role
+from kpedge.hub.file_names import is_inside, preferred_gguf, weight_files
 from kpedge.units import format_size
 
 if TYPE_CHECKING:
@@ -26,7 +25,6 @@ _DESCRIPTIONS = {
     "embedding": ("config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json"),
     "reranker": ("config.json", "tokenizer.json"),
 }
-_PREFERRED_TYPES = ("q4_k_m", "q8_0", "q5_k_m", "q6_k", "q4_0", "f16")
 CONVERTED = "converted.gguf"
 
 
@@ -84,7 +82,7 @@ class SafetensorsFolder(Source):
 
     def _target(self) -> Path:
         """Named for the folder's present content, so that new weights are converted again."""
-        names = [*safetensors.weight_files(os.listdir(self.path)), *_DESCRIPTIONS["chat"]]  # noqa: PTH208
+        names = [*weight_files(os.listdir(self.path)), *_DESCRIPTIONS["chat"]]  # noqa: PTH208
         found = [(self.path / name).stat() for name in names if (self.path / name).exists()]
         stamp = repr([(each.st_size, each.st_mtime_ns) for each in found])
         return self.own_folder() / f"{xxhash.xxh3_64_hexdigest(stamp.encode())}.gguf"
@@ -160,31 +158,12 @@ class HubModel(Source):
         return None
 
 
-def is_model_file(name: str) -> bool:
-    """Leaves out vision projectors, and all but the first part of a split model."""
-    later_part = re.search(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", name)
-    return name.lower().endswith(".gguf") and "mmproj" not in name.lower() and not later_part
-
-
-def preferred_gguf(names: list[str]) -> str | None:
-    def rank(name: str) -> tuple[int, str]:
-        places = (place for place, kind in enumerate(_PREFERRED_TYPES) if kind in name.lower())
-        return next(places, len(_PREFERRED_TYPES)), name
-
-    return min(filter(is_inside, filter(is_model_file, names)), key=rank, default=None)
-
-
-def is_inside(name: str) -> bool:
-    """Whether a name from a user or from the hub stays inside the folder that it is joined to."""
-    return all(re.fullmatch(r"[^\\:\0]+", part) and part not in (".", "..") for part in name.split("/"))
-
-
 def _download_and_convert(
     repository: "Repository", names: list[str], target: Path, kind: str | None, reporter: Reporter, role: Role
 ) -> None:
     from kpedge.hub.convert import convert
 
-    weights = safetensors.weight_files([name for name in names if "/" not in name and is_inside(name)])
+    weights = weight_files([name for name in names if "/" not in name and is_inside(name)])
     if not weights:
         raise KpedgeError(f"{repository.name} holds neither GGUF nor safetensors weights. Choose another repository.")
     downloads = target.with_name("safetensors")

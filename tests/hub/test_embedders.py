@@ -31,13 +31,13 @@ def embed(path, texts):
         return embedder.embed(texts)
 
 
-def test_an_embedder_is_downloaded_once_listed_last_and_removed(hub, models, pulled):
+def test_an_embedder_is_downloaded_once_listed_and_removed(hub, models, pulled):
     assert embed(pulled, ["ab a", "b"]).shape == (2, 64)
     hub.requests.clear()
     assert models.obtain_embedder("auto", Reporter()).name == DEFAULT.name
     assert Workspace().pull_model(f"hf:{DEFAULT.repository}").path == str(pulled)
     assert hub.requests == []
-    listed = Workspace().models()[-2:]
+    listed = [each for each in Workspace().models() if each.kind == "embedding"]
     assert [(each.name, each.path) for each in listed] == [(DEFAULT.name, str(pulled)), (FALLBACK.name, None)]
     assert all("search" in each.summary for each in listed)
     Workspace().remove_model(DEFAULT.name)

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from kpedge import KpedgeError, Progress, Workspace
+from kpedge import Cancelled, KpedgeError, Notice, Progress, Workspace
 from kpedge.engine import machine
+from kpedge.events import Reporter
 from kpedge.hub import catalog
+from kpedge.hub.models import Models
 from tests import tiny
 from tests.support import kpedge
 
@@ -64,6 +66,44 @@ def test_a_small_machine_falls_back_without_asking_for_the_default(hub, publishe
     assert not any(DEFAULT.repository in path for _, path, _ in hub.requests)
 
 
+def test_whoever_has_the_former_fallback_keeps_it_and_is_told_of_a_change(hub, gguf, write, events):
+    for name in ("smollm2-1.7b-Q4_K_M", "smollm2-360m-Q8_0"):
+        write(f"models/{name}.gguf", gguf)
+    assert answer_with(events) == "smollm2-360m"
+    assert FALLBACK.name in events.notices and hub.requests == []
+
+    write(f"models/{FALLBACK.file_name}", gguf)
+    assert answer_with(events) == FALLBACK.name
+    assert "in place of smollm2-360m" in events.notices
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+@pytest.mark.parametrize(("status", "message"), [(403, "refused"), (429, "too busy"), (503, "too busy")])
+def test_the_hubs_errors_are_named_as_its_own(hub, gguf, method, status, message):
+    hub.repositories["owner/repo"] = {"model.gguf": gguf}
+    hub.failures[method] = [status] * 10
+    with pytest.raises(KpedgeError, match=f"{message}.*HTTP {status}"):
+        Workspace().pull_model(NAME)
+
+
+def test_a_busy_hub_is_asked_again(hub, gguf):
+    hub.repositories["owner/repo"] = {"model.gguf": gguf}
+    hub.failures = {"HEAD": [429], "GET": [503, 429]}
+    assert Path(Workspace().pull_model(NAME).path).read_bytes() == gguf
+
+
+def test_the_wait_for_a_busy_hub_can_be_cancelled(hub, gguf, tmp_path, home):
+    hub.repositories["owner/repo"] = {"model.gguf": gguf}
+    hub.failures, hub.retry_after = {"GET": [429]}, 60
+
+    def cancel_at_a_notice(event):
+        reporter.cancelled.value |= isinstance(event, Notice)
+
+    reporter, models = Reporter(cancel_at_a_notice), Models(tmp_path / "models", home)
+    with pytest.raises(Cancelled):
+        models.obtain(models.source(NAME), reporter)
+
+
 @pytest.mark.parametrize("honours_ranges", [True, False])
 def test_a_broken_download_continues_in_a_new_process(hub, gguf, honours_ranges):
     hub.repositories["owner/repo"] = {"model.gguf": gguf}
@@ -98,6 +138,8 @@ def test_a_repository_gives_its_best_gguf_or_its_converted_weights(hub, gguf, pu
         "a-F16.gguf": b"x",
         "mmproj-Q4_K_M.gguf": b"x",
         "../q4_k_m.gguf": b"x",
+        "mtp-Q4_K_M.gguf": b"x",
+        "imatrix-Q4_K_M.gguf": b"x",
         "z-Q4_K_M.gguf": gguf,
     }
     hub.repositories["owner/weights"] = published[0]
