@@ -67,7 +67,8 @@ def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[st
         for suffix in (".weight", ".bias"):
             head.append(Step(name + suffix, weights.pop(original + suffix), gguf.GGMLQuantizationType.F32))
     body = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
-    steps = encoder.describe_body(writer, config, body, kind, tokens, config["max_position_embeddings"])
+    positions = encoder.write_dimensions(writer, config, config["max_position_embeddings"])
+    steps = encoder.body_steps(config, body, kind, tokens, positions)
     if has_second_type:
         first, second = body["embeddings.token_type_embeddings.weight"].rows(0, 2)
         at = [step.name for step in steps].index("token_embd.weight")

@@ -21,17 +21,17 @@ _POOLINGS = {("pooling_mode_cls_token",): "CLS", ("pooling_mode_mean_tokens",): 
 def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
     # A model may have positions beyond those on which it learned to embed.
     trained = json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
+    # The order of the keys is part of the file's fingerprint.
+    positions = write_dimensions(writer, config, trained)
     writer.add_pooling_type(_pooling(folder))
     tokens = unigram.write(writer, folder)
     # The pooler is for classifying; a sentence's vector does not pass through it.
     body = {name: tensor for name, tensor in weights.items() if not name.startswith("pooler.")}
-    return Plan(describe_body(writer, config, body, kind, tokens, trained))
+    return Plan(body_steps(config, body, kind, tokens, positions))
 
 
-def describe_body(
-    writer: Any, config: dict[str, Any], weights: dict[str, Tensor], kind: Any, tokens: int, longest: int
-) -> list[Step]:
-    """All but the vocabulary and the head. `longest` limits the window."""
+def write_dimensions(writer: Any, config: dict[str, Any], longest: int) -> range:
+    """Returns the positions of the window, which has at most `longest` tokens."""
     if (config["hidden_act"], config.get("position_embedding_type", "absolute")) != ("gelu", "absolute"):
         raise KpedgeError("kpedge cannot convert an encoder without GELU or absolute positions. Choose another.")
     # RoBERTa counts positions from after its padding token, and llama.cpp from zero.
@@ -46,9 +46,14 @@ def describe_body(
     writer.add_layer_norm_eps(config["layer_norm_eps"])
     writer.add_token_type_count(config["type_vocab_size"])
     writer.add_causal_attention(False)
+    return range(first, first + window)
 
+
+def body_steps(
+    config: dict[str, Any], weights: dict[str, Tensor], kind: Any, tokens: int, positions: range
+) -> list[Step]:
     # The table of tokens may be padded with rows that no token has.
-    rows = {"position_embd.weight": (first, window), "token_embd.weight": (0, tokens)}
+    rows = {"position_embd.weight": (positions.start, len(positions)), "token_embd.weight": (0, tokens)}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
     steps = []
     for original, whole in weights.items():
