@@ -20,9 +20,11 @@ _HARMLESS_BYTES = 20_000_000
 class Archive:
     """`zipfile` never unpacks more than a member declares, so the declared sizes can be trusted as bounds."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, outer: "Archive | None" = None) -> None:
+        """An archive inside an `outer` one counts against that one's limit."""
         self.zip = zipfile.ZipFile(source.file)
         self._source = source
+        self._outermost: Archive = outer._outermost if outer else self
         self._unpacked = 0
         members = self.zip.infolist()
         self._by_name = {member.filename.replace("\\", "/").casefold(): member for member in members}
@@ -41,8 +43,8 @@ class Archive:
     def member(self, name: str) -> zipfile.ZipInfo:
         """Counts it as unpacked, since a file can refer to one member many times."""
         member = self._by_name[name.casefold()]
-        self._unpacked += member.file_size
-        self._require_room(self._unpacked)
+        self._outermost._unpacked += member.file_size
+        self._require_room(self._outermost._unpacked)
         return member
 
     def read(self, name: str) -> bytes:
@@ -59,11 +61,16 @@ class Archive:
 
     def related(self, part: str = "") -> dict[str, str]:
         """The parts of an Office file that `part` refers to, by the last word of their type, such as "styles"."""
+        return {link.get("Type", "").rpartition("/")[2]: target for link, target in self._links(part)}
+
+    def targets(self, part: str) -> dict[str, str]:
+        """The same, by the id under which `part` refers to each."""
+        return {link.get("Id", ""): target for link, target in self._links(part)}
+
+    def _links(self, part: str) -> list[tuple[ElementTree.Element, str]]:
         folder, name = posixpath.split(part)
-        return {
-            link.get("Type", "").rpartition("/")[2]: resolve(part, link.get("Target", ""))
-            for link in self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
-        }
+        links = self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
+        return [(link, resolve(part, link.get("Target", ""))) for link in links]
 
     def _require_room(self, size: int) -> None:
         if size > limits.UNPACKED_BYTES:

@@ -1,31 +1,33 @@
 """Word documents. The body is parsed as a stream, so a long one shows progress and takes little memory."""
 
-import contextlib
+import io
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from xml.etree.ElementTree import Element, XMLPullParser
 
-from kpedge.documents import tables, word_symbols
+from kpedge.documents import formats, tables, word_chunks, word_runs, word_tables
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, Draft, squeezed, superscript
+from kpedge.documents.draft import Block, Draft, require_room, squeezed
 from kpedge.documents.source import Source
-from kpedge.documents.word_styles import Numbering, Styles, is_on, localize, setting
+from kpedge.documents.word_lists import BULLET, Lists
+from kpedge.documents.word_styles import Styles, is_on, localize
 
 _CHUNK = 1 << 18
-_CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# Properties, tracked deletions, the second copy of a drawing, and pronunciation guides.
-_UNREAD = {"pPr", "rPr", "sdtPr", "del", "moveFrom", "Fallback", "rt"}
-_MAX_COLUMNS = 64
+_MAX_NESTING = 5
+_PAGE_NUMBER = re.compile(
+    r"(?:[\W\d第页頁共]|\b(?:page|p|seite|p[aá]gina|стр|of|von|de|sur|di|van|из)\b)*", re.IGNORECASE
+)
 
 
 def read(source: Source) -> Document:
-    archive, draft = Archive(source), Draft(source)
-    main = archive.related().get("officeDocument", "word/document.xml")
-    reader = _Reader(source, archive, main)
-    for element in _body(source, archive, main):
-        draft.add(reader.blocks([element]))
-        draft.add(reader.take_notes())
-    return draft.finish("docx")
+    reader, draft = _Reader(source, Archive(source)), Draft(source)
+    body = reader.body()
+    draft.add([*reader.margin("header"), *body])
+    draft.leave_headings()
+    draft.add(reader.margin("footer"))
+    return replace(draft.finish("docx"), title=reader.title())
 
 
 def _body(source: Source, archive: Archive, main: str) -> Iterator[Element]:
@@ -51,113 +53,143 @@ def _body(source: Source, archive: Archive, main: str) -> Iterator[Element]:
 
 
 class _Reader:
-    def __init__(self, source: Source, archive: Archive, main: str) -> None:
-        related = archive.related(main)
+    def __init__(self, source: Source, archive: Archive, nesting: int = 0) -> None:
+        self._source, self._archive, self._nesting = source, archive, nesting
+        self._main = archive.related().get("officeDocument", "word/document.xml")
+        self._related, self._targets = archive.related(self._main), archive.targets(self._main)
+        self._styles = Styles(self._part("styles"))
+        self._lists = Lists(self._part("numbering"), self._styles.language)
+        self._notes = word_runs.Notes([*self._part("footnotes"), *self._part("endnotes")])
+        self._sections: list[Element] = []
+        self._title = ""
+        self._objects = 0
 
-        def part(name: str) -> Element:
-            return localize(archive.xml(related.get(name, f"word/{name}.xml")))
+    def body(self) -> list[Block]:
+        """Footnotes and endnotes follow the paragraph that cites them, so that they are found with it."""
+        blocks: list[Block] = []
+        size = 0
+        for element in _accepted(_body(self._source, self._archive, self._main)):
+            self._sections += element.iter("sectPr")
+            found = list(self._blocks([element]))
+            found += [Block(f"{mark} {self._flat(note)}") for mark, note in self._notes.take_cited()]
+            require_room(self._source, size := size + sum(len(block.text) for block in found))
+            blocks += found
+        if self._objects:
+            self._source.notice(
+                f"has {self._objects:,} chart(s) or embedded object(s), which were left out. "
+                "To add their text, save the document as a PDF."
+            )
+        return blocks
 
-        self._source = source
-        self._styles = Styles(part("styles"))
-        self._numbering = Numbering(part("numbering"))
-        self._notes = {
-            (f"{note.tag}Reference", note.get("id")): note for note in (*part("footnotes"), *part("endnotes"))
-        }
-        self._note_count = 0
-        self._cited: list[Element] = []
+    def margin(self, side: str) -> list[Block]:
+        """The page headers or footers of the body that was read, each line once, without page numbers."""
+        has_even_pages = is_on(self._part("settings"), "evenAndOddHeaders")
+        shown = {"default": True, "even": has_even_pages, "first": False}
+        names: dict[str, None] = {}
+        inherited: dict[str, str] = {}
+        for section in self._sections:
+            inherited |= {
+                each.get("type", "default"): each.get("id", "") for each in section.findall(f"{side}Reference")
+            }
+            shown["first"] = is_on(section, "titlePg")
+            names |= {self._targets.get(link, ""): None for pages, link in inherited.items() if shown.get(pages)}
+        lines: dict[str, None] = {}
+        for name in names:
+            part = localize(self._archive.xml(name))
+            fields = [
+                f"{each.text} {each.get('instr')}" for each in part.iter() if each.tag in ("instrText", "fldSimple")
+            ]
+            is_numbered = any("PAGE" in field.upper() for field in fields)
+            for block in self._blocks(part):
+                if not (is_numbered and _is_page_number(block.text)):
+                    lines[block.text] = None
+        return [Block(line) for line in lines]
 
-    def blocks(self, elements: Iterable[Element]) -> Iterator[Block]:
-        for element in elements:
+    def title(self) -> str:
+        """The one on the page comes first, since that in the properties is often left over from a template."""
+        properties = self._archive.xml(self._archive.related().get("core-properties", "docProps/core.xml"))
+        return squeezed(self._title or properties.findtext("{*}title", ""))
+
+    def _part(self, name: str) -> Element:
+        return localize(self._archive.xml(self._related.get(name, f"word/{name}.xml")))
+
+    def _blocks(self, elements: Iterable[Element]) -> Iterator[Block]:
+        for element in _accepted(elements):
             if element.tag == "p":
                 yield from self._paragraph(element)
             elif element.tag == "tbl":
                 yield from self._table(element)
-            elif element.tag not in _UNREAD:
-                yield from self.blocks(element)
-
-    def take_notes(self) -> Iterator[Block]:
-        """Footnotes and endnotes follow the paragraph that cites them, so that they are found with it."""
-        while self._cited:
-            note = self._cited.pop(0)
-            self._note_count += 1
-            yield Block(f"[{self._note_count}] {self._flat(note)}")
+            elif element.tag == "altChunk":
+                yield from self._embedded(self._targets.get(element.get("id", ""), ""))
+            elif element.tag == "relIds":  # SmartArt, whose words are in a part of their own.
+                diagram = localize(self._archive.xml(self._targets.get(element.get("dm", ""), "")))
+                yield from self._blocks(diagram.iter("p"))
+            elif element.tag in word_runs.OBJECTS:
+                self._objects += 1
+            elif element.tag not in word_runs.UNREAD:
+                yield from self._blocks(element)
 
     def _flat(self, element: Element) -> str:
-        return squeezed(" ".join(block.text for block in self.blocks(element)))
+        self._source.reporter.check()
+        return squeezed(" ".join(block.text for block in self._blocks(element)))
 
     def _paragraph(self, paragraph: Element) -> Iterator[Block]:
-        boxes: list[Element] = []
-        text = "\n".join(filter(None, map(squeezed, "".join(self._inline(paragraph, boxes)).split("\n"))))
+        text, anchored = word_runs.read(paragraph, self._styles, self._notes)
         style = self._styles.of(paragraph)
-        label = self._numbering.next(style.list_id, style.list_level)
-        if text and style.heading:
-            yield Block(text if label in (None, "-") else f"{label} {text}", level=style.heading)
-        elif text and not style.contents:
-            yield Block(text) if label is None else Block(f"{'  ' * style.list_level}{label} {text}", item=True)
-        yield from self.blocks(boxes)
-
-    def _inline(self, parent: Element, boxes: list[Element]) -> Iterator[str]:
-        for element in parent:
-            if element.tag == "t":
-                text = (element.text or "").replace("\n", " ")
-                yield superscript(text) if setting(parent, "rPr/vertAlign") == "superscript" else text
-            elif element.tag in _CHARACTERS:
-                yield _CHARACTERS[element.tag]
-            elif element.tag == "sym":
-                yield word_symbols.character(element)
-            elif element.tag == "txbxContent":
-                boxes.append(element)
-            elif (note := self._notes.pop((element.tag, element.get("id")), None)) is not None:
-                self._cited.append(note)
-                yield f"[{self._note_count + len(self._cited)}]"
-            elif element.tag not in _UNREAD and not is_on(element, "rPr/vanish"):
-                # The parts of an equation would otherwise run together: 1/2 as 12.
-                yield {"den": "/", "sup": "^"}.get(element.tag, "") if len(element) else ""
-                yield from self._inline(element, boxes)
+        properties = paragraph.find("pPr")
+        # Word gives no number to a paragraph that is hidden together with its mark.
+        if text or properties is None or not self._styles.look(properties, paragraph).hidden:
+            label, level = self._lists.next(style)
+            if style.name == "title":
+                self._title = self._title or text
+            if text and style.heading:
+                yield Block(text if label in ("", BULLET) else f"{label} {text}", level=style.heading)
+            elif text and not style.is_contents:
+                yield Block(f"{'  ' * level}{label} {text}", item=True) if label else Block(text)
+        yield from self._blocks(anchored)
 
     def _table(self, table: Element) -> Iterator[Block]:
-        rows = [(row, list(_children(row, "tc"))) for row in _children(table, "tr") if row.find("trPr/del") is None]
-        if len(rows) == 1 or all(len(cells) == 1 for _, cells in rows):  # It only frames some paragraphs.
-            yield from self.blocks(cell for _, cells in rows for cell in cells)
+        grid = word_tables.grid(table)
+        if len(grid) == 1 or all(len(cells) == 1 for _, cells in grid):  # It only frames some paragraphs.
+            yield from self._blocks(cell for _, cells in grid for cell in cells)
         else:
-            yield tables.block(tables.with_forms(self._rows(rows)), self._source)
+            yield tables.block(tables.with_forms(word_tables.rows(grid, self._styles, self._flat)), self._source)
 
-    def _rows(self, rows: list[tuple[Element, list[Element]]]) -> Iterator[tables.Row]:
-        above: dict[int, str] = {}
-        # A form has labels down its left side, and no header.
-        bold = [list(map(_is_bold, cells)) for _, cells in rows[:2]]
-        is_form = bold == [[True, False]] * 2
-        for number, (row, cells) in enumerate(rows, 1):
-            self._source.reporter.check()
-            column = _count(row, "trPr/gridBefore", 0)
-            texts: dict[int, str] = {}
-            merged: set[int] = set()
-            for cell in cells:
-                continued = cell.find("tcPr/vMerge") is not None and setting(cell, "tcPr/vMerge") != "restart"
-                covered = range(column, column + max(_count(cell, "tcPr/gridSpan", 1), 1))
-                if text := self._flat(cell) or (above.get(column, "") if continued else ""):
-                    texts |= dict.fromkeys(covered, text)
-                    merged.update(covered[1:])
-                column = covered.stop
-            above = texts
-            is_header = is_on(row, "trPr/tblHeader") or (number == 1 and bold == [[True, True], [False, False]])
-            yield tables.Row(number, texts, frozenset(merged), is_header or (False if is_form else None))
+    def _embedded(self, name: str) -> list[Block]:
+        """A file that Word shows as a part of the body."""
+        if name not in self._archive or self._nesting >= _MAX_NESTING:
+            self._objects += 1
+            return []
+        data = self._archive.read(name)
+        inner = replace(self._source, file=io.BytesIO(data), size=len(data))
+        if formats.is_archive(data):
+            return _Reader(inner, Archive(inner, self._archive), self._nesting + 1).body()
+        return word_chunks.blocks(inner, name)
 
 
-def _children(parent: Element, tag: str) -> Iterator[Element]:
-    """Looks through the content controls that may wrap rows and cells."""
-    for child in parent:
-        if child.tag == tag:
-            yield child
-        elif child.tag in ("sdt", "sdtContent", "customXml"):
-            yield from _children(child, tag)
+def _accepted(elements: Iterable[Element]) -> Iterator[Element]:
+    """A paragraph whose mark is a tracked deletion runs on into the next one, and has no number of its own."""
+    carried: list[Element] = []
+    for element in elements:
+        if element.tag == "p":
+            if is_on(element, "pPr/rPr/del") or is_on(element, "pPr/rPr/moveFrom"):
+                carried += [child for child in element if child.tag != "pPr"]
+                continue
+            element[:0], carried = carried, []
+        elif carried and element.tag in ("tbl", "sdt", "altChunk"):
+            yield _paragraph_of(carried)
+            carried = []
+        yield element
+    if carried:
+        yield _paragraph_of(carried)
 
 
-def _is_bold(cell: Element) -> bool:
-    return any(is_on(run, "rPr/b") for run in cell.iter("r"))
+def _paragraph_of(runs: list[Element]) -> Element:
+    paragraph = Element("p")
+    paragraph.extend(runs)
+    return paragraph
 
 
-def _count(element: Element, path: str, default: int) -> int:
-    with contextlib.suppress(ValueError):
-        return min(int(setting(element, path) or default), _MAX_COLUMNS)
-    return default
+def _is_page_number(text: str) -> bool:
+    """A phone number has more digits."""
+    return sum(map(str.isdigit, text)) <= 6 and _PAGE_NUMBER.fullmatch(text) is not None

@@ -1,13 +1,16 @@
 """EPUB books: the chapters in reading order, under their headings."""
 
 import contextlib
+import functools
+from dataclasses import replace
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError
 
 from kpedge.documents import html
 from kpedge.documents.archive import Archive, resolve
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, Draft
+from kpedge.documents.draft import Block, Draft, squeezed
+from kpedge.documents.iso_date import iso_date
 from kpedge.documents.source import Source
 
 _OPENING_BLOCKS = 3
@@ -24,13 +27,24 @@ def read(source: Source) -> Document:
     _refuse_drm(source, archive, chapters)
 
     titles = _titles(source, archive, items)
-    draft.enter(6, package.findtext(".//{*}title", ""))  # At the deepest level, so that any heading replaces it.
+    title = squeezed(package.findtext(".//{*}title", ""))
+    draft.enter(6, title)  # At the deepest level, so that any heading replaces it.
     present = [name for name in chapters if name in archive]
     if chapters and not present:
         raise source.refusal("is damaged: its chapters are missing. Get a new copy.")
     advance = source.progress(len(present), "steps")
+
+    @functools.cache
+    def sheet(name: str) -> str:
+        return archive.read(name).decode("utf-8-sig", "replace") if name in archive else ""
+
+    def chapter(name: str) -> list[Block]:
+        page = html.parse(archive.read(name), source, xhtml=True)
+        links = (link.attributes["href"] or "" for link in page.css("link[rel=stylesheet][href]"))
+        return html.blocks(page.body, source, {link: sheet(_target(name, link)) for link in links})
+
     for name in present:
-        blocks = html.blocks(html.parse(archive.read(name), source, xhtml=True).body, source)
+        blocks = chapter(name)
         # A file that the contents do not list continues the chapter before it.
         if blocks and name in titles:
             draft.leave_headings()
@@ -41,7 +55,15 @@ def read(source: Source) -> Document:
         advance(1)
     if missing := len(chapters) - len(present):
         source.notice(f"lacks {missing:,} of its {len(chapters):,} chapters. Get a new copy to add them.")
-    return draft.finish("epub")
+    return replace(draft.finish("epub"), title=title, date=_published(package))
+
+
+def _published(package: Element) -> str:
+    for date in package.iterfind(".//{*}date"):
+        events = [value for name, value in date.attrib.items() if name.endswith("event")]
+        if all("publication" in event for event in events):
+            return iso_date(date.text or "")
+    return ""
 
 
 def _target(member: str, reference: str | None) -> str:

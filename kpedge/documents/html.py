@@ -1,15 +1,16 @@
 """HTML as headings, paragraphs, lists and tables, with no markup left."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from kpedge.documents import tables, web_page
+from kpedge.documents import inline, tables, web_elements, web_head, web_page, web_styles
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, Draft, squeezed, superscript
+from kpedge.documents.draft import Block, Draft, squeezed
+from kpedge.documents.numerals import numeral
 from kpedge.documents.source import Source
-from kpedge.documents.word_styles import numeral
 
 _DECLARED = re.compile(rb"<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*[\"']?\s*([\w:.-]+)", re.IGNORECASE)
 # In XHTML any element can close itself. An HTML parser would take the rest of the file for the inside of <title/>.
@@ -21,10 +22,18 @@ _BLOCKS = {
     *("summary", "table", "td", "th", "tr", "dt", "dd", "li", "ol", "ul", "pre", *_HEADINGS),
 }
 _UNREAD = {
-    *("script", "style", "noscript", "template", "svg", "canvas", "iframe", "object", "video", "audio", "nav"),
-    *("select", "textarea", "dialog", "rt", "rp", "annotation", "annotation-xml", "title", "del"),
+    *("script", "style", "noscript", "template", "canvas", "iframe", "object", "video", "audio", "nav"),
+    *("dialog", "datalist", "rt", "rp", "annotation", "annotation-xml", "title"),
 }
-_NUMERALS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+# Side by side in a <div> that has no words of its own, these are boxes, and not the parts of one word.
+_BOXES = {"span", "a", "label", "button", "time", "small", "data"}
+# By a list's `type` or `list-style`.
+_NUMERALS = {
+    **{"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman", "1": "decimal"},
+    **{f"{case}-{name}": f"{case}Letter" for case in ("lower", "upper") for name in ("alpha", "latin")},
+    **{"lower-roman": "lowerRoman", "upper-roman": "upperRoman", "lower-greek": "lowerGreek", "decimal": "decimal"},
+    **{"decimal-leading-zero": "decimalZero", "cjk-ideographic": "chineseCounting"},
+}
 _MAX_SPAN = 1000
 _MAX_DEPTH = 9
 _NODES_PER_CHECK = 5000
@@ -34,26 +43,41 @@ def read(source: Source) -> Document:
     source.file.seek(0)
     tree = parse(source.file.read(source.size), source)
     scripted = tree.css_first("script") is not None
-    found = blocks(web_page.content(tree), source)
+    title, date = web_head.title(tree), web_head.date(tree)
+    web_styles.apply(tree, {})
+    content = web_page.content(tree)
+    found = [] if content is None else _Writer(source).write(content)
     draft = Draft(source)
-    if title := tree.css_first("head > title"):
-        draft.enter(len(_HEADINGS), title.text())  # At the deepest level, so that any heading replaces it.
+    draft.enter(len(_HEADINGS), title)  # At the deepest level, so that any heading replaces it.
     draft.add(found)
     if not found and scripted:
         raise source.refusal("has no text: its scripts make the page. Print it to a PDF from a browser, and add that.")
-    return draft.finish("html")
+    return replace(draft.finish("html"), title=title, date=date)
 
 
-def parse(data: bytes, source: Source, xhtml: bool = False) -> LexborHTMLParser:
+def parse(data: bytes, source: Source, xhtml: bool = False, charset: str | None = None) -> LexborHTMLParser:
     declared = _DECLARED.search(data, 0, 8192)
-    text = source.decode(data, declared[1].decode() if declared else None)
+    text = source.decode(data, charset or (declared[1].decode() if declared else None))
     if xhtml or text.startswith("<?xml"):
         text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
     return LexborHTMLParser(text)
 
 
-def blocks(root: LexborNode | None, source: Source) -> list[Block]:
-    return [] if root is None else _Writer(source).write(root)
+def blocks(body: LexborNode | None, source: Source, sheets: Mapping[str, str] | None = None) -> list[Block]:
+    """All that a browser shows of a page, menus too. `sheets` has the style sheets that it links to, by address."""
+    if body is None:
+        return []
+    web_styles.apply(body.parser, sheets or {})
+    return _Writer(source).write(body)
+
+
+@dataclass
+class _List:
+    """`style` is how its numbers are written, or None for bullets."""
+
+    style: str | None
+    number: int = 1
+    step: int = 1
 
 
 class _Writer:
@@ -61,7 +85,7 @@ class _Writer:
         self._source = source
         self._blocks: list[Block] = []
         self._pieces: list[str] = []
-        self._lists: list[int | None] = []  # The next number of each open list, or None for bullets.
+        self._lists: list[_List] = []
         self._label = ""
 
     def write(self, root: LexborNode) -> list[Block]:
@@ -85,16 +109,21 @@ class _Writer:
         """Returns whether the children are still to be read."""
         if tag in _BLOCKS:
             self._flush()
+        elif tag in _BOXES and _follows_box(node):
+            self._pieces.append(inline.APART)
+        if node.attributes.get("role") in ("checkbox", "radio", "switch") and tag != "input":
+            self._pieces.append(inline.tick(node.attributes.get("aria-checked") == "true"))
+        position = node.attributes.get(web_styles.POSITION) if tag == "span" else tag
         if tag == "br":
             self._pieces.append("\n")
-        elif tag == "sup" and len(text := node.text().strip()) < 30:
-            # A link here is the mark of a citation, which would stand in the middle of a phrase.
-            linked = node.css_first("a") or (node.parent and node.parent.tag == "a")
-            self._pieces.append("" if linked else superscript(text))
+        elif (shown := web_elements.text(node, tag)) is not None:
+            self._pieces.append(shown.replace("\n", " "))
+        elif position in ("sup", "sub") and len(text := inline.joined([node.text()])) < 30:
+            self._pieces.append(inline.lowered(text) if position == "sub" else _raised(node, text))
         elif tag == "pre":
             for line_break in node.css("br"):
                 line_break.replace_with("\n")
-            self._blocks.append(Block(node.text().replace("\xa0", " ")))
+            self._blocks.append(Block(inline.joined([node.text().replace(inline.APART, "")]).replace("\xa0", " ")))
         elif tag in _HEADINGS and node.css_first("p, table, h1, h2, h3, h4, h5, h6") in (None, node):
             image = node.css_first("img[alt]")
             title = self._flat(node).rstrip("¶# ") or (image and image.attributes["alt"]) or ""
@@ -109,14 +138,18 @@ class _Writer:
 
     def _enter_list(self, tag: str, node: LexborNode) -> None:
         if tag in ("ul", "ol"):
-            self._lists.append(_number(node, "start") if tag == "ol" else None)
+            style = _numerals(node) or ("decimal" if tag == "ol" else None)
+            if "reversed" in node.attributes:
+                items = sum(child.tag == "li" for child in node.iter())
+                self._lists.append(_List(style, _number(node, "start", items), -1))
+            else:
+                self._lists.append(_List(style, _number(node, "start")))
         elif tag == "li":
-            number = self._lists[-1] if self._lists else None
-            mark = "-"
-            if number is not None:
-                number = _number(node, "value", number)
-                style = _NUMERALS.get((node.parent and node.parent.attributes.get("type")) or "")
-                self._lists[-1], mark = number + 1, f"{numeral(number, style) if number < _MAX_SPAN else number}."
+            current = self._lists[-1] if self._lists else _List(None)
+            number = _number(node, "value", current.number)
+            current.number = number + current.step
+            style = _numerals(node) or current.style
+            mark = f"{numeral(number, style)}." if style else "-"
             self._label = f"{'  ' * min(len(self._lists) - 1, _MAX_DEPTH)}{mark} "
 
     def _close(self, tag: str) -> None:
@@ -128,14 +161,14 @@ class _Writer:
             self._label = ""
 
     def _flush(self) -> None:
-        text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(squeezed, "".join(self._pieces).split("\n")))).strip()
+        text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(squeezed, inline.joined(self._pieces).split("\n")))).strip()
         self._pieces.clear()
         if text:
             self._blocks.append(Block(self._label + text, item=bool(self._label)))
             self._label = ""
 
     def _flat(self, node: LexborNode) -> str:
-        return squeezed(" ".join(block.text for block in blocks(node, self._source)))
+        return squeezed(" ".join(block.text for block in _Writer(self._source).write(node)))
 
     def _rows(self, rows: list[tuple[LexborNode, list[LexborNode]]]) -> Iterator[tables.Row]:
         hanging: dict[int, tuple[int, str, bool]] = {}  # By column: the last row, the text, whether it is merged.
@@ -156,6 +189,29 @@ class _Writer:
             texts = {column: text for column, (_, text, _) in sorted(hanging.items()) if text}
             merged = frozenset(column for column in list(texts)[1:] if hanging[column][2])
             yield tables.Row(number, texts, merged, True if header else False if labelled else None)
+
+
+def _follows_box(node: LexborNode) -> bool:
+    before, parent = node.prev, node.parent
+    if before is None or parent is None or before.tag not in _BOXES:
+        return False
+    left, right = before.text(), node.text()
+    if "button" in (node.tag, before.tag) or node.tag == before.tag != "span":
+        return True
+    touch = left[-1:].isalnum() and (right[:1].isalnum() or right[:1] in "$€£¥")
+    is_spelled = (len(left) == 1 and left.isalpha()) or (len(right) == 1 and right.isalpha())
+    return touch and not is_spelled and parent.tag in ("div", "li") and not parent.text(deep=False).strip()
+
+
+def _raised(node: LexborNode, text: str) -> str:
+    # A link here is the mark of a citation, which would stand in the middle of a phrase.
+    is_linked = node.css_first("a") or (node.parent and node.parent.tag == "a")
+    return inline.GAP if is_linked else inline.raised(text.replace("\n", " "))
+
+
+def _numerals(node: LexborNode) -> str | None:
+    names = (node.attributes.get(web_styles.NUMERALS) or node.attributes.get("type") or "").split()
+    return next((_NUMERALS[name] for name in names if name in _NUMERALS), None)
 
 
 def _reversed_children(node: LexborNode) -> list[LexborNode | str]:

@@ -1,4 +1,4 @@
-"""Markdown. Tables and [[links]] are rewritten line for line, so that line numbers stay those of the file."""
+"""Markdown. Tables, [[links]] and struck text are rewritten line for line, so line numbers stay those of the file."""
 
 import itertools
 import re
@@ -8,9 +8,10 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-from kpedge.documents import tables
+from kpedge.documents import inline, tables
 from kpedge.documents.document import Document, Section, Trail
 from kpedge.documents.draft import require_room, squeezed
+from kpedge.documents.iso_date import iso_date
 from kpedge.documents.source import Source
 
 _FRONT_MATTER = re.compile(
@@ -18,6 +19,16 @@ _FRONT_MATTER = re.compile(
 )
 # Directly behind a name, as in x[[1]], brackets are an index.
 _CODE_OR_LINK = re.compile(r"`[^`]*`|!?(?<![A-Za-z0-9)])\[\[(?! )([^\[\]|]+?)(?:\\?\|([^\[\]]*))?\]\](?!\()")
+_MAY_BE_UNSHOWN = re.compile(r"~~|<!--|<(?:s|del|strike)\b|line-through", re.IGNORECASE)
+_UNSHOWN = re.compile(
+    r"""(?P<kept> \\. | (?<!`)(?P<ticks>`++) .{1,2000}? (?<!`)(?P=ticks)(?!`) | https?://[^\s~]*+(?:~[^\s~]++)*+ )
+    | (?<!~)~~(?=[^\s~]) (?: [^~] | ~(?!~) )++ (?<=\S)~~(?!~)
+    | <(?P<tag>s|del|strike)(?:\s[^<>]*)?> .{0,10000}? </(?P=tag)>
+    | <(?P<styled>span|p|div)\s[^<>]*line-through[^<>]*> .{0,10000}? </(?P=styled)>
+    | <!-- .{0,10000}? -->""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+_PROPERTY = r"""^{}[ \t]*[:=][ \t]*(["']?)(.+?)\1[ \t]*$"""
 _CHARACTERS_PER_REPORT = 100_000
 _BAR = re.compile(r"(?<!\\)\|")
 _LINK_IN_TITLE = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
@@ -26,13 +37,11 @@ _LINK_IN_TITLE = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 def read(source: Source) -> Document:
     text = source.text()
     lines = text.split("\n")
-    has_links = "[[" in text
-    advance = source.progress(len(text) * (1 + has_links), "bytes")
+    needs_edits = "[[" in text or _MAY_BE_UNSHOWN.search(text) is not None
+    advance = source.progress(len(text) * (1 + needs_edits), "bytes")
     # Links go first: the bar in [[target|alias]] would end a table's cell.
-    if has_links:
-        blocks = (token.map for token in _parse(text, advance) if token.type in ("fence", "code_block"))
-        code = {number for block in blocks if block for number in range(*block)}
-        lines = [line if n in code else _CODE_OR_LINK.sub(_link, line) for n, line in enumerate(lines)]
+    if needs_edits:
+        _edit(lines, _parse(text, advance))
     linked = "\n".join(lines)
     tokens = _parse(linked, advance)
     if len(linked) < len(text):
@@ -45,7 +54,8 @@ def read(source: Source) -> Document:
             lines[number] = line
             require_room(source, size := size + len(line))
     text = "\n".join(lines)
-    return Document(source.name, text, "markdown", tuple(_sections(text, tokens)))
+    title, date = _property(text, "title"), iso_date(_property(text, "(?:date|published)"))
+    return Document(source.name, text, "markdown", tuple(_sections(text, tokens)), title, date)
 
 
 def sections(text: str) -> tuple[Section, ...]:
@@ -72,6 +82,38 @@ def _parse(text: str, advance: Callable[[int], None] = lambda _: None) -> list[T
     tokens = parser.parse(body.replace("\r", " "))
     advance(len(text) - reported)
     return tokens
+
+
+def _property(text: str, name: str) -> str:
+    """A value of one line in the front matter."""
+    front = _FRONT_MATTER.match(text)
+    found = front and re.search(_PROPERTY.format(name), front[0], re.MULTILINE | re.IGNORECASE)
+    return found[2] if found and found[2].strip("|>-\"'") else ""
+
+
+def _edit(lines: list[str], tokens: Sequence[Token]) -> None:
+    """Rewrites links and leaves out what is struck through or a comment, everywhere but in code."""
+    blocks = (token.map for token in tokens if token.type in ("fence", "code_block"))
+    code = {number for block in blocks if block for number in range(*block)}
+    for number, line in enumerate(lines):
+        if "[[" in line and number not in code:
+            lines[number] = _CODE_OR_LINK.sub(_link, line)
+    for token in tokens:
+        if token.type in ("paragraph_open", "heading_open", "html_block", "tr_open") and token.map:
+            start, end = token.map
+            if _MAY_BE_UNSHOWN.search(block := "\n".join(lines[start:end])):
+                lines[start:end] = inline.joined([_UNSHOWN.sub(_shown, block)]).split("\n")
+
+
+def _shown(match: re.Match[str]) -> str:
+    """Line ends stay, and so do the bars between a table's cells."""
+    if match["kept"]:
+        return match[0]
+    before, after = match.string[match.start() - 1 : match.start()], match.string[match.end() : match.end() + 1]
+    if "\n" in match[0]:
+        return "\n" * match[0].count("\n")
+    bars = "|" * len(_BAR.findall(match[0])) if match.string.startswith("|") and "[[" not in match[0] else ""
+    return bars or (inline.struck(match[0]) if before.strip() and after.strip() else inline.GAP)
 
 
 def _link(match: re.Match[str]) -> str:

@@ -1,15 +1,14 @@
-"""What Word's styles and list definitions make of a paragraph: a heading, or an item with a label."""
+"""What Word's styles make of a paragraph or a run: a heading, an item of a list, struck or hidden text."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-_LEVELS = 9
-_ROMAN = (
-    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l")),
-    *((40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
-)
+LEVELS = 9
+_OFF = ("0", "false", "off")
+# Set by both a paragraph's style and a run's, one of these is off again.
+_TOGGLES = ("b", "strike", "vanish")
 
 
 def localize(root: Element) -> Element:
@@ -28,7 +27,11 @@ def setting(element: Element, path: str) -> str | None:
 
 def is_on(element: Element, path: str) -> bool:
     found = _descend(element, path)
-    return found is not None and found.get("val") not in ("0", "false", "off")
+    return found is not None and found.get("val") not in _OFF
+
+
+def number(text: str | None, default: int) -> int:
+    return int(text) if text and text.isdecimal() and len(text) < 6 else default
 
 
 def _descend(element: Element, path: str) -> Element | None:
@@ -42,17 +45,36 @@ def _descend(element: Element, path: str) -> Element | None:
 
 @dataclass(frozen=True)
 class Style:
-    """`heading` is a level, or 0. `contents` marks a line of a generated table of contents."""
+    """A paragraph's style. `ids` has its own and those that it is based on. `heading` is a level, or 0."""
 
+    ids: tuple[str, ...]
+    name: str
     heading: int
-    contents: bool
     list_id: str | None
-    list_level: int
+    list_level: int | None
+
+    @property
+    def is_contents(self) -> bool:
+        """Whether this is a line of a generated table of contents."""
+        return re.fullmatch(r"toc ?[1-9]", self.name) is not None
+
+
+@dataclass(frozen=True)
+class Look:
+    """How a run is shown. `position` is "superscript", "subscript" or neither."""
+
+    bold: bool
+    struck: bool
+    hidden: bool
+    position: str
+    font: str
 
 
 class Styles:
     def __init__(self, root: Element) -> None:
         self._styles = {style.get("styleId"): style for style in root.findall("style")}
+        self._run_properties: dict[str | None, dict[str, str]] = {}
+        self.language = setting(root, "docDefaults/rPrDefault/rPr/lang") or "en"
 
     def of(self, paragraph: Element) -> Style:
         style_id = setting(paragraph, "pPr/pStyle")
@@ -66,13 +88,35 @@ class Styles:
         if named := re.fullmatch(r"heading ?([1-9])|title", name):
             heading = int(named[1] or 1)
         else:
-            heading = _number(inherited("pPr/outlineLvl"), _LEVELS) + 1
+            heading = number(inherited("pPr/outlineLvl"), LEVELS) + 1
+        level = inherited("pPr/numPr/ilvl")
         return Style(
-            heading if heading <= _LEVELS else 0,
-            re.fullmatch(r"toc ?[1-9]", name) is not None,
+            tuple(each.attrib["styleId"] for each in chain[1:]),
+            name,
+            heading if heading <= LEVELS else 0,
             inherited("pPr/numPr/numId"),
-            min(_number(inherited("pPr/numPr/ilvl"), 0), _LEVELS - 1),
+            min(number(level, 0), LEVELS - 1) if level else None,
         )
+
+    def look(self, run: Element, paragraph: Element) -> Look:
+        own = _properties(run)
+        outer, inner = self._inherited(setting(paragraph, "pPr/pStyle")), self._inherited(own.get("rStyle"))
+        found = outer | inner
+        for name in _TOGGLES:
+            if name in outer and name in inner:
+                found[name] = "off" if (outer[name] in _OFF) == (inner[name] in _OFF) else "on"
+        found |= own
+        on = {name for name, value in found.items() if value not in _OFF}
+        struck = "strike" in on or "dstrike" in on
+        return Look("b" in on, struck, "vanish" in on, found.get("vertAlign", ""), found.get("rFonts", ""))
+
+    def _inherited(self, style_id: str | None) -> dict[str, str]:
+        if style_id not in self._run_properties:
+            found: dict[str, str] = {}
+            for style in self._ancestry(style_id):
+                found = _properties(style) | found
+            self._run_properties[style_id] = found
+        return self._run_properties[style_id]
 
     def _ancestry(self, style_id: str | None) -> Iterator[Element]:
         seen = set()
@@ -82,60 +126,5 @@ class Styles:
             style_id = setting(self._styles[style_id], "basedOn")
 
 
-class Numbering:
-    """Word stores no labels, only the rules for counting. People cite a clause by its label, so they are counted."""
-
-    def __init__(self, root: Element) -> None:
-        self._definitions = {each.get("abstractNumId"): each for each in root.findall("abstractNum")}
-        self._lists = {each.get("numId"): each for each in root.findall("num")}
-        self._counts: dict[str | None, dict[int, int]] = {}
-        self._begun: set[str] = set()
-
-    def next(self, list_id: str | None, level: int) -> str | None:
-        """The label of the next item, "-" for a bullet, or None if this is no list."""
-        if list_id in (None, "0"):
-            return None
-        if (instance := self._lists.get(list_id)) is None:
-            return "-"
-        definition_id = setting(instance, "abstractNumId")
-        definition = self._definitions.get(definition_id, Element("missing"))
-        levels = {_number(each.get("ilvl"), 0): each for each in (*definition.iter("lvl"), *instance.iter("lvl"))}
-        if level not in levels or setting(levels[level], "numFmt") == "bullet":
-            return "-"
-
-        def start(of: int) -> int:
-            return _number(setting(levels[of], "start"), 1) if of in levels else 1
-
-        # Lists with one definition count on from each other, unless one is told to start again.
-        counts = self._counts.setdefault(definition_id, {})
-        if list_id is not None and list_id not in self._begun:
-            self._begun.add(list_id)
-            for override in instance.findall("lvlOverride"):
-                if restart := setting(override, "startOverride"):
-                    counts[_number(override.get("ilvl"), 0)] = _number(restart, 1) - 1
-        counts[level] = counts.get(level, start(level) - 1) + 1
-        for deeper in range(level + 1, _LEVELS):
-            counts.pop(deeper, None)
-
-        def written(match: re.Match[str]) -> str:
-            of = int(match[1]) - 1
-            return numeral(counts.get(of, start(of)), setting(levels[of], "numFmt") if of in levels else None)
-
-        return re.sub(r"%([1-9])", written, setting(levels[level], "lvlText") or "").strip() or None
-
-
-def _number(text: str | None, default: int) -> int:
-    return int(text) if text and text.isdecimal() and len(text) < 6 else default
-
-
-def numeral(count: int, style: str | None) -> str:
-    if style in ("lowerLetter", "upperLetter") and count > 0:
-        text = chr(ord("a") + (count - 1) % 26) * ((count - 1) // 26 + 1)
-    elif style in ("lowerRoman", "upperRoman") and count > 0:
-        text = ""
-        for value, letters in _ROMAN:
-            times, count = divmod(count, value)
-            text += letters * times
-    else:
-        return str(count)
-    return text.upper() if style.startswith("upper") else text
+def _properties(owner: Element) -> dict[str, str]:
+    return {each.tag: each.get("val") or each.get("ascii", "") for group in owner.findall("rPr") for each in group}

@@ -1,4 +1,4 @@
-"""What Word's Insert Symbol stores: a font, and a place in it."""
+"""The characters of symbol fonts, which Word stores as a font and a place in it."""
 
 import string
 from xml.etree.ElementTree import Element
@@ -10,7 +10,8 @@ _FONTS = {
         _SAME + string.ascii_letters + _SIGNS,
         _SAME + "αβχδεφγηιϕκλµνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ−′≤∞↔←↑→↓°±″≥×•÷≠≈√⋅∑",
     ),
-    "wingdings": str.maketrans("\x6f\xa8\xdf\xe0\xfb\xfc\xfd\xfe", "☐☐←→✗✓☒☑"),
+    "wingdings": str.maketrans(" JLlmnopqrx\xa1\xa4\xa8\xdf\xe0\xfb\xfc\xfd\xfe", " ☺☹●○■☐☐☐☐☒○◉☐←→✗✓☒☑"),
+    "wingdings 2": str.maketrans(" *OPQRST\xa3", " ☐✗✓☒☑☒☒☐"),
 }
 # A symbol font's places are usually moved into this page of Unicode's private use area.
 _PRIVATE = 0xF000
@@ -25,3 +26,11 @@ def character(symbol: Element) -> str:
     if places := _FONTS.get(symbol.get("font", "").lower()):
         return chr(places.get(code & ~_PRIVATE, ord(_UNKNOWN)))
     return chr(code) if 0 < code < _PRIVATE and chr(code).isprintable() else _UNKNOWN
+
+
+def typed(text: str, font: str) -> str:
+    """Text that was typed in a font: in Symbol, the m of "5 mg" is a µ."""
+    if (places := _FONTS.get(font.lower())) is None:
+        return text
+    codes = (ord(each) - _PRIVATE if 0 <= ord(each) - _PRIVATE < 0x100 else ord(each) for each in text)
+    return "".join(chr(places.get(code, ord(_UNKNOWN) if code < 0x100 else code)) for code in codes)

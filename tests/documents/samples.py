@@ -11,7 +11,11 @@ import openpyxl
 _FONT = b"<</Type/Font/Subtype/Type1/BaseFont/Courier/Encoding<</BaseEncoding/WinAnsiEncoding/Differences[1/fi]>>>>"
 _PADDING = bytes.fromhex("28bf4e5e4e758a4164004e56fffa01082e2e00b6d0683e802f0ca9fe6453697a")
 SCAN = b"q 612 0 0 792 0 0 cm BI /W 2 /H 2 /BPC 8 /CS /G ID abcd EI Q"
-WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+WORD = (
+    'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
+    'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math" '
+    'xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"'
+)
 
 
 def put(text, x=50, y=50, size=10):
@@ -96,8 +100,16 @@ def paragraph(text, properties="", after=""):
     return f"<w:p><w:pPr>{properties}</w:pPr><w:r><w:t>{text}</w:t></w:r>{after}</w:p>"
 
 
-def docx(body, **parts):
+def run(text, properties=""):
+    return f'<w:r><w:rPr>{properties}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def docx(body, linked=None, **parts):
+    """`linked` has further files of the folder word/, which the body refers to by their names."""
     members = {f"word/{name}.xml": f"<w:{name} {WORD}>{content}</w:{name}>" for name, content in parts.items()}
+    members |= {f"word/{name}": content for name, content in (linked or {}).items()}
+    links = "".join(f'<Relationship Id="{name[5:]}" Target="{name[5:]}"/>' for name in members)
+    members["word/_rels/document.xml.rels"] = f"<Relationships>{links}</Relationships>"
     return archive({"word/document.xml": f"<w:document {WORD}><w:body>{body}</w:body></w:document>", **members})
 
 

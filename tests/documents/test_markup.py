@@ -81,7 +81,8 @@ def test_a_page_loses_its_menus_scripts_and_markup(read, wrapper):
         <{wrapper} class="has-sidebar"><h1>Ferry<a class="headerlink" href="#f">¶</a></h1><script>let x</script>
         <p>It is <b>un</b>sinkable<sup><a href="#1">[1]</a></sup>, says <a href="https://example.org">the
         yard</a>, with 10<sup>3</sup>&nbsp;rivets.<p hidden>Hidden.<p>{ARTICLE}</{wrapper}><footer>Imprint</footer>"""
-    assert read("a.html", page).text == f"# Ferry\n\nIt is unsinkable, says the yard, with 10³ rivets.\n\n{ARTICLE}"
+    article = f"# Ferry\n\nIt is unsinkable, says the yard, with 10³ rivets.\n\n{ARTICLE}"
+    assert read("a.html", page).text == f"Harbour Ltd\n\n{article}\n\nImprint"
 
 
 def test_a_restaurants_menu_is_content(read):
