@@ -197,10 +197,12 @@ def _follows_box(node: LexborNode) -> bool:
         return False
     left, right = before.text(), node.text()
     if "button" in (node.tag, before.tag) or node.tag == before.tag != "span":
-        return True
+        # An editor may split one link into several.
+        return node.tag != "a" or node.attributes.get("href") != before.attributes.get("href")
     touch = left[-1:].isalnum() and (right[:1].isalnum() or right[:1] in "$€£¥")
     is_spelled = (len(left) == 1 and left.isalpha()) or (len(right) == 1 and right.isalpha())
-    return touch and not is_spelled and parent.tag in ("div", "li") and not parent.text(deep=False).strip()
+    around = (parent.first_child, before.prev, node.next, parent.last_child)
+    return touch and not is_spelled and parent.tag in ("div", "li") and not any(map(web_elements.is_words, around))
 
 
 def _raised(node: LexborNode, text: str) -> str:

@@ -17,7 +17,8 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # Not the endings of 1st and 2e, a ™, a [1], or the cents of a price.
 _EXPONENT = re.compile(r"[b-df-np-zA-Z]|[-−+]?\w*(?:\d|\w ?[-−+/] ?\w)[-−+/.,\w ]*")
 _GAP_BEFORE_STOP = re.compile(f" ?{GAP}[ {GAP}]*(?=[.,;:!?)](?:\\s|$))")
-_APART = re.compile(f"(?<=[^\\s$€£¥(\\[“‘{GAP}{APART}])[{GAP}{APART}]*{APART}{GAP}*(?=[^\\s.,;:!?%)\\]”’{GAP}{APART}])")
+_GAPS = re.compile(f"[{GAP}{APART}]{{2,}}")
+_APART = re.compile(f"(?<=[^\\s$€£¥(\\[“‘]){APART}(?=[^\\s.,;:!?%)\\]”’])")
 _GAP_IN_WORD = re.compile(f"(?<=[\\w%]){GAP}+(?=[\\w$€£¥])")
 
 
@@ -44,6 +45,8 @@ def joined(pieces: Iterable[str]) -> str:
         return text
     # An editor may split one exponent into several runs.
     text = _CONTINUED.sub(lambda match: match[1] + _MARK.sub("", match[2] + match[3]) + _END, text)
+    text = _GAPS.sub(lambda match: APART if APART in match[0] else GAP, text)
+    text = re.sub(f"(?:{GAP} ){{2,}}", f"{GAP} ", text)
     text = _APART.sub(" ", text).replace(APART, "")
     text = _FRACTION.sub(rf"{GAP}\1/\3\4", text)
     text = _RAISED.sub(lambda match: match[1] + _exponent(match[2]) + match[3], text)

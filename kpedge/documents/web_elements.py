@@ -1,6 +1,7 @@
 """The text of elements that show something other than their children: form fields, icons and formulas."""
 
 import re
+from operator import attrgetter
 from xml.etree.ElementTree import Element, SubElement
 
 from selectolax.lexbor import LexborNode
@@ -38,6 +39,11 @@ def text(node: LexborNode, tag: str) -> str | None:
     return None
 
 
+def is_words(node: LexborNode | None) -> bool:
+    """Whether it is text, and more than space."""
+    return node is not None and node.is_text_node and bool(inline.joined([node.text_content or ""]).strip())
+
+
 def _field(node: LexborNode) -> str:
     attributes = node.attributes
     kind = (attributes.get("type") or "").lower()
@@ -56,16 +62,25 @@ def _icon(node: LexborNode) -> str:
         name = next((sign for sign, names in _ICON_CLASSES.items() if names.search(attributes.get("class") or "")), "")
     if not name or _FILE_NAME.fullmatch(name):
         return ""
-    holder = node.parent
-    while holder is not None and holder.tag in ("span", "i", "div", "p", "center") and not holder.text().strip():
-        holder = holder.parent
-    if holder is None:
-        return ""
-    if holder.tag in ("td", "th", "dd") and not holder.text().strip():
+    # Out of the wrappers that hold nothing else.
+    while (holder := node.parent) and holder.tag in ("span", "i", "div", "p", "center") and _is_alone(node):
+        node = holder
+    place = holder and holder.tag
+    if place in ("td", "th", "dd") and _is_alone(node):
         return f" {name} "
-    is_in_line = holder.tag in ("li", "td", "dd") or (holder == node.parent and holder.text(deep=False).strip())
+    is_in_line = place in ("li", "td", "dd") or is_words(node.prev) or is_words(node.next)
     is_short = len(name) <= _MAX_ICON_NAME and len(name.split()) <= _MAX_ICON_WORDS
     return f" {name} " if is_in_line and is_short else ""
+
+
+def _is_alone(node: LexborNode) -> bool:
+    for step in (attrgetter("prev"), attrgetter("next")):
+        other = step(node)
+        while other is not None and not other.is_element_node and not is_words(other):
+            other = step(other)
+        if other is not None:
+            return False
+    return True
 
 
 def _as_xml(node: LexborNode, element: Element, depth: int) -> Element:

@@ -10,7 +10,9 @@ from kpedge.documents import css, inline
 # Attributes by which this module tells the others what it found.
 POSITION, NUMERALS, OPENS = "data-kpedge-position", "data-kpedge-numerals", "data-kpedge-opens"
 
-_OPENERS = "button, summary, dt, label, [onclick], [aria-expanded], [role=button], a[href^='#'], a[href^=javascript]"
+_OPENERS = (
+    "button, summary, dt, label[for], [onclick], [aria-expanded], [role=button], a[href^='#'], a[href^=javascript]"
+)
 _REFERENCES = (
     *("aria-controls", "href", "onclick", "for"),
     *("data-target", "data-bs-target", "data-tab", "data-toggle"),
@@ -20,6 +22,7 @@ _FOLD_NAMES = re.compile(
 )
 # A formula is drawn from these, and is there once more as MathML.
 _DRAWN_FORMULAS = ".katex-mathml + .katex-html, mjx-container:has(math) > [aria-hidden]"
+_SUBHEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _NEVER_APART = {"html", "head", "body", "div", "p", "li", "tr", "td", "th", "sup", "sub"}
 _INITIAL = re.compile(r"\W?[^\W\d]")
 _SOME_SPACE = re.compile(r"auto|[\d.]*[1-9].*")
@@ -37,8 +40,10 @@ def apply(tree: LexborHTMLParser, linked: Mapping[str, str]) -> None:
         or (style.get("visibility") == "hidden" and (not is_scripted or "visibility" in _value(node, "style")))
     ]
     unseen = _never_shown(tree, hidden, is_scripted)
+    struck: set[int] = set()
     for node, style in styled:
-        if "line-through" in style.get("text-decoration", ""):
+        if "line-through" in style.get("text-decoration", "") and node.mem_id not in struck:
+            struck.update(each.mem_id for each in node.traverse())
             _strike(node)
         _lay_out(node, style)
     remove([*unseen, *tree.css(_DRAWN_FORMULAS)])
@@ -76,7 +81,8 @@ def _never_shown(tree: LexborHTMLParser, hidden: list[LexborNode], is_scripted: 
         is_page = node.tag in ("html", "body") or (is_scripted and size(node) > whole / 2)
         # These are hidden where something else is drawn in their place.
         is_redrawn = node.css_first("math") or node.tag == "br" or node.attributes.get("type") in ("checkbox", "radio")
-        if not (_is_folded(node) or node.id in referred or is_page or is_redrawn):
+        is_opened = size(node) > 0 and (node.id in referred or _is_folded(node))
+        if not (is_opened or is_page or is_redrawn):
             unseen.append(node)
     return unseen
 
@@ -85,7 +91,9 @@ def _is_folded(node: LexborNode) -> bool:
     """Whether a click shows it, as it does an answer or a tab. Marks what is clicked."""
     before = _neighbour(node, lambda each: each.prev)
     if before is not None and before.is_element_node:
-        is_titled = before.tag in ("h2", "h3", "h4", "h5", "h6") and _neighbour(node, lambda each: each.next) is None
+        after = _neighbour(node, lambda each: each.next)
+        # It is all that stands under its heading.
+        is_titled = before.tag in _SUBHEADINGS and (after is None or after.tag in (*_SUBHEADINGS, "script"))
         opener = before.css_first(_OPENERS)
         if opener is not None and size(opener) * 2 > size(before):
             opener.attrs[OPENS] = ""
