@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from kpedge.documents import formats
 from kpedge.documents.document import TRAIL_SEPARATOR, Document, Section
 
 # In characters: short paragraphs are joined up to the first size, and long ones cut at the second.
@@ -21,7 +22,8 @@ _PIECE = 12_000
 # A paragraph shorter than this, with no full stop, is likely the title of the next.
 _TITLE = 80
 _PARAGRAPH = re.compile(r"\S.*+(?:\n[^\S\n]*+\S.*+)*+")
-_WITHOUT_LINES = {"pdf", "docx", "html", "epub"}
+# Their text has the lines of the file.
+_WITH_LINES = {"text", "facts", "markdown", "code", "csv"}
 # After an empty line, the indentation of a line that does not close a block.
 _STATEMENT = re.compile(r"\n[ \t]*\n([ \t]*)(?=[^\s)\]}])(?!end\b)")
 
@@ -33,7 +35,8 @@ class Passage:
     """`gap` is what lies between the passage before and this one: space, and the heading line of a sheet.
 
     `heading` is a trail: "Leave › Adoption". `line` numbers the first line of `text` in `unit`: a "line" of the file,
-    a "row" of the sheet, or for "none" a line of the document's text, which means nothing to the user.
+    a "row" of the sheet, or for "none" and "slide" a line of the document's text, which means nothing to the user.
+    With "slide", `page` is the slide's number. `part`, `date` and `ocr` are those of its `Section`.
     """
 
     gap: str
@@ -42,11 +45,20 @@ class Passage:
     line: int
     page: int | None = None
     unit: str = "line"
+    part: str = ""
+    date: str = ""
+    ocr: bool = False
 
     @property
     def location(self) -> str:
+        """Such as "Leave, lines 3-9", "slide 3", "quote.pdf, p. 2, by OCR", or a mail's subject and date."""
+        is_message = self.date and self.page is None and self.unit == "none" and self.part in ("", self.heading)
+        places = [self.heading, self.date] if is_message else [self.part, self._place()]
+        return ", ".join(filter(None, [*places, "by OCR" if self.ocr else ""]))
+
+    def _place(self) -> str:
         if self.page is not None:
-            return f"p. {self.page}"
+            return f"slide {self.page}" if self.unit == "slide" else f"p. {self.page}"
         title = self.heading.rpartition(TRAIL_SEPARATOR)[2]
         if self.unit == "none":
             return title or f"at “{_opening_words(self.text)}”"
@@ -56,14 +68,16 @@ class Passage:
 
 
 def split(document: Document) -> list[Passage]:
-    text, unit = document.text.rstrip(), "none" if document.kind in _WITHOUT_LINES else "line"
+    text = document.text.rstrip()
     found: list[Passage] = []
-    previous_end, line, previous_section = 0, 1, None
+    previous_end, line, previous_section, unit = 0, 1, None, "line"
     for (start, end), section in _placed_spans(document, text):
-        line += text.count("\n", previous_end, start)
-        if section.row is not None and section is not previous_section:
-            line, unit = section.row, "row"
-        found.append(Passage(text[previous_end:start], text[start:end], section.heading, line, section.page, unit))
+        gap = text[previous_end:start]
+        line += gap.count("\n")
+        if section is not previous_section:
+            line, unit = line if section.row is None else section.row, _unit(document, section)
+        origin = section.part, section.date, section.ocr
+        found.append(Passage(gap, text[start:end], section.heading, line, section.page, unit, *origin))
         line += text.count("\n", start, end)
         previous_end, previous_section = end, section
     return found
@@ -82,6 +96,15 @@ def halve(passage: Passage) -> list[Passage]:
 
 def join(passages: Iterable[Passage]) -> str:
     return "".join(passage.gap + passage.text for passage in passages)
+
+
+def _unit(document: Document, section: Section) -> str:
+    if section.row is not None:
+        return "row"
+    kind = formats.by_name(section.part) if section.part else document.kind
+    if kind in formats.SLIDES and section.page is not None:
+        return "slide"
+    return "line" if document.kind in _WITH_LINES else "none"
 
 
 def _opening_words(text: str) -> str:
@@ -115,7 +138,9 @@ def _section_spans(text: str, sections: tuple[Section, ...]) -> Iterator[tuple[_
             # A sheet's name is no row, so it stays in the gap.
             yield (start if opening is None or section.row is not None else opening, stop), section
             opening = None
-        if opening is not None and (following is None or following.page != section.page):
+        if opening is not None and (
+            following is None or (following.page, following.part) != (section.page, section.part)
+        ):
             yield (opening, opening + len(text[opening:end].rstrip())), section
             opening = None
 

@@ -1,0 +1,184 @@
+"""A mail or a mailbox as one document. Each message and each attachment is a part of it."""
+
+import contextlib
+import dataclasses
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import xxhash
+
+from kpedge.documents import formats, limits, reading
+from kpedge.documents.document import TRAIL_SEPARATOR, Document, Trail, normalize
+from kpedge.documents.draft import Block, Draft, require_room
+from kpedge.documents.mail import mime, parts, quotes
+from kpedge.documents.mail.message import Attachment, Message
+from kpedge.documents.source import Source
+from kpedge.errors import DocumentError
+from kpedge.units import format_size
+
+# A smaller picture is a logo or an icon. One that is shown within the text must be larger to be a photo or a scan.
+_LOGO_BYTES, _INLINE_LOGO_BYTES = 5_000, 30_000
+_MAX_NOTICES = 10
+
+
+@dataclass(frozen=True)
+class _Letter:
+    """A message without its attachments, as it waits for the rest of its thread."""
+
+    subject: str
+    header: str
+    paragraphs: list[quotes.Paragraph]
+    part: str
+    date: str
+
+
+def read(source: Source) -> Document:
+    # `reading` has found it to be mail, so without a signature only its name can have said so.
+    kind = formats.identify(source, source.name if formats.by_name(source.name) in formats.MAIL else "a.eml")
+    reader = _Reader(source)
+    reader.add_file(source, kind, 0)
+    return reader.finish(kind)
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._found: list[_Letter | Document] = []
+        self._threads: dict[str, quotes.Thread] = defaultdict(quotes.Thread)
+        self._attached: set[bytes] = set()
+        self._size = 0
+        self._failures = 0
+
+    def add_file(self, source: Source, kind: str, depth: int) -> None:
+        """`depth` counts the mails that the file lies within."""
+        if kind == "mbox":
+            self._add_mailbox(source, depth)
+        elif kind == "eml":
+            self._add(mime.eml(source), source, depth)
+        else:
+            from kpedge.documents.mail import outlook
+
+            self._add(outlook.msg(source), source, depth)
+
+    def finish(self, kind: str) -> Document:
+        if self._failures > _MAX_NOTICES:
+            more = self._failures - _MAX_NOTICES
+            self._source.notice(f"has {more:,} more attachment(s) or message(s) that could not be read.")
+        written = [self._write(each) if isinstance(each, _Letter) else each for each in self._found]
+        document = parts.joined(self._source, kind, written)
+        if kind != "mbox" and isinstance(letter := self._found[0], _Letter):
+            return dataclasses.replace(document, title=letter.subject, date=letter.date)
+        return document
+
+    def _add_mailbox(self, source: Source, depth: int) -> None:
+        for number, data in enumerate(mime.mailbox(source), 1):
+            inner = dataclasses.replace(source, name=f"{source.name}{TRAIL_SEPARATOR}message {number:,}")
+            with self._tolerating(inner):
+                if data is None:
+                    limit = format_size(limits.MESSAGE_BYTES)
+                    raise inner.refusal(f"is larger than {limit}, the limit for one mail. Save its attachments.")
+                if not mime.is_deleted(mail := mime.parse(data)):
+                    self._add(mime.message(mail, inner), inner, depth, is_part=True)
+            require_room(self._source, self._size)
+
+    def _add(self, message: Message, source: Source, depth: int, is_part: bool = False) -> None:
+        if depth > limits.MAIL_DEPTH:
+            raise source.refusal(f"lies within more than {limits.MAIL_DEPTH} mails, the limit. Save it, and add that.")
+        if message.is_encrypted:
+            raise source.refusal("is encrypted or sealed. Open it in your mail program, and print it to a PDF.")
+        attachments = [each for each in message.attachments if not _is_logo(each)]
+        part = _short(message.subject or "(no subject)") if depth or is_part else ""
+        date = message.sent.date().isoformat() if message.sent else ""
+        paragraphs = list(_paragraphs(message, source))
+        self._threads[quotes.topic(message.subject)].learn(paragraphs)
+        self._found.append(_Letter(message.subject, _header(message, attachments), paragraphs, part, date))
+        self._size += sum(len(each.block.text) for each in paragraphs if not each.depth)
+        for attachment in attachments:
+            inner = dataclasses.replace(source, name=f"{source.name}{TRAIL_SEPARATOR}{_name(attachment)}")
+            with self._tolerating(inner):
+                if isinstance(attachment.content, Message):
+                    self._add(attachment.content, inner, depth + 1)
+                else:
+                    file, size = io.BytesIO(attachment.content), len(attachment.content)
+                    self._attach(dataclasses.replace(inner, file=file, size=size), attachment, part, date, depth)
+            require_room(self._source, self._size)
+
+    def _attach(self, source: Source, attachment: Attachment, within: str, date: str, depth: int) -> None:
+        assert isinstance(attachment.content, bytes)
+        # A file that goes back and forth in a thread is read once.
+        if (digest := xxhash.xxh3_128_digest(attachment.content)) in self._attached:
+            return
+        self._attached.add(digest)
+        if (kind := formats.identify(source, attachment.name)) in formats.MAIL:
+            self.add_file(source, kind, depth + 1)
+            return
+        document = reading.read(source, attachment.name, None)
+        name = _name(attachment)
+        self._found.append(parts.attached(document, name, f"{within}{TRAIL_SEPARATOR}{name}" if within else name, date))
+        self._size += len(document.text)
+
+    @contextlib.contextmanager
+    def _tolerating(self, source: Source) -> Iterator[None]:
+        """What cannot be read is named, and the rest goes on."""
+        try:
+            with reading.refusing_damage(source, "a document"):
+                yield
+        except DocumentError as error:
+            self._failures += 1
+            if self._failures <= _MAX_NOTICES:
+                source.notice(f"was left out: it {error.reason}")
+
+    def _write(self, letter: _Letter) -> Document:
+        self._source.reporter.check()
+        draft = Draft(self._source)
+        draft.add([Block(letter.subject or letter.part, level=1), Block(letter.header)])
+        draft.add(self._threads[quotes.topic(letter.subject)].without_repeats(letter.paragraphs))
+        return parts.placed(draft.finish("eml"), letter.part, letter.date)
+
+
+def _paragraphs(message: Message, source: Source) -> Iterator[quotes.Paragraph]:
+    for forms in message.bodies:
+        for body in forms:
+            if found := quotes.paragraphs(body, message.subject, source):
+                yield from found
+                break
+
+
+def _header(message: Message, attachments: list[Attachment]) -> str:
+    sent = message.sent
+    fields = {
+        **message.people,
+        "Date": f"{sent:%A} {sent.day} {sent:%B %Y, %H:%M}" if sent else "",
+        "Attachments": ", ".join(map(_name, attachments)),
+    }
+    return "\n".join(f"{name}: {value}" for name, value in fields.items() if value)
+
+
+def _is_logo(attachment: Attachment) -> bool:
+    content = attachment.content
+    if isinstance(content, Message):
+        return False
+    if attachment.is_inline and attachment.name.lower().endswith((".gif", ".svg", ".bmp", ".ico", ".emz", ".wmz")):
+        return True
+    is_small = len(content) < (_INLINE_LOGO_BYTES if attachment.is_inline else _LOGO_BYTES)
+    return is_small and formats.by_signature(content) == "image"
+
+
+def _name(attachment: Attachment) -> str:
+    if isinstance(attachment.content, Message):
+        return _short(attachment.content.subject or attachment.name or "(no subject)")
+    return _printable(attachment.name)
+
+
+def _short(subject: str) -> str:
+    """As its heading reads."""
+    trail = Trail()
+    trail.enter(1, _printable(subject))
+    return str(trail)
+
+
+def _printable(name: str) -> str:
+    """A sender's control characters could drive a terminal."""
+    return normalize("".join(filter(str.isprintable, name)))
