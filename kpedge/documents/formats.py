@@ -154,8 +154,8 @@ def _by_content(source: Source, signed: str, named: str | None) -> str | None:
         # Exports named .xls or .doc, and failed downloads, are often web pages.
         return None if named in ("markdown", "code", "pdf", "image", *ARCHIVES) else signed
     if signed in MAIL:
-        # A patch or a note may start as a mail does.
-        return None if named in ("markdown", "code", "csv") else signed
+        # A note may start as a mail does, and a single mail as a mailbox does.
+        return None if named in ("markdown", "code", "csv", "eml") else signed
     return None if signed == "text" else signed
 
 

@@ -52,7 +52,8 @@ class Passage:
     @property
     def location(self) -> str:
         """Such as "Leave, lines 3-9", "slide 3", "quote.pdf, p. 2, by OCR", or a mail's subject and date."""
-        is_message = self.date and self.page is None and self.unit == "none" and self.part in ("", self.heading)
+        is_part = self.part == self.heading if self.part else bool(self.date)
+        is_message = is_part and self.page is None and self.unit == "none"
         places = [self.heading, self.date] if is_message else [self.part, self._place()]
         return ", ".join(filter(None, [*places, "by OCR" if self.ocr else ""]))
 

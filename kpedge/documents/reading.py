@@ -28,7 +28,7 @@ _READERS = {
     "odp": "slides.odp",
     "image": "image",
     **dict.fromkeys(("xls", "xlsb", "ods"), "sheets"),
-    **dict.fromkeys(("odt", "rtf", "doc"), "office"),
+    **dict.fromkeys(("odt", "rtf", "doc"), "office.reader"),
     **dict.fromkeys(formats.MAIL, "mail.reader"),
 }
 # By `Document.kind`. Raise one when its reader gives another result, and `sync` reads those files again.

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpedge.documents import limits, source
+from kpedge.documents import limits, reading, source
 from kpedge.errors import DocumentError
+from kpedge.events import Progress
+from tests.documents.office_samples import SAVED, compound_file, mail, mailbox, msg, pptx, text_box
 from tests.documents.samples import archive, column, docx, epub, members_of, paragraph, pdf, xlsx
 from tests.support import ROOT
 
@@ -21,7 +23,14 @@ GOOD = {
     "a.html": b"<h1>Boats</h1><table><tr><th>port<th>boats" + b"<tr><td rowspan=2>Aden<td colspan=2>12" * 20,
     "a.csv": b"port,boats\n" + b'"Aden",12\n' * 20,
     "a.md": b"| port | boats |\n|-|-|\n" + b"| [[Aden]] | 12 |\n" * 20,
+    "a.pptx": pptx(text_box("It sails daily.")),
+    "a.eml": bytes(mail(html="<p>It sails daily.", attachments=[("a.csv", b"port,fee\nAden,12\n")])),
+    "a.mbox": mailbox(mail(), mail("> It sails daily.\n\nGood.", "Re: Ferry")),
+    "a.msg": msg(),
+    **{f"a.{name.partition('.')[2]}": content for name, content in SAVED.items() if name != "deck.pptx"},
 }
+LOCKED_ODT = {"mimetype": "application/vnd.oasis.opendocument.text", "META-INF/manifest.xml": "<encryption-data/>"}
+LOCKED_PPT = {"PowerPoint Document": b"x", "Current User": bytes(12) + bytes.fromhex("dfc4d1f300000000")}
 
 
 @pytest.mark.parametrize(
@@ -33,16 +42,22 @@ GOOD = {
         ("empty.docx", docx(""), "is empty"),
         ("blank.pdf", pdf([]), "is empty"),
         ("app.html", "<div id=app></div><script>start()</script>", "scripts"),
-        ("image.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)) * 8, "not text"),
+        ("image.txt", b"GIF89a\0\0\0\r" + bytes(range(256)) * 8, "not text"),
         ("noise.txt", random.Random(0).randbytes(4000).replace(b"\0", b""), "not text"),
         ("cut.pdf", GOOD["a.pdf"][:100], "damaged"),
         ("cut.docx", GOOD["a.docx"][:100], "damaged"),
         ("login.pdf", "<html>Please log in.</html>", "not the PDF"),
-        ("locked.xlsx", OLD_OFFICE + "EncryptedPackage".encode("utf-16-le"), "is locked with a password"),
-        ("renamed.docx", OLD_OFFICE, "old Office format"),
-        ("old.DOC", OLD_OFFICE, "Save it as DOCX"),
-        ("old.xls", OLD_OFFICE, "Save it as XLSX"),
-        ("slides.pptx", archive({"ppt/presentation.xml": ""}), "Save it as PDF"),
+        ("locked.xlsx", compound_file({"EncryptedPackage": b"x"}), "is locked with a password"),
+        ("locked.odt", archive(LOCKED_ODT), "is locked with a password"),
+        ("locked.doc", compound_file({"WordDocument": bytes.fromhex("eca5c1000000000000000001")}), "is locked"),
+        ("locked.ppt", compound_file(LOCKED_PPT), "is locked with a password"),
+        ("locked.eml", "Subject: Keys\nContent-Type: multipart/encrypted; boundary=a\n\n--a--", "is encrypted"),
+        ("word95.doc", compound_file({"WordDocument": bytes.fromhex("dca565000000000000000000")}), "Word 95"),
+        ("drawing.vsd", compound_file({"VisioDocument": b"x"}), "does not read"),
+        ("old.DOC", OLD_OFFICE, "damaged"),
+        ("login.jpg", "<html>Please log in.</html>", "not the JPG"),
+        *((f"cut{name[1:]}", GOOD[name][:-1500], "damaged") for name in ("a.odt", "a.doc", "a.ppt", "a.odp", "a.msg")),
+        ("mail.pst", b"!BDN", "Save it as MBOX"),
         ("files.zip", archive({"a.txt": ""}), "Unpack"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -51,8 +66,8 @@ def test_a_bad_file_is_named_with_its_cause(refusal, name, content, reason):
     assert reason in refusal(name, content)
 
 
-@pytest.mark.parametrize("name", ["a.docx", "a.xlsx", "a.epub"])
-def test_an_archive_is_known_by_its_content(read, name):
+@pytest.mark.parametrize("name", [name for name in GOOD if name not in ("a.csv", "a.md", "a.html")])
+def test_a_file_is_known_by_its_content(read, name):
     assert read("misnamed.doc", GOOD[name]).text == read(name, GOOD[name]).text
 
 
@@ -64,6 +79,10 @@ def test_an_archive_is_known_by_its_content(read, name):
         ("PDF_PAGES", "a.pdf"),
         ("ARCHIVE_BYTES", "a.docx"),
         ("UNPACKED_BYTES", "a.xlsx"),
+        ("UNPACKED_BYTES", "a.odt"),
+        ("OLD_OFFICE_BYTES", "a.ppt"),
+        ("MESSAGE_BYTES", "a.eml"),
+        ("MAILBOX_BYTES", "a.mbox"),
         *(("CHARACTERS", name) for name in GOOD),
     ],
 )
@@ -99,7 +118,9 @@ def test_damage_gives_a_document_or_a_refusal_and_nothing_else(read, name, seed)
 
 
 def test_no_readers_library_is_imported_before_it_is_needed():
-    heavy = "{'pypdfium2', 'openpyxl', 'selectolax', 'markdown_it', 'pathspec', 'charset_normalizer'}"
+    heavy = (
+        "{'pypdfium2', 'openpyxl', 'selectolax', 'markdown_it', 'pathspec', 'charset_normalizer', 'anydoc', 'olefile'}"
+    )
     program = (
         f"import sys, kpedge.documents.files, kpedge.documents.passages; sys.exit(len({heavy} & set(sys.modules)))"
     )
@@ -107,7 +128,13 @@ def test_no_readers_library_is_imported_before_it_is_needed():
 
 
 @pytest.mark.parametrize("name", GOOD)
+def test_every_kind_has_the_version_of_its_reader(read, name):
+    assert reading.VERSIONS[read(name, GOOD[name]).kind] > reading.VERSIONS["facts"] == 0
+
+
+@pytest.mark.parametrize("name", [name for name in GOOD if name not in ("a.html", "a.eml", "a.msg")])
 def test_progress_reaches_its_total(read, events, monkeypatch, name):
     monkeypatch.setattr(source, "_WORTH_SHOWING", {"bytes": 0, "steps": 0})
     read(name, GOOD[name])
-    assert name == "a.html" or events[-1].done == events[-1].total > 0
+    last = [event for event in events if isinstance(event, Progress)][-1]
+    assert last.done == last.total > 0

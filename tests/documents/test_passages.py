@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpedge.documents import passages
+from kpedge.documents.document import Section
 from kpedge.documents.files import Document
 from kpedge.documents.passages import Passage
 
@@ -49,3 +50,9 @@ def test_code_is_cut_between_definitions_and_keeps_its_indentation(read, name):
 def test_halves_keep_their_page_and_unit():
     halves = passages.halve(Passage("\n", "One two. Three four.", "H", 7, 3, "none"))
     assert len(halves) > 1 and {(each.location, each.unit, each.heading) for each in halves} == {("p. 3", "none", "H")}
+
+
+def test_a_passage_says_which_part_it_is_from_and_that_it_was_recognized():
+    sections = (Section(0, 0, page=1, ocr=True), Section(6, 6, page=2, part="quote.pdf", date="2025-03-04"))
+    found = passages.split(Document("file", "One.\n\nTwo.", "eml", sections))
+    assert [(each.location, each.date) for each in found] == [("p. 1, by OCR", ""), ("quote.pdf, p. 2", "2025-03-04")]

@@ -23,7 +23,7 @@ class Body:
 
 @dataclass(frozen=True)
 class Message:
-    """`people` has the values of From, To, Cc and Bcc. `bodies` follow each other, each in its forms, the best first."""
+    """`people` has From, To, Cc and Bcc. `bodies` follow each other, each in its forms, the best first."""
 
     subject: str
     people: dict[str, str]

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import datetime
 import email
+import email.errors
 import email.message
 import email.policy
 import email.utils
@@ -75,6 +76,8 @@ def message(mail: email.message.Message, source: Source) -> Message:
     people = {name: ", ".join(map(_decoded, mail.get_all(name, ()))) for name in PEOPLE}
     is_encrypted = mail.get_content_subtype().removeprefix("x-") in _ENCRYPTED
     found = Message(_decoded(mail.get("Subject", "")), people, sent(mail), is_encrypted=is_encrypted)
+    if any(isinstance(defect, email.errors.CloseBoundaryNotFoundDefect) for defect in mail.defects):
+        source.notice("ends too early, and was read as far as it goes. Get a new copy to add the rest.")
     if not is_encrypted:
         found.bodies.extend(_bodies(mail, found.attachments, source))
     return found
@@ -155,7 +158,7 @@ def _payload(part: email.message.Message) -> bytes:
 
 
 def _unwrapped(text: str, part: email.message.Message) -> str:
-    """With format=flowed (RFC 3676), a line that ends in a space goes on in the next one of the same depth of quoting."""
+    """With format=flowed (RFC 3676), a line that ends in a space goes on in the next one that is quoted alike."""
     if str(part.get_param("format", "")).lower() != "flowed":
         return text
     deletes_space = str(part.get_param("delsp", "")).lower() == "yes"

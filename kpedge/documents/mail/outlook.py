@@ -3,6 +3,7 @@
 import datetime
 import re
 import struct
+from typing import Any
 
 import olefile
 
@@ -36,7 +37,7 @@ _CHARSETS = {
 class _Storage:
     """The properties of a message, a recipient or an attachment."""
 
-    def __init__(self, container: olefile.OleFileIO, entry: olefile.olefile.OleDirectoryEntry, path: str, header: int):
+    def __init__(self, container: olefile.OleFileIO, entry: Any, path: str, header: int) -> None:
         self._container, self._entry, self._path = container, entry, path
         listed = container.openstream(f"{path}__properties_version1.0").read()[header:]
         whole = listed[: len(listed) // 16 * 16]
@@ -44,7 +45,12 @@ class _Storage:
 
     def data(self, key: int, data_type: int = _BINARY) -> bytes:
         name = f"{self._path}__substg1.0_{key:04X}{data_type:04X}"
-        return bytes(self._container.openstream(name).read()) if self._container.exists(name) else b""
+        if not self._container.exists(name):
+            return b""
+        data: bytes = self._container.openstream(name).read()
+        if len(data) < self._container.get_size(name):
+            raise ValueError("the file is cut short")
+        return data
 
     def children(self, prefix: str, header: int = _CHILD_HEADER) -> list["_Storage"]:
         entries = sorted((kid for kid in self._entry.kids if kid.name.startswith(prefix)), key=lambda kid: kid.name)

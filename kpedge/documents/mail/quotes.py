@@ -24,11 +24,13 @@ _DECORATION = re.compile(r"<(?:https?|mailto|tel):[^>]*>|[*_•]|^\s*(?:-|\d+\.)
 # Not characters, so no mail holds them.
 _OPENS, _CLOSES = "\ufdd0", "\ufdd1"
 _LONGEST_CONTEXT = 300
+# In bytes. A shorter quote, or a shorter paragraph of a changed quote, may be the same as another by chance.
+_TELLING_QUOTE, _TELLING_PARAGRAPH = 20, 60
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    """`depth` counts the quotes that it lies within. `introduces` is true of the header above one, as Outlook writes."""
+    """`depth` counts the quotes that it lies within. `introduces` is true of Outlook's header above one."""
 
     block: Block
     depth: int = 0
@@ -49,9 +51,10 @@ class Thread:
                 self._known += _words(paragraph)
 
     def without_repeats(self, paragraphs: list[Paragraph]) -> Iterator[Block]:
-        kept = [not each.depth or b" " + _words(each) not in self._known for each in paragraphs]
-        for paragraph in itertools.compress(paragraphs, kept):
-            self._known += _words(paragraph) if paragraph.depth else b""
+        kept: list[bool] = []
+        for (depth, _), run in itertools.groupby(paragraphs, lambda each: (each.depth, each.introduces)):
+            words = list(map(_words, run))
+            kept += self._are_new(words) if depth else [True] * len(words)
         for index in reversed(range(len(paragraphs) - 1)):
             paragraph, following = paragraphs[index : index + 2]
             if _is_answered(paragraph, following):
@@ -61,7 +64,16 @@ class Thread:
                 kept[index] = any(kept[index + 1 : _end_of_quote(paragraphs, index + 1)])
         for paragraph in itertools.compress(paragraphs, kept):
             text = re.sub("(?m)^", "> ", paragraph.block.text) if paragraph.is_marked else paragraph.block.text
-            yield Block(text, item=paragraph.block.item)
+            yield dataclasses.replace(paragraph.block, text=text, level=0)
+
+    def _are_new(self, quote: list[bytes]) -> list[bool]:
+        """For each paragraph of one quoted mail. "Yes" from another mail is no reason to drop this one's."""
+        whole = b"".join(quote)
+        if len(whole) >= _TELLING_QUOTE and b" " + whole in self._known:
+            return [False] * len(quote)
+        are_new = [len(words) < _TELLING_PARAGRAPH or b" " + words not in self._known for words in quote]
+        self._known += whole
+        return are_new
 
 
 def topic(subject: str) -> str:
@@ -71,10 +83,12 @@ def topic(subject: str) -> str:
 
 
 def paragraphs(body: Body, subject: str, source: Source) -> list[Paragraph]:
-    if body.kind == "text":
-        found = _plain(body.text)
+    if body.kind == "html":
+        found = _html(body.text, source)
+    elif body.kind == "rtf":
+        found = _rtf(body.text, source)
     else:
-        found = (_html if body.kind == "html" else _rtf)(body.text, source)
+        found = _plain(body.text)
     return list(_with_headers(found, topic(subject)))
 
 
@@ -89,19 +103,12 @@ def _plain(text: str) -> Iterator[Paragraph]:
 
 
 def _html(markup: str, source: Source) -> Iterator[Paragraph]:
-    from selectolax.lexbor import LexborHTMLParser
-
     from kpedge.documents import html
 
     markup = re.sub(r"(?i)<blockquote\b", rf"<p>{_OPENS}</p>\g<0>", markup)
     markup = re.sub(r"(?i)</blockquote\s*>", rf"\g<0><p>{_CLOSES}</p>", markup)
-    tree = LexborHTMLParser(markup)
-    for node in tree.css("[style]"):
-        # The preview line of a newsletter, and the second copy that it holds for narrow screens.
-        if node.tag not in ("html", "body") and re.search(r"(?i)display\s*:\s*none", node.attributes["style"] or ""):
-            node.decompose(recursive=False)
     depth = 0
-    for block in html.blocks(tree.body, source):
+    for block in html.blocks(html.parse(markup.encode(), source).body, source):
         for text in block.text.replace(_OPENS, "").replace(_CLOSES, "").split("\n\n"):
             if text.strip():
                 yield Paragraph(dataclasses.replace(block, text=text), depth, is_marked=depth > 0)
@@ -109,10 +116,10 @@ def _html(markup: str, source: Source) -> Iterator[Paragraph]:
 
 
 def _rtf(markup: str, source: Source) -> Iterator[Paragraph]:
-    from kpedge.documents import office
+    from kpedge.documents.office import reader
 
     data = markup.encode("latin-1")
-    return map(Paragraph, office.blocks(dataclasses.replace(source, file=io.BytesIO(data), size=len(data)), "rtf"))
+    return map(Paragraph, reader.blocks(dataclasses.replace(source, file=io.BytesIO(data), size=len(data)), "rtf"))
 
 
 def _with_headers(found: Iterator[Paragraph], about: str) -> Iterator[Paragraph]:

@@ -35,8 +35,7 @@ class _Letter:
 
 
 def read(source: Source) -> Document:
-    # `reading` has found it to be mail, so without a signature only its name can have said so.
-    kind = formats.identify(source, source.name if formats.by_name(source.name) in formats.MAIL else "a.eml")
+    kind = formats.identify(source, source.name)
     reader = _Reader(source)
     reader.add_file(source, kind, 0)
     return reader.finish(kind)
@@ -69,7 +68,7 @@ class _Reader:
         written = [self._write(each) if isinstance(each, _Letter) else each for each in self._found]
         document = parts.joined(self._source, kind, written)
         if kind != "mbox" and isinstance(letter := self._found[0], _Letter):
-            return dataclasses.replace(document, title=letter.subject, date=letter.date)
+            return dataclasses.replace(document, title=_printable(letter.subject), date=letter.date)
         return document
 
     def _add_mailbox(self, source: Source, depth: int) -> None:

@@ -102,7 +102,8 @@ def _with_columns_joined(rows: list[list[Shape]]) -> list[list[Shape]]:
     """Sets apart the rows that span the slide, and leaves the rows between them together, to be cut again."""
     runs = []
     for is_divided, run in itertools.groupby(rows, lambda row: len(row) > 1):
-        runs += [list(itertools.chain(*run))] if is_divided else list(run)
+        own = list(run)
+        runs += [list(itertools.chain(*own))] if is_divided else own
     return runs if len(runs) > 1 else rows
 
 

@@ -86,7 +86,7 @@ class _Reader:
         form, number = ("", 1) if level is None else (level.get("num-format", ""), int(level.get("start-value", 1)))
         for item in items:
             number = min(int(item.get("start-value", number)), 32767)
-            mark = f"{numeral(number, _NUMERALS.get(form))}." if form else "-"
+            mark = f"{numeral(number, _NUMERALS.get(form, 'decimal'))}." if form else "-"
             for element in item:
                 if element.tag == "list":
                     yield from self._list(element, struck, style, depth + 1)

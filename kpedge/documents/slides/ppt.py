@@ -9,30 +9,21 @@ import olefile
 
 from kpedge.documents import formats, tables
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, squeezed
+from kpedge.documents.draft import squeezed
 from kpedge.documents.slides import deck
 from kpedge.documents.slides.deck import Box, Shape, Slide
+from kpedge.documents.slides.ppt_text import Text
 from kpedge.documents.source import Source
 
 _SLIDE_ATOM, _SLIDE_PERSIST, _SHOW_INFO, _DRAWING, _SLIDE_LIST = 0x03EF, 0x03F3, 0x03F9, 0x040C, 0x0FF0
 _OUTLINE_REFERENCE, _TEXT_HEADER, _TEXT_CHARS, _TEXT_BYTES, _PLACEHOLDER = 0x0F9E, 0x0F9F, 0x0FA0, 0x0FA8, 0x0BC3
-_CANVAS, _GROUP, _SHAPE, _TEXT_BOX, _CHILD_ANCHOR, _ANCHOR, _CLIENT_DATA = (
-    0xF002,
-    0xF003,
-    0xF004,
-    0xF00D,
-    0xF00F,
-    0xF010,
-    0xF011,
-)
+_CANVAS, _GROUP, _SHAPE, _TEXT_BOX = 0xF002, 0xF003, 0xF004, 0xF00D
+_CHILD_ANCHOR, _ANCHOR, _CLIENT_DATA = 0xF00F, 0xF010, 0xF011
+_TEXT_STYLES, _OBJECT_LIST, _EMBEDDED_OBJECT = 0x0FA1, 0x0409, 0x0FCC
 _TERTIARY_OPTIONS, _TABLE_PROPERTIES = 0xF122, 0x039F
 _SLIDES, _NOTES = 0, 2
 _ENCRYPTED, _HIDDEN = 0xF3D1C4DF, 0x04
-_TITLES, _BODIES = (0, 6), (1, 7, 8)
 _FURNITURE = (7, 8, 9, 10)  # The placeholders of the date, the slide's number, the footer and the header.
-
-# The type of a text, and the text.
-_Text = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -69,17 +60,19 @@ def read(source: Source) -> Document:
     root = _Record.at(data, offsets[_Record.at(data, last_edit).number(16)])
     notes = {entry.number(12): (entry, texts) for entry, texts in _listed(root, _NOTES)}
 
-    def shapes(entry: _Record, outline: list[_Text]) -> list[Shape]:
+    def shapes(entry: _Record, outline: list[Text]) -> list[Shape]:
         groups = _Record.at(data, offsets[entry.number(0)]).children(_DRAWING, _CANVAS, _GROUP)
         return [shape for group in groups for shape in _shapes(group, outline, source)]
 
-    def slide(entry: _Record, outline: list[_Text]) -> Slide | None:
+    def slide(entry: _Record, outline: list[Text]) -> Slide | None:
         page = _Record.at(data, offsets[entry.number(0)])
         if any(info.body[10] & _HIDDEN for info in page.children(_SHOW_INFO)):
             return None
         own = [notes[atom.number(16)] for atom in page.children(_SLIDE_ATOM) if atom.number(16) in notes]
         return Slide(shapes(entry, outline), deck.in_reading_order(shapes(*own[0])) if own else [])
 
+    if embedded := len(list(root.children(_OBJECT_LIST, _EMBEDDED_OBJECT))):
+        source.notice(f"has {embedded:,} chart(s) or embedded object(s), which were left out. Save it as PPTX.")
     entries = _listed(root, _SLIDES)
     return deck.document(source, "ppt", itertools.starmap(slide, entries), len(entries))
 
@@ -99,9 +92,9 @@ def _directory(data: memoryview, edit_offset: int) -> dict[int, int]:
     return offsets
 
 
-def _listed(root: _Record, instance: int) -> list[tuple[_Record, list[_Text]]]:
+def _listed(root: _Record, instance: int) -> list[tuple[_Record, list[Text]]]:
     """Each slide or page of notes, with the texts of its placeholders if the list holds them."""
-    entries: list[tuple[_Record, list[_Text]]] = []
+    entries: list[tuple[_Record, list[Text]]] = []
     for listing in root.children(_SLIDE_LIST):
         for record in listing.children() if listing.instance == instance else ():
             if record.type == _SLIDE_PERSIST:
@@ -111,14 +104,18 @@ def _listed(root: _Record, instance: int) -> list[tuple[_Record, list[_Text]]]:
     return entries
 
 
-def _collect(record: _Record, texts: list[_Text]) -> None:
+def _collect(record: _Record, texts: list[Text]) -> None:
     if record.type == _TEXT_HEADER:
-        texts.append((record.number(0), ""))
-    elif record.type in (_TEXT_CHARS, _TEXT_BYTES):
-        texts[-1] = texts[-1][0], str(record.body, "utf-16-le" if record.type == _TEXT_CHARS else "latin-1", "replace")
+        texts.append(Text(record.number(0)))
+    elif record.type == _TEXT_CHARS:
+        texts[-1].units = bytes(record.body)
+    elif record.type == _TEXT_BYTES:
+        texts[-1].units = str(record.body, "latin-1").encode("utf-16-le")
+    elif record.type == _TEXT_STYLES:
+        texts[-1].styles = bytes(record.body)
 
 
-def _shapes(group: _Record, outline: list[_Text], source: Source) -> Iterator[Shape]:
+def _shapes(group: _Record, outline: list[Text], source: Source) -> Iterator[Shape]:
     for record in group.children():
         if record.type == _GROUP:
             own, members = next(record.children(_SHAPE)), list(_shapes(record, outline, source))
@@ -129,14 +126,8 @@ def _shapes(group: _Record, outline: list[_Text], source: Source) -> Iterator[Sh
             for text_box in record.children(_TEXT_BOX):
                 for atom in text_box.children():
                     _collect(atom, texts)
-            for text_type, text in texts:
-                yield Shape(_box(record), _paragraphs(text, text_type in _BODIES), text_type in _TITLES)
-
-
-def _paragraphs(text: str, bulleted: bool) -> list[Block]:
-    # A lone asterisk stands in for a field, such as the slide's number.
-    lines = [line for line in text.replace("\v", "\n").split("\r") if line != "*"]
-    return [deck.paragraph(line, "-" if bulleted else "") for line in lines]
+            for text in texts:
+                yield Shape(_box(record), list(text.paragraphs()), text.is_title)
 
 
 def _box(shape: _Record) -> Box:

@@ -126,7 +126,7 @@ def _paragraphs(shape: Element, bulleted: bool) -> list[Block]:
         if numbering is not None:
             counts[depth] = counts.get(depth, 0) + 1
             number = min(int(numbering.get("startAt", 1)), 32767) + counts[depth] - 1
-            mark = numeral(number, _NUMERALS.get(numbering.get("type", "")[:7])) + "."
+            mark = numeral(number, _NUMERALS.get(numbering.get("type", "")[:7], "decimal")) + "."
         elif paragraph.find("{*}pPr/{*}buChar") is not None:
             mark = "-"
         else:

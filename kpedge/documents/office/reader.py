@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 
 import anydoc
 
-from kpedge.documents import deletions, formats, tables
+from kpedge.documents import formats, tables
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, Draft, squeezed
+from kpedge.documents.draft import Block, Draft, squeezed, superscript
+from kpedge.documents.office import doc, odt, rtf
 from kpedge.documents.source import Source
 from kpedge.documents.word_styles import numeral
 
@@ -30,13 +31,26 @@ def read(source: Source) -> Document:
 
 
 def blocks(source: Source, kind: str) -> Iterator[Block]:
+    if kind != "doc":
+        yield from _body(_parse((odt if kind == "odt" else rtf).prepared(source), kind, source), source)
+        return
+    file = doc.Doc(source)
+    yield from _body(_parse(file.up_to(file.body_end), kind, source), source)
+    for span in file.asides:
+        before, through = (_parse(file.up_to(end), kind, source) for end in span)
+        aside = _Writer(source, through).blocks(through.blocks[len(before.blocks) :])
+        yield from dict.fromkeys(Block(block.text) for block in aside if not block.text.isdecimal())
+
+
+def _parse(data: bytes, kind: str, source: Source) -> anydoc.Document:
     try:
         # Unlike `to_markdown`, this has no option to send the file anywhere.
-        tree = anydoc.to_document(deletions.struck_through(source, kind), kind)  # type: ignore[arg-type]
-    except anydoc.EncryptedError as error:
-        raise source.refusal(formats.LOCKED) from error
+        return anydoc.to_document(data, kind)  # type: ignore[arg-type]
     except anydoc.ResourceLimitError as error:
         raise source.refusal(f"is past the limit for one file ({error}). Split it, or save it as DOCX.") from error
+
+
+def _body(tree: anydoc.Document, source: Source) -> Iterator[Block]:
     writer, body = _Writer(source, tree), tree.blocks
     has_headings = any(block.kind == "heading" for block in body)
     advance = source.progress(len(body), "steps")
@@ -89,6 +103,7 @@ class _Writer:
         return squeezed(" ".join(block.text for block in self.blocks(found)))
 
     def _inline(self, runs: list[anydoc.Inline]) -> Iterator[str]:
+        before = ""
         for run in runs:
             if run.kind == "line_break":
                 yield "\n"
@@ -100,17 +115,20 @@ class _Writer:
                 self._cited.append(note)
                 yield f"[{self._note_count + len(self._cited)}]"
             elif run.text and not (run.style and run.style.strike):
-                yield run.text
+                # Raised text comes as italics. Digits that really are in italics do not start within a word.
+                is_raised = run.style and run.style.italic and (before[-1:].isalnum() or before.endswith(")"))
+                yield superscript(run.text) if is_raised else run.text
+                before = run.text
 
     def _list(self, items: anydoc.List, depth: int) -> Iterator[Block]:
         for number, item in enumerate(items.items, items.start):
-            counted = numeral(number, _NUMERALS.get(items.marker)) if number < _MAX_NUMERAL else number
+            counted = numeral(number, _NUMERALS.get(items.marker, "decimal")) if number < _MAX_NUMERAL else number
             mark = "-" if items.marker == "bullet" else item.marker_label or f"{counted}."
             for block in self.blocks(item.blocks, depth + 1):
                 if block.level or block.item:
                     yield block
                 else:
-                    yield Block(f"{'  ' * depth}{mark} {block.text}", item=True)
+                    yield dataclasses.replace(block, text=f"{'  ' * depth}{mark} {block.text}", item=True)
                     mark = " "
 
     def _table(self, table: anydoc.Table) -> Iterator[Block]:
