@@ -46,6 +46,7 @@ def test_a_mail_reads_the_same_however_it_was_saved(read, saved):
         ("Fähre".encode(), b"charset=iso-8859-1", b"It costs \x805.", "It costs €5."),
         (b"=?iso-8859-1?q?F=E4hre?=", b"charset=iso-2022-jp", "毎日出航".encode("iso-2022-jp"), "毎日出航"),
         (b"=?utf-8?q?F=C3=A4?=\n =?utf-8?q?hre?=", b"format=flowed", b"It sails \ndaily.", "It sails daily."),
+        ("Fähre".encode(), b"a=b\nContent-Transfer-Encoding: Quoted-Printable ", b"Zo=  \n=C3=AB", "Zoë"),
         ("Fähre".encode(), b"charset=unheard-of", "Zoë".encode(), "Zoë"),
     ],
 )

@@ -45,3 +45,8 @@ def test_without_styles_a_short_bold_line_is_a_heading(read):
 def test_plain_text_under_an_office_name_is_read_as_text(read):
     assert read("export.xls", "port\tfee\nAden\t12\n").text == "port: Aden; fee: 12"
     assert read("note.doc", "It sails daily.").text == "It sails daily."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_rtf_may_hold_letters_that_are_not_escaped(read, encoding):
+    assert read("a.rtf", r"{\rtf1\ansi Zoë pays €5 for 2½ hours.}".encode(encoding)).text == "Zoë pays €5 for 2½ hours."

@@ -10,6 +10,7 @@ import email.policy
 import email.utils
 import io
 import mimetypes
+import quopri
 import re
 from collections.abc import Iterator
 from typing import IO
@@ -115,8 +116,8 @@ def _decoded(value: str) -> str:
 def _bodies(part: email.message.Message, attachments: list[Attachment], source: Source) -> list[list[Body]]:
     """The texts in a part. All else in it goes to `attachments`."""
     media_type, name = part.get_content_type(), _decoded(part.get_filename() or "")
-    content = part.get_payload()
-    if isinstance(content, list) and media_type in ("message/rfc822", "message/global") and not _is_encoded(part):
+    content, is_encoded = part.get_payload(), _transfer_encoding(part) in ("base64", "quoted-printable")
+    if isinstance(content, list) and media_type in ("message/rfc822", "message/global") and not is_encoded:
         attachments += [Attachment(name, message(each, source)) for each in content]  # type: ignore[arg-type]
     elif isinstance(content, list) and part.get_content_maintype() == "multipart":
         parts = [_bodies(each, attachments, source) for each in content]  # type: ignore[arg-type]
@@ -144,8 +145,8 @@ def _best(alternatives: list[list[list[Body]]]) -> list[list[Body]]:
     return filled[-1] if filled else []
 
 
-def _is_encoded(part: email.message.Message) -> bool:
-    return part.get("Content-Transfer-Encoding", "").strip().lower() in ("base64", "quoted-printable")
+def _transfer_encoding(part: email.message.Message) -> str:
+    return part.get("Content-Transfer-Encoding", "").strip().lower()
 
 
 def _payload(part: email.message.Message) -> bytes:
@@ -153,8 +154,13 @@ def _payload(part: email.message.Message) -> bytes:
         # The parser took the content of message/… for a mail, though it is a report or was encoded.
         inner = "\n".join(each.as_string().lstrip("\n") for each in part.get_payload())  # type: ignore[union-attr]
         part.set_payload(inner)
+    is_printable = _transfer_encoding(part) == "quoted-printable"
+    if is_printable:
+        del part["Content-Transfer-Encoding"]
     data = part.get_payload(decode=True)
-    return data if isinstance(data, bytes) else b""
+    assert isinstance(data, bytes)
+    # Space at a line's end was added on the way (RFC 2045), and the library would keep the break of "= ".
+    return quopri.decodestring(re.sub(rb"=[ \t]+(?=\r?\n)", b"=", data)) if is_printable else data
 
 
 def _unwrapped(text: str, part: email.message.Message) -> str:

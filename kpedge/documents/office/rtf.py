@@ -1,6 +1,8 @@
 """An RTF file, prepared for anydoc."""
 
+import contextlib
 import re
+import struct
 
 from kpedge.documents.source import Source
 
@@ -14,6 +16,9 @@ def prepared(source: Source) -> bytes:
     source.file.seek(0)
     data = source.file.read(source.size)
     data = _WORD.sub(lambda word: _MARKS.get(word[1], word[0]), data[data.index(b"{") :])
+    with contextlib.suppress(UnicodeDecodeError):
+        # RTF has no UTF-8, but programs fill templates with it. In a code page, such bytes hardly ever occur.
+        data = re.sub("[^\0-\x7f]+", _escaped, data.decode()).encode()
     if not data.rstrip(b"\0\x1a \t\r\n").endswith(b"}"):
         source.notice("ends too early, and was read as far as it goes. Get a new copy to add the rest.")
         return data
@@ -21,9 +26,14 @@ def prepared(source: Source) -> bytes:
     return data[:end] + b"".join(rb"\par\pard\plain{%s}" % margin for margin in _margins(data)) + b"}"
 
 
+def _escaped(letters: re.Match[str]) -> str:
+    units = struct.iter_unpack("<h", letters[0].encode("utf-16-le"))
+    return r"{\uc0" + "".join(rf"\u{unit}" for (unit,) in units) + "}"
+
+
 def _margins(data: bytes) -> dict[bytes, None]:
     """What the page headers and footers hold, each once."""
-    found = {}
+    found: dict[bytes, None] = {}
     start = depth = 0
     for token in _GROUP.finditer(data):
         if token["margin"] and not depth:

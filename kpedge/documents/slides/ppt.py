@@ -155,7 +155,8 @@ def _rows(cells: list[Shape]) -> list[tables.Row]:
     lefts, tops = sorted({cell.box.left for cell in cells}), sorted({cell.box.top for cell in cells})
     rows = []
     for number, top in enumerate(tops, 1):
-        texts, merged = {}, set()
+        texts: dict[int, str] = {}
+        merged = set()
         for cell in sorted(cells, key=lambda cell: cell.box.left):
             box = cell.box
             if box.top <= top < box.top + box.height - 1 and (text := squeezed(" ".join(b.text for b in cell.blocks))):
