@@ -62,7 +62,9 @@ class Passage:
             return f"slide {self.page}" if self.unit == "slide" else f"p. {self.page}"
         title = self.heading.rpartition(TRAIL_SEPARATOR)[2]
         if self.unit == "none":
-            return title or f"at “{_opening_words(self.text)}”"
+            # An attachment starts with a line that only names it.
+            text = self.text.partition("\n")[2] if self.part and self.text.startswith("# ") else ""
+            return title or f"at “{_opening_words(text or self.text)}”"
         last = self.line + self.text.count("\n")
         lines = f"{self.unit} {self.line}" if last == self.line else f"{self.unit}s {self.line}-{last}"
         return f"{title}, {lines}" if title else lines

@@ -79,7 +79,7 @@ def test_attachments_keep_their_own_pages_rows_slides_and_headings(read):
     assert locations(document) == [
         *("Ferry, 2025-03-04", "quote.pdf, p. 1", "quote.pdf, p. 2", "fees.csv, row 2"),
         *("letter.odt, Mooring terms", "letter.odt, Berths", *(f"deck.pptx, slide {n}" for n in (1, 3, 4, 5))),
-        *("note.txt, at “# Attachment: note.txt”", "Tides, 2025-02-01", "Tides › a.docx, at “# Attachment: a.docx”"),
+        *("note.txt, at “Bring rope.”", "Tides, 2025-02-01", "Tides › a.docx, at “Low.”"),
     ]
     assert {each.date for each in passages.split(document) if each.part == "quote.pdf"} == {"2025-03-04"}
 

@@ -22,7 +22,7 @@ _RULE = re.compile(r"[-_=]{3,}(?:[^\n]{0,40}?[-_=]{3,})?")
 # What a mail program adds when it turns HTML into plain text.
 _DECORATION = re.compile(r"<(?:https?|mailto|tel):[^>]*>|[*_•]|^\s*(?:-|\d+\.)\s", re.MULTILINE)
 # Not characters, so no mail holds them.
-_OPENS, _CLOSES = "\ufdd0", "\ufdd1"
+_OPENS, _CLOSES = "\ufdee", "\ufdef"
 _LONGEST_CONTEXT = 300
 # In bytes. A shorter quote, or a shorter paragraph of a changed quote, may be the same as another by chance.
 _TELLING_QUOTE, _TELLING_PARAGRAPH = 20, 60
