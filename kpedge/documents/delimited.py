@@ -1,62 +1,36 @@
 """CSV and TSV, with whichever separator the spreadsheet chose."""
 
-import csv
-import functools
-import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from kpedge.documents import limits, tables
+from kpedge.documents import csv_records, tables
+from kpedge.documents.datatable import Table
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Draft, squeezed
 from kpedge.documents.source import Source
 
-# On a tie the earlier wins, because a file with semicolons often has a decimal comma in every row.
-_SEPARATORS = "\t;,|"
-_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_ROWS = 100
 _ROWS_PER_REPORT = 2000
 
 
 def read(source: Source) -> Document:
-    text = source.text()
-    # The limit belongs to the whole process, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
-    # A spreadsheet hides the declaration, and does not count it as a row.
-    if declared := _DECLARATION.match(text):
-        text, separator = text[declared.end() :], declared[1]
-    else:
-        separator = max(_SEPARATORS, key=lambda each: _fit(text[:_SAMPLE_CHARACTERS], each))
-    draft = Draft(source)
-    if not text.strip(f'{_SEPARATORS}" \n'):
-        return draft.finish("csv")
-    draft.add_rows(tables.lines(_rows(text, separator, source)))
+    text, draft = source.text(), Draft(source)
+    sample = text[:_SAMPLE_CHARACTERS]
+    separator = csv_records.declared(text) or max(csv_records.SEPARATORS, key=lambda each: _fit(sample, each))
+    if text.strip(f'{csv_records.SEPARATORS}" \n'):
+        found: list[Table] = []
+        draft.add_rows(tables.lines(_rows(text, separator, source), found))
+        draft.add_tables(found)
     return draft.finish("csv")
-
-
-def _records(text: io.StringIO, separator: str) -> Iterator[list[str]]:
-    """A quote that is not closed where a cell ends is text, and takes no later row with it."""
-    reader = functools.partial(csv.reader, delimiter=separator, skipinitialspace=True)
-    strict = reader(text, strict=True)
-    while True:
-        start = text.tell()
-        try:
-            yield next(strict)
-        except StopIteration:
-            return
-        except csv.Error:
-            text.seek(start)
-            line = text.readline()
-            yield line.split(separator) if line.count('"') % 2 else next(reader([line]))
 
 
 def _fit(sample: str, separator: str) -> int:
     """How many rows the separator cuts into the same number of cells. csv.Sniffer gives up at a title."""
-    records = itertools.islice(_records(io.StringIO(sample), separator), _SAMPLE_ROWS)
-    widths = [len(record) for record in records if any(record)]
+    records = itertools.islice(csv_records.split(sample, separator), _SAMPLE_ROWS)
+    widths = [len(record.cells) for record in records if any(record.cells)]
     width, count = max(Counter(each for each in widths if each > 1).items(), key=lambda pair: pair[1], default=(0, 0))
     if not width:
         return 0
@@ -67,10 +41,24 @@ def _fit(sample: str, separator: str) -> int:
 
 def _rows(text: str, separator: str, source: Source) -> Iterator[tables.Row]:
     advance, reported = source.progress(len(text), "bytes"), 0
-    stream = io.StringIO(text)
-    for number, record in enumerate(_records(stream, separator), 1):
-        yield tables.Row(number, {column: cell for column, cell in enumerate(map(squeezed, record)) if cell})
+    records = csv_records.split(text, separator)
+    head = list(itertools.islice(records, _SAMPLE_ROWS))
+    short = _one_cell_short(head)
+    for number, record in enumerate(itertools.chain(head, records), 1):
+        cells = {column: cell for column, cell in enumerate(map(squeezed, record.cells)) if cell}
+        yield tables.Row(number, cells, askew=record is short)
         if number % _ROWS_PER_REPORT == 0:
-            advance(stream.tell() - reported)
-            reported = stream.tell()
+            advance(record.end - reported)
+            reported = record.end
     advance(len(text) - reported)
+
+
+def _one_cell_short(head: list[csv_records.Record]) -> csv_records.Record | None:
+    """The record just above those of full width, if it lacks one cell: R leaves out the first name, others the last."""
+    filled = [record for record in head if any(record.cells)]
+    width = len(filled[-1].cells) if filled else 0
+    full = list(itertools.takewhile(lambda record: len(record.cells) == width, reversed(filled)))
+    if len(full) == len(filled) or not all(record.cells[-1].strip() for record in full):
+        return None
+    above = filled[-len(full) - 1]
+    return above if len(above.cells) == width - 1 else None

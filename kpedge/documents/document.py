@@ -2,8 +2,12 @@
 
 import unicodedata
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import xxhash
+
+if TYPE_CHECKING:
+    from kpedge.documents.datatable import Table
 
 TRAIL_SEPARATOR = " › "
 _MAX_HEADING = 80
@@ -33,6 +37,7 @@ class Document:
     """`kind` is "text", "facts", "markdown", "code", "csv", "xlsx", "pdf", "docx", "html" or "epub".
 
     `date` is YYYY-MM-DD, or empty. `unread` counts the scanned pages and pictures that still wait for OCR.
+    `tables` has the rows and values of the tables in `text`.
     """
 
     path: str
@@ -42,6 +47,7 @@ class Document:
     title: str = ""
     date: str = ""
     unread: int = 0
+    tables: tuple["Table", ...] = ()
 
     @property
     def digest(self) -> str:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kpedge.documents import limits
+from kpedge.documents.datatable import Table
 from kpedge.documents.document import Document, Section, Trail, normalize
 from kpedge.documents.source import Source
 
@@ -20,6 +21,7 @@ class Block:
     text: str
     level: int = 0
     item: bool = False
+    tables: tuple[Table, ...] = ()
 
 
 def squeezed(text: str) -> str:
@@ -37,6 +39,7 @@ class Draft:
         self._pieces: list[str] = []
         self._length = 0
         self._sections: list[Section] = []
+        self._tables: list[Table] = []
         self._trail = Trail()
         self._page: int | None = None
         self._ocr = False
@@ -57,6 +60,7 @@ class Draft:
                 if not self._in_section:
                     self._open(start, start)
             self._in_list = block.item
+            self.add_tables(block.tables)
 
     def add_rows(self, rows: Iterable[tuple[int, str]]) -> None:
         """Lines that are cited by their row numbers."""
@@ -68,6 +72,12 @@ class Draft:
                 if not follows:
                     self._open(start, start, number)
                 self._next_row = number + 1
+
+    def add_tables(self, tables: Iterable[Table]) -> None:
+        """Keeps the cells of tables whose lines were just added, under the present heading and page."""
+        for table in tables:
+            columns, text = tuple(map(_clean, table.columns)), _clean(table.text)
+            self._tables.append(replace(table, heading=str(self._trail), page=self._page, columns=columns, text=text))
 
     def enter(self, level: int, title: str) -> None:
         """Puts what follows under a heading that the text itself does not show."""
@@ -83,7 +93,8 @@ class Draft:
         self._in_section = False
 
     def finish(self, kind: str) -> Document:
-        return Document(self._source.name, "".join(self._pieces), kind, tuple(self._sections))
+        text = "".join(self._pieces)
+        return Document(self._source.name, text, kind, tuple(self._sections), tables=tuple(self._tables))
 
     def _open(self, start: int, body: int, row: int | None = None) -> None:
         self._sections.append(Section(start, body, str(self._trail), self._page, row, ocr=self._ocr))

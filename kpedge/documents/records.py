@@ -1,21 +1,15 @@
 """Reads rows with named columns that a user has written: JSON Lines, or CSV."""
 
-import csv
-import io
 import json
 import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from kpedge.documents import files, limits
+from kpedge.documents import csv_records, files, limits
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
 from kpedge.units import format_size
-
-_DECLARATION = re.compile(r'\A"?sep=."?[,;\t]*(?=\n)', re.IGNORECASE)
-# No decoded file holds this.
-_END = "\ud800"
 
 # A line number, and the fields by column.
 Record = tuple[int, dict[str, object]]
@@ -85,11 +79,10 @@ def _from_csv(name: str, text: str, form: Form) -> Iterator[Record]:
 
     if not text.strip():
         raise DocumentError(name, f"is empty. {form.advice}")
-    csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
-    for separator in ",;\t|":
-        rows = _rows(_DECLARATION.sub("", text), separator)
+    for separator in csv_records.SEPARATORS:
+        rows = csv_records.split(text, separator)
         # A title may stand above the header.
-        if header := next((row for _, row in rows if is_header(row)), None):
+        if header := next((row.cells for row in rows if is_header(row.cells)), None):
             break
     else:
         raise DocumentError(name, f"has no header that names both columns. {form.advice}")
@@ -97,8 +90,8 @@ def _from_csv(name: str, text: str, form: Form) -> Iterator[Record]:
     if any(columns.count(column) > 1 for column in form.columns):
         raise DocumentError(name, f"has two columns of one name. Put all {form.noun}s below one another.")
     width = max(index for index, column in enumerate(columns, 1) if column)
-    for line, row in rows:
-        if row and row[-1].endswith(_END):
+    for row, line, _, unclosed in rows:
+        if unclosed:
             raise DocumentError(name, f"has a double quote in line {line:,} that is never closed. Close it.")
         if any(cell.strip() for cell in row[width:]):
             advice = f"Put a text that holds {separator!r} in double quotes."
@@ -106,12 +99,3 @@ def _from_csv(name: str, text: str, form: Form) -> Iterator[Record]:
         # Joined files repeat the header, and a Markdown table has a rule below it.
         if any(map(form.column, row)) and not is_header(row):
             yield line, dict(zip(header, row, strict=False))
-
-
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each with the line that it starts in. A quote that is left open shows as `_END` in the last cell."""
-    reader, line = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True), 1
-    for row in reader:
-        if row != [_END]:
-            yield line, row
-        line = reader.line_num + 1

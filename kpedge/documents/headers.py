@@ -1,0 +1,287 @@
+"""Finds a table's header. A row is taken for one only if it differs from the rows below it as names do from data."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from kpedge.documents import values
+from kpedge.documents.column_words import is_label
+from kpedge.documents.rows import Row
+
+# No form of labels and values is expected to be longer.
+FORM_ROWS = 16
+_MISSING = re.compile(r"\W*(?:n[./]?[ad]|nan|null|none|unknown|missing|pending|tb[acd]|)\W*", re.IGNORECASE)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_MEASURE = re.compile(r"[\W\d]*\d[\W\d]*[^\W\d]{0,6}\W?")
+_ADDRESS = re.compile(r"\S+@\S+\.\w+|(?:https?://|www\.)\S+")
+_DIGIT = re.compile(r"\d")
+
+
+@dataclass(frozen=True)
+class Header:
+    """The indexes at which a header's rows start and end, and the name of each column. `whole` if they say no more."""
+
+    start: int = 0
+    end: int = 0
+    names: dict[int, str] = field(default_factory=dict)
+    whole: bool = True
+
+
+def find(rows: Sequence[Row]) -> Header:
+    """The header among the first rows of a table. It has no names if there is none, or if it is in doubt."""
+    marked = next((index for index, row in enumerate(rows) if row.header and not row.is_banner), None)
+    if marked is not None and all(len(row.values) == 1 for row in rows[:marked]):
+        end = marked + 1
+        while end < len(rows) and rows[end].header and not _is_section(rows[end], rows[marked]):
+            end += 1
+        stacked = _stacked(rows, marked) if end == marked + 1 else None
+        return stacked or _header(rows, marked, rows[marked:end])
+    if any(row.header is False for row in rows):
+        return Header()
+    first = _first_full_row(rows)
+    for index in range(first, len(rows) - 1):
+        row = rows[index]
+        # Further down, only a gap or plain words tell a header from a row that happens to lack its numbers.
+        if index > first and (len(row.values) < 2 or (row.follows(rows[index - 1]) and not _has_labels(row))):
+            continue
+        if header := _stacked(rows, index):
+            return _with_groups_above(rows, header)
+        if _is_header(rows[index:]) and not _is_outdone(rows[index:]):
+            return _with_groups_above(rows, _header(rows, index, [row]))
+    return Header()
+
+
+def starts_table(ahead: Sequence[Row], above: Sequence[Row]) -> bool:
+    """Whether the rows after a gap are another table: new words where there were numbers, or unlike those above."""
+    rows = list(itertools.dropwhile(lambda row: len(row.values) == 1, ahead))
+    if len(rows) < 2 or not _could_name(rows[0]):
+        return False
+    header, below = rows[0].cells, rows[1].cells
+    if len(set(header.values())) < len(header):
+        return False
+    before = {column: _column(above, column) for column in header}
+    if any(text in before[column] for column, text in header.items()):
+        return False
+    typed = {column: kind for column, texts in before.items() if (kind := _column_kind(texts)) != "text"}
+    if any(_is_like(header[column], kind, before[column]) for column, kind in typed.items()):
+        return False
+    reshaped = header.keys() == below.keys() != above[-1].cells.keys()
+    titled = rows[0] is not ahead[0]
+    if typed:
+        # One word among numbers may be no more than "unknown". A title above, or another width, settles it.
+        is_gap = all(_MISSING.fullmatch(header[column]) for column in typed)
+        return reshaped or titled or (not is_gap and (len(typed) > 1 or _is_header(rows)))
+    unlike = sum(_looks_like_name(text, before[column]) for column, text in header.items())
+    return _is_header(rows) or unlike * 2 >= len(header) or (reshaped and titled)
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    """Skips titles and notes, which fill fewer columns than the table does, or stand apart from it."""
+    # A wider table further down is not this one.
+    for index in range(3, len(rows)):
+        table = rows[index - 3 : index]
+        if not rows[index].follows(table[-1]) and min(len(row.values) for row in table) > 1:
+            rows = rows[:index]
+            break
+    widths = [1 if row.is_banner else len(row.cells) for row in rows]
+    widest = max(widths)
+    for index, (row, below) in enumerate(itertools.pairwise(rows)):
+        # A header may leave the corner empty.
+        width = widths[index] + (min(row.cells) == min(below.cells) + 1)
+        stands_apart = not below.follows(row) or row.values[0].endswith(":")
+        if width >= widest or (width > max(widest / 2, 1) and not stands_apart):
+            return index
+    return len(rows) - 1
+
+
+def _is_header(rows: Sequence[Row]) -> bool:
+    """Whether the first row names the columns of the rest, or of those before the next gap."""
+    below = [row for row in rows[1:] if not row.is_banner and row.cells != rows[0].cells]
+    gap = next((index for index in range(1, len(below)) if not below[index].follows(below[index - 1])), 0)
+    return _names_columns(rows[0], below) or (gap > 0 and _names_columns(rows[0], below[:gap]))
+
+
+def _names_columns(row: Row, below: Sequence[Row]) -> bool:
+    if not below or row.askew or not _could_name(row, left=min(min(each.cells) for each in below)):
+        return False
+    columns = [(text, _column(below, column)) for column, text in row.cells.items()]
+    over_data = like_data = 0
+    for text, texts in columns:
+        kind = _column_kind(texts)
+        if text in texts or (kind != "text" and _is_like(text, kind, texts)):
+            like_data += 1
+        elif kind != "text" and not _MISSING.fullmatch(text):
+            over_data += 1
+    if like_data and like_data >= over_data:
+        # Numbers that count the columns or follow an empty corner are names, though they are like the data.
+        return not _could_name(row) and not any(_kind(text) == "text" for text in row.values[1:])
+    if row.prominent and not below[0].prominent:
+        return True
+    if _is_form(row, below):
+        return False
+    if over_data:
+        return True
+    named = sum(_looks_like_name(text, texts) for text, texts in columns)
+    return named * 2 + (len(below) > FORM_ROWS) > len(columns)
+
+
+def _is_form(row: Row, below: Sequence[Row]) -> bool:
+    """Labels down every other column, with a value that is no label beside the first of them."""
+    columns = list(row.cells)
+    if len(columns) % 2 or len(below) > FORM_ROWS or any(is_label(row.cells[each]) for each in columns[1::2]):
+        return False
+    if any(each.cells.keys() - columns for each in below):
+        return False
+    labels = [text for column in columns[::2] for text in _column([row, *below], column)]
+    is_proper_name = len(columns) == 2 and " " in row.cells[columns[1]] and row.cells[columns[1]].istitle()
+    return sum(map(is_label, labels)) * 2 > len(labels) + (len(labels) < 3) or (is_proper_name and len(below) < 5)
+
+
+def _looks_like_name(text: str, texts: Sequence[str]) -> bool:
+    """Whether a cell differs from a column of words: in its wording, its case, its length, or by never recurring."""
+    if is_label(text):
+        return True
+    if len(texts) < 2:
+        return False
+    case, words = _case(text), [each.count(" ") + 1 for each in texts]
+    if case and all(_case(each) not in (case, "") for each in texts):
+        return True
+    if text.count(" ") < 3 and min(words) > max(2 * text.count(" ") + 2, 3):
+        return True
+    is_one_word_over_several = " " not in text and min(words) > 1
+    return len(texts) > 4 and (is_one_word_over_several or len(set(texts)) * 3 <= len(texts))
+
+
+def _is_outdone(rows: Sequence[Row]) -> bool:
+    """Whether the next row is at least as good a header, as it is below the details of an account."""
+    row, rest = rows[0], list(itertools.dropwhile(lambda each: len(each.values) < len(rows[0].values), rows[1:]))
+    if len(rest) < 2 or not _could_name(rest[0]) or not _is_header(rest):
+        return False
+    upper, lower = (sum(map(is_label, each.values)) / len(each.values) for each in (row, rest[0]))
+    return lower >= upper and not (row.prominent and not rest[0].prominent)
+
+
+def _stacked(rows: Sequence[Row], index: int) -> Header | None:
+    """A header of two rows: groups above names, or names above units."""
+    if index + 2 >= len(rows):
+        return None
+    upper, lower = rows[index : index + 2]
+    if not lower.follows(upper) or _is_section(lower, upper) or not (_could_name(upper) and _could_name(lower)):
+        return None
+    spans = upper.merged and all(upper.cells[each] != lower.cells.get(each) for each in upper.merged)
+    continues_down = any(lower.cells.get(column) == text for column, text in upper.cells.items())
+    if spans and continues_down:
+        return _header(rows, index, [upper, lower])
+    if not _is_header(rows[index + 1 :]):
+        return None
+    if groups := _spread(upper, lower):
+        return _header(rows, index, [groups, lower])
+    has_empty_corner = min(lower.cells) > min(rows[index + 2].cells)
+    repeats = len(set(upper.values)) < len(upper.values)
+    if spans or ((has_empty_corner or repeats) and lower.cells.keys() <= upper.cells.keys()):
+        return _header(rows, index, [upper, lower])
+    # Which columns the upper row covers is not known, so it stays as it is.
+    if lower.cells.keys() - upper.cells.keys() and (has_empty_corner or len(lower.cells) > len(upper.cells)):
+        return _header(rows, index + 1, [lower])
+    return None
+
+
+def _with_groups_above(rows: Sequence[Row], header: Header) -> Header:
+    """Groups fill few cells, so their row is passed over as a title at first."""
+    start, end = header.start, header.end
+    if start and rows[start].follows(rows[start - 1]) and (groups := _spread(rows[start - 1], rows[start])):
+        return _header(rows, start - 1, [groups, *rows[start:end]])
+    return header
+
+
+def _spread(upper: Row, lower: Row) -> Row | None:
+    """The upper row with each group over all its columns, where the names below start anew under each."""
+    firsts = Counter(lower.cells[column] for column in upper.cells if column in lower.cells)
+    first, count = firsts.most_common(1)[0] if firsts else ("", 0)
+    starts = [column for column, text in lower.cells.items() if text == first]
+    if count < 2 or count < len(starts) or upper.merged:
+        return None
+    width, cells = starts[-1] - starts[-2], dict(upper.cells)
+    for start, end in itertools.pairwise([*starts, starts[-1] + width]):
+        for column in range(start + 1, end):
+            if column in lower.cells:
+                cells.setdefault(column, upper.cells[start])
+    return replace(upper, cells=dict(sorted(cells.items()))) if cells != upper.cells else None
+
+
+def _header(rows: Sequence[Row], start: int, header: Sequence[Row]) -> Header:
+    parts: dict[int, dict[str, None]] = {}
+    for row in header:
+        for column, text in row.cells.items():
+            parts.setdefault(column, {})[text.rstrip(":") or text] = None
+    names = {column: " ".join(texts) for column, texts in sorted(parts.items())}
+    end = start + len(header)
+    corner, *others = names
+    # In accounts, the corner beside the periods holds the title of the first section, and is not true of later ones.
+    has_sections = any(row.values == [row.cells.get(corner)] for row in rows[end:-1])
+    if has_sections and others and all(_DIGIT.search(names[each]) for each in others) and not is_label(names[corner]):
+        return Header(start, end, {column: names[column] for column in others}, whole=False)
+    used = {column for row in rows[end:] if not row.is_banner for column in row.cells}
+    return Header(start, end, names, whole=names.keys() <= used)
+
+
+def _is_section(row: Row, header: Row) -> bool:
+    """A title within a table, such as "Current assets"."""
+    return len(row.values) == 1 and len(header.cells) > 1 and min(row.cells) <= min(header.cells)
+
+
+def _has_labels(row: Row) -> bool:
+    return sum(map(is_label, row.values)) * 2 > len(row.values)
+
+
+def _could_name(row: Row, left: int | None = None) -> bool:
+    """Numbers make a row data, unless they are years. Given the `left` column, they may count or follow a corner."""
+    texts = row.values
+    if texts[0].endswith(":") and not texts[-1].endswith(":"):
+        return False
+    numbers = [text for text in texts if values.is_number(text) and not _YEAR.fullmatch(text)]
+    if not numbers or left is None:
+        return not numbers
+    counting = len(numbers) > 2 and numbers == [str(n + 1) for n in range(len(numbers))] and numbers != texts
+    return counting or left not in row.cells
+
+
+def _column(rows: Sequence[Row], column: int) -> list[str]:
+    return [row.cells[column] for row in rows if column in row.cells and not row.is_banner]
+
+
+def _kind(text: str) -> str:
+    if not _DIGIT.search(text):
+        return "address" if _ADDRESS.fullmatch(text) else "text"
+    if _YEAR.fullmatch(text):
+        return "year"
+    if values.is_date(text):
+        return "date"
+    if values.is_number(text) or _MEASURE.fullmatch(text):
+        return "number"
+    return "address" if _ADDRESS.fullmatch(text) else "code"
+
+
+def _column_kind(texts: Sequence[str]) -> str:
+    """What most cells of a column are, leaving aside those that say that a value is missing."""
+    kinds = Counter(_kind(text) for text in texts if not _MISSING.fullmatch(text))
+    if kinds["number"]:
+        kinds["number"] += kinds.pop("year", 0)
+    kind, count = kinds.most_common(1)[0] if kinds else ("text", 0)
+    return kind if count * 3 > kinds.total() * 2 else "text"
+
+
+def _is_like(text: str, kind: str, texts: Sequence[str]) -> bool:
+    """Whether a cell could be one more of a column's values. "Address 2" is no address, though both hold a digit."""
+    if kind == "code" and is_label(text.rstrip("0123456789")):
+        return text.rstrip("0123456789") in (each.rstrip("0123456789") for each in texts)
+    return _kind(text) == kind
+
+
+def _case(text: str) -> str:
+    """Empty for a script that has none."""
+    if text.isupper() and len(text) > 3:
+        return "capitals"
+    return "small" if text[0].islower() else "title" if text[0].isupper() else ""
