@@ -134,7 +134,7 @@ def _digits(number: decimal.Decimal, picture: str) -> str:
     number = number.scaleb(-3 * thousands).quantize(decimal.Decimal(1).scaleb(-len(fraction)), context=_ROUNDING)
     left, _, right = format(number, ",f" if "," in whole else "f").partition(".")
     right = right.rstrip("0").ljust(fraction.count("0"), "0")
-    return left.zfill(whole.count("0")) + (f".{right}" if right else "")
+    return left.zfill(len(whole.replace(",", "").lstrip("#?"))) + (f".{right}" if right else "")
 
 
 @functools.lru_cache(maxsize=256)

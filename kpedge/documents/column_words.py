@@ -18,6 +18,8 @@ _WORDS = frozenset(
     step street student subject summary supplier surname symptom tag task teacher team telephone tenant term text time
     title tool topic total town translation type unit url user username value vendor venue version view website week
     what when where who word year zip
+    bank born breakfast depth dinner expense height holder hour income invoice landlord length lunch payment sold
+    weight width monday tuesday wednesday thursday friday saturday sunday
     chinese dutch english french german italian japanese korean portuguese russian spanish
     abteilung adresse antwort art artikel aufgabe bemerkung beruf beschreibung betrag bezeichnung datum deutsch englisch
     farbe firma frage kategorie kunde land menge nachname nr nummer ort preis produkt raum rolle stadt straße telefon

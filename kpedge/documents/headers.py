@@ -12,6 +12,7 @@ from kpedge.documents.rows import Row
 
 # No form of labels and values is expected to be longer.
 FORM_ROWS = 16
+_MAX_GROUP_ROWS = 3
 _MISSING = re.compile(r"\W*(?:n[./]?[ad]|nan|null|none|unknown|missing|pending|tb[acd]|)\W*", re.IGNORECASE)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _MEASURE = re.compile(r"[\W\d]*\d[\W\d]*[^\W\d]{0,6}\W?")
@@ -33,23 +34,22 @@ def find(rows: Sequence[Row]) -> Header:
     """The header among the first rows of a table. It has no names if there is none, or if it is in doubt."""
     marked = next((index for index, row in enumerate(rows) if row.header and not row.is_banner), None)
     if marked is not None and all(len(row.values) == 1 for row in rows[:marked]):
-        end = marked + 1
-        while end < len(rows) and rows[end].header and not _is_section(rows[end], rows[marked]):
-            end += 1
-        stacked = _stacked(rows, marked) if end == marked + 1 else None
-        return stacked or _header(rows, marked, rows[marked:end])
+        return _marked(rows, marked)
     if any(row.header is False for row in rows):
         return Header()
     first = _first_full_row(rows)
+    outdone = False
     for index in range(first, len(rows) - 1):
         row = rows[index]
-        # Further down, only a gap or plain words tell a header from a row that happens to lack its numbers.
-        if index > first and (len(row.values) < 2 or (row.follows(rows[index - 1]) and not _has_labels(row))):
+        # Further down, a header must be told from a row that happens to lack its numbers.
+        is_set_off = outdone or not row.follows(rows[index - 1]) or row.prominent or _share_of_labels(row) > 0.5
+        if index > first and (len(row.values) < 2 or not is_set_off):
             continue
         if header := _stacked(rows, index):
-            return _with_groups_above(rows, header)
-        if _is_header(rows[index:]) and not _is_outdone(rows[index:]):
-            return _with_groups_above(rows, _header(rows, index, [row]))
+            return header
+        outdone = _is_outdone(rows[index:])
+        if not outdone and _is_header(rows[index:]):
+            return _with_groups_above(rows, index)
     return Header()
 
 
@@ -73,8 +73,27 @@ def starts_table(ahead: Sequence[Row], above: Sequence[Row]) -> bool:
         # One word among numbers may be no more than "unknown". A title above, or another width, settles it.
         is_gap = all(_MISSING.fullmatch(header[column]) for column in typed)
         return reshaped or titled or (not is_gap and (len(typed) > 1 or _is_header(rows)))
-    unlike = sum(_looks_like_name(text, before[column]) for column, text in header.items())
-    return _is_header(rows) or unlike * 2 >= len(header) or (reshaped and titled)
+    if _is_header(rows) or (reshaped and titled):
+        return True
+    # Among words alone, one cell that is unlike its column raises a doubt, unless values from above go on.
+    goes_on = any(text in before.get(column, ()) for row in rows[1:3] for column, text in row.cells.items())
+    unlike = [column for column, text in header.items() if _looks_like_name(text, before[column])]
+    return rows[1].follows(rows[0]) and not goes_on and any(not any(map(is_label, before[each])) for each in unlike)
+
+
+def _marked(rows: Sequence[Row], start: int) -> Header:
+    """The header that the format marks. Markdown can mark only one row, which may be no more than a caption."""
+    end = start + 1
+    while end < len(rows) and rows[end].header and not _is_section(rows[end], rows[start]):
+        end += 1
+    if end > start + 1:
+        return _header(rows, start, rows[start:end])
+    for index in range(end, min(end + _MAX_GROUP_ROWS, len(rows))):
+        if not _could_name(rows[index]):
+            break
+        if len(rows[index].cells) > max(len(row.cells) for row in rows[start:index]) and _is_header(rows[index:]):
+            return _with_groups_above(rows, index)
+    return _stacked(rows, start) or _header(rows, start, [rows[start]])
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
@@ -104,8 +123,10 @@ def _is_header(rows: Sequence[Row]) -> bool:
 
 
 def _names_columns(row: Row, below: Sequence[Row]) -> bool:
-    if not below or row.askew or not _could_name(row, left=min(min(each.cells) for each in below)):
+    if not below or row.askew or not _could_name(row, left=_left(below)):
         return False
+    if _share_of_labels(row) == 1 and not _is_form(row, below):
+        return True
     columns = [(text, _column(below, column)) for column, text in row.cells.items()]
     over_data = like_data = 0
     for text, texts in columns:
@@ -121,22 +142,35 @@ def _names_columns(row: Row, below: Sequence[Row]) -> bool:
         return True
     if _is_form(row, below):
         return False
-    if over_data:
+    has_empty_corner = len(columns) > 1 and len(below) > 1 and all(min(each.cells) < min(row.cells) for each in below)
+    # Names are written alike. "Flour, a pinch" is one more row above "Sugar, 200 g".
+    is_mixed = _case(row.values[0]) == "title" and any(_case(text) == "small" for text in row.values[1:])
+    if has_empty_corner or over_data > (is_mixed and not _share_of_labels(row) and len(below) <= FORM_ROWS):
         return True
     named = sum(_looks_like_name(text, texts) for text, texts in columns)
-    return named * 2 + (len(below) > FORM_ROWS) > len(columns)
+    # Where the shape rules out a form, a label in the corner, with none below it, counts twice.
+    is_long = len(below) > FORM_ROWS
+    corner, first_column = columns[0]
+    named += (is_long or len(columns) % 2 == 1) and is_label(corner) and not any(map(is_label, first_column))
+    return named * 2 + is_long > len(columns)
 
 
 def _is_form(row: Row, below: Sequence[Row]) -> bool:
-    """Labels down every other column, with a value that is no label beside the first of them."""
+    """Labels down every other column, with their values beside them."""
     columns = list(row.cells)
-    if len(columns) % 2 or len(below) > FORM_ROWS or any(is_label(row.cells[each]) for each in columns[1::2]):
-        return False
-    if any(each.cells.keys() - columns for each in below):
+    if len(columns) % 2 or len(below) > FORM_ROWS or any(each.cells.keys() - columns for each in below):
         return False
     labels = [text for column in columns[::2] for text in _column([row, *below], column)]
-    is_proper_name = len(columns) == 2 and " " in row.cells[columns[1]] and row.cells[columns[1]].istitle()
-    return sum(map(is_label, labels)) * 2 > len(labels) + (len(labels) < 3) or (is_proper_name and len(below) < 5)
+    beside, count = [row.cells[each] for each in columns[1::2]], sum(map(is_label, labels))
+    if any(map(is_label, beside)):
+        # A value can be such a word too, as in "Role, Manager".
+        are_words = all(_column_kind(_column(below, column)) == "text" for column in columns[1::2])
+        return are_words and count == len(labels) > 2 and len(set(map(_case, labels))) == 1
+    return (len(labels) > 2 and count * 2 > len(labels)) or (count > 1 and any(map(_is_proper_name, beside)))
+
+
+def _is_proper_name(text: str) -> bool:
+    return " " in text and text.istitle() and not any(map(is_label, text.split()))
 
 
 def _looks_like_name(text: str, texts: Sequence[str]) -> bool:
@@ -159,8 +193,19 @@ def _is_outdone(rows: Sequence[Row]) -> bool:
     row, rest = rows[0], list(itertools.dropwhile(lambda each: len(each.values) < len(rows[0].values), rows[1:]))
     if len(rest) < 2 or not _could_name(rest[0]) or not _is_header(rest):
         return False
-    upper, lower = (sum(map(is_label, each.values)) / len(each.values) for each in (row, rest[0]))
-    return lower >= upper and not (row.prominent and not rest[0].prominent)
+    if not rows[1].follows(row) and len(rest[0].values) == len(rest[1].values):
+        return True
+    if row.prominent != rest[0].prominent:
+        return rest[0].prominent
+    columns = {column: _column(rest[1:], column) for column in rest[0].cells}
+    typed = {column: kind for column, texts in columns.items() if (kind := _column_kind(texts)) != "text"}
+    if typed and all(_kind(row.cells.get(column, "")) == kind for column, kind in typed.items()):
+        return False  # It is data, and so is the next row.
+    # The labels of details are in every other column, and do not make their row a header.
+    upper, lower = _share_of_labels(row) * any(map(is_label, row.values[1::2])), _share_of_labels(rest[0])
+    is_distinct = len(set(rest[0].values)) == len(rest[0].values)
+    stands_out = (len(typed) > 1 and is_distinct) or len(rest[0].values) > len(row.values)
+    return lower > max(upper, 0.5) or (upper <= min(lower, 0.5) and stands_out)
 
 
 def _stacked(rows: Sequence[Row], index: int) -> Header | None:
@@ -168,7 +213,7 @@ def _stacked(rows: Sequence[Row], index: int) -> Header | None:
     if index + 2 >= len(rows):
         return None
     upper, lower = rows[index : index + 2]
-    if not lower.follows(upper) or _is_section(lower, upper) or not (_could_name(upper) and _could_name(lower)):
+    if not _adjoins(upper, lower) or _is_section(lower, upper) or not (_could_name(upper) and _could_name(lower)):
         return None
     spans = upper.merged and all(upper.cells[each] != lower.cells.get(each) for each in upper.merged)
     continues_down = any(lower.cells.get(column) == text for column, text in upper.cells.items())
@@ -176,11 +221,11 @@ def _stacked(rows: Sequence[Row], index: int) -> Header | None:
         return _header(rows, index, [upper, lower])
     if not _is_header(rows[index + 1 :]):
         return None
-    if groups := _spread(upper, lower):
+    if groups := _spread(upper, lower, _left(rows[index:])):
         return _header(rows, index, [groups, lower])
     has_empty_corner = min(lower.cells) > min(rows[index + 2].cells)
     repeats = len(set(upper.values)) < len(upper.values)
-    if spans or ((has_empty_corner or repeats) and lower.cells.keys() <= upper.cells.keys()):
+    if spans or repeats or (has_empty_corner and lower.cells.keys() <= upper.cells.keys()):
         return _header(rows, index, [upper, lower])
     # Which columns the upper row covers is not known, so it stays as it is.
     if lower.cells.keys() - upper.cells.keys() and (has_empty_corner or len(lower.cells) > len(upper.cells)):
@@ -188,26 +233,42 @@ def _stacked(rows: Sequence[Row], index: int) -> Header | None:
     return None
 
 
-def _with_groups_above(rows: Sequence[Row], header: Header) -> Header:
-    """Groups fill few cells, so their row is passed over as a title at first."""
-    start, end = header.start, header.end
-    if start and rows[start].follows(rows[start - 1]) and (groups := _spread(rows[start - 1], rows[start])):
-        return _header(rows, start - 1, [groups, *rows[start:end]])
-    return header
+def _with_groups_above(rows: Sequence[Row], index: int) -> Header:
+    """The header whose names are in this row. Groups fill few cells, so their rows look like titles at first."""
+    start, header, columns = index, [rows[index]], list(rows[index].cells)
+    while start and _adjoins(rows[start - 1], rows[start]) and _could_name(rows[start - 1]):
+        upper = rows[start - 1]
+        # In a marked table, a cell above each of the last columns is part of its name.
+        is_part = any(row.header for row in rows[:start]) and list(upper.cells) == columns[-max(len(upper.cells), 2) :]
+        groups = upper if is_part and not upper.is_banner else _spread(upper, rows[index], _left(rows[index:]))
+        if groups is None:
+            break
+        start, header = start - 1, [groups, *header]
+    return _header(rows, start, header)
 
 
-def _spread(upper: Row, lower: Row) -> Row | None:
-    """The upper row with each group over all its columns, where the names below start anew under each."""
-    firsts = Counter(lower.cells[column] for column in upper.cells if column in lower.cells)
-    first, count = firsts.most_common(1)[0] if firsts else ("", 0)
-    starts = [column for column, text in lower.cells.items() if text == first]
-    if count < 2 or count < len(starts) or upper.merged:
+def _adjoins(upper: Row, lower: Row) -> bool:
+    """In Markdown, a rule takes the line below the marked row."""
+    return bool(upper.header) or lower.follows(upper)
+
+
+def _spread(upper: Row, lower: Row, left: int) -> Row | None:
+    """The upper row with each group over all its columns, where their merged cells were lost, as they are in CSV."""
+    starts = [column for column in upper.cells if column > left and column in lower.cells]
+    if len(starts) < 2 or upper.merged:
         return None
-    width, cells = starts[-1] - starts[-2], dict(upper.cells)
-    for start, end in itertools.pairwise([*starts, starts[-1] + width]):
-        for column in range(start + 1, end):
-            if column in lower.cells:
-                cells.setdefault(column, upper.cells[start])
+    ends = [*starts[1:], min(2 * starts[-1] - starts[-2], max(lower.cells) + 1)]
+    widths = {end - start for start, end in zip(starts, ends, strict=True)}
+    # Either the names start anew under each group, or groups of one width fill the row beside an empty corner.
+    firsts = [lower.cells[column] for column in starts]
+    start_anew = len(set(firsts)) == 1 and lower.values.count(firsts[0]) == len(starts)
+    has_empty_corner = left not in upper.cells or left not in lower.cells
+    if not start_anew and not (has_empty_corner and len(widths) == 1 and ends[-1] > max(lower.cells)):
+        return None
+    covered = {
+        column: upper.cells[start] for start, end in zip(starts, ends, strict=True) for column in range(start, end)
+    }
+    cells = {column: text for column, text in covered.items() if column in lower.cells} | upper.cells
     return replace(upper, cells=dict(sorted(cells.items()))) if cells != upper.cells else None
 
 
@@ -220,8 +281,10 @@ def _header(rows: Sequence[Row], start: int, header: Sequence[Row]) -> Header:
     end = start + len(header)
     corner, *others = names
     # In accounts, the corner beside the periods holds the title of the first section, and is not true of later ones.
-    has_sections = any(row.values == [row.cells.get(corner)] for row in rows[end:-1])
-    if has_sections and others and all(_DIGIT.search(names[each]) for each in others) and not is_label(names[corner]):
+    sections = [row.values[0] for row in rows[end:-1] if row.values == [row.cells.get(corner)]]
+    is_title = not is_label(names[corner]) or (names[corner].isupper() and any(map(str.isupper, sections)))
+    are_periods = others and all(_DIGIT.search(names[each]) for each in others)
+    if sections and is_title and are_periods and corner == _left(rows[start:]):
         return Header(start, end, {column: names[column] for column in others}, whole=False)
     used = {column for row in rows[end:] if not row.is_banner for column in row.cells}
     return Header(start, end, names, whole=names.keys() <= used)
@@ -232,8 +295,8 @@ def _is_section(row: Row, header: Row) -> bool:
     return len(row.values) == 1 and len(header.cells) > 1 and min(row.cells) <= min(header.cells)
 
 
-def _has_labels(row: Row) -> bool:
-    return sum(map(is_label, row.values)) * 2 > len(row.values)
+def _share_of_labels(row: Row) -> float:
+    return sum(map(is_label, row.values)) / len(row.values)
 
 
 def _could_name(row: Row, left: int | None = None) -> bool:
@@ -246,6 +309,10 @@ def _could_name(row: Row, left: int | None = None) -> bool:
         return not numbers
     counting = len(numbers) > 2 and numbers == [str(n + 1) for n in range(len(numbers))] and numbers != texts
     return counting or left not in row.cells
+
+
+def _left(rows: Sequence[Row]) -> int:
+    return min(min(row.cells) for row in rows)
 
 
 def _column(rows: Sequence[Row], column: int) -> list[str]:

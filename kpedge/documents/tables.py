@@ -61,7 +61,7 @@ def lines(rows: Iterable[Row], found: list[Table] | None = None) -> Iterator[tup
             if index < header.start and len(row.values) > 1:
                 details.add(row)
             if index < header.start or not header.whole:
-                yield row.number, _line(row, {})
+                yield row.number, _line(replace(row, header=None), {})
 
         folds = _folds(header.names, head[header.end :])
         names = {column: name for column, name in header.names.items() if column not in folds}

@@ -99,7 +99,7 @@ def read_column(texts: Collection[str], name: str, of_table: Callable[[], Habits
 
     typed: dict[str, Typed] = {}
     for text, (numbers, dates) in readings.items():
-        found = {*numbers.values(), *dates.values()}
+        found: set[Decimal | datetime.date] = {*numbers.values(), *dates.values()}
         if len(found) > 1:
             found = {numbers[mark] for mark in marks & numbers.keys()} | {dates[each] for each in orders & dates.keys()}
         typed[text] = (found.pop(), _unit(text) if numbers else "") if len(found) == 1 else (None, "")

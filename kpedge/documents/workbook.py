@@ -85,8 +85,10 @@ def read(source: Source, sheets: Iterable[Sheet], kind: str, *, from_1904: bool 
             draft.add_rows(itertools.chain([first], lines))
             draft.add_tables(found)
     document = draft.finish(kind)
-    if left_out := " and ".join(grid.left_out):
-        advice = "To add them, make them plainly visible in a spreadsheet and save it."
+    if grid.left_out:
+        *others, last = grid.left_out
+        left_out = f"{', '.join(others)} and {last}" if others else last
+        advice = "To add them, unhide or restore them in a spreadsheet, and save it."
         if not document.text:
             raise source.refusal(f"holds nothing but {left_out}. {advice}")
         source.notice(f"has {left_out}, which were left out. {advice}")
