@@ -48,6 +48,10 @@ def built_in_format(code: int) -> str:
     return '"$"#,##0.00;"$"(#,##0.00)' if code == 44 else str(BUILTIN_FORMATS.get(code, "General"))
 
 
+def is_percent(number_format: str) -> bool:
+    return _patterns(number_format[:_MAX_FORMAT])[0].percent
+
+
 def dated(value: object, number_format: str, from_1904: bool) -> object:
     """The date, time or duration that a number stands for in this format, or else the value as it is."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not (kind := _time_kind(number_format)):

@@ -42,9 +42,22 @@ def split(text: str, separator: str) -> Iterator[Record]:
             cells, unclosed = next(strict), False
         except csv.Error:
             stream.seek(start)
-            first = stream.readline().rstrip("\r\n")
-            unclosed = first.count('"') % 2 == 1
-            cells = first.split(separator) if unclosed else next(reader([first]))
+            cells, unclosed = next(reader(stream)), False
+            if not _is_padded(text[start : stream.tell()], separator):
+                stream.seek(start)
+                first = stream.readline().rstrip("\r\n")
+                unclosed = first.count('"') % 2 == 1
+                cells = first.split(separator) if unclosed else next(reader([first]))
         end = stream.tell()
         yield Record(cells, line, end, unclosed)
         start, line = end, line + text.count("\n", start, end)
+
+
+def _is_padded(record: str, separator: str) -> bool:
+    """Whether all that is wrong with it is space after a closing quote."""
+    trimmed = re.sub(f'" +(?={re.escape(separator)}|$)', '"', record)
+    try:
+        next(csv.reader([trimmed], delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True

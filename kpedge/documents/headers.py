@@ -55,6 +55,10 @@ def find(rows: Sequence[Row]) -> Header:
 
 def starts_table(ahead: Sequence[Row], above: Sequence[Row]) -> bool:
     """Whether the rows after a gap are another table: new words where there were numbers, or unlike those above."""
+    # Some programs put an empty row after every row.
+    numbers = [row.number for row in (*above[-2:], *ahead[:2])]
+    if len(numbers) == 4 and len({b - a for a, b in itertools.pairwise(numbers)}) == 1:
+        return False
     rows = list(itertools.dropwhile(lambda row: len(row.values) == 1, ahead))
     if len(rows) < 2 or not _could_name(rows[0]):
         return False
@@ -133,6 +137,8 @@ def _names_columns(row: Row, below: Sequence[Row]) -> bool:
         kind = _column_kind(texts)
         if text in texts or (kind != "text" and _is_like(text, kind, texts)):
             like_data += 1
+        elif kind == "code" and len(columns) == 1:  # Notes below a title may hold digits too.
+            continue
         elif kind != "text" and not _MISSING.fullmatch(text):
             over_data += 1
     if like_data and like_data >= over_data:

@@ -107,7 +107,7 @@ class _Book:
             return datetime.datetime.fromisoformat(cell.attrib[f"{_OFFICE}date-value"])
         # A formula that failed has the value 0.
         if kind in ("float", "percentage", "currency") and number and not text.startswith(("#", "Err:")):
-            return Formatted(float(number), text if pieces else number)
+            return Formatted(float(number), text if pieces else number, percent=kind == "percentage" and bool(pieces))
         return Runs(pieces) if text else cell.get(f"{_OFFICE}string-value") or None
 
     def _runs(self, element: Element, struck: bool | None = None) -> Iterator[tuple[str, bool | None]]:

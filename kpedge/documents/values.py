@@ -17,6 +17,8 @@ _NUMBER = re.compile(
     rf"(?P<before>[-+−–(]? ?(?:{_UNIT} ?)?[-+−–(]? ?)(?P<digits>[.,]?\d(?:[\d.,'’ ]{{0,40}}\d)?)"
     rf"(?P<exponent>[eE][-+]?\d{{1,2}})?(?P<after>(?:[.,][-–]{{1,2}})? ?[-)]? ?{_UNIT}? ?[-)]?(?: ?[CD][Rr])?)"
 )
+# Most numbers of a large table, which can be read in only one way.
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,40})(?:\.\d\d?)?")
 _ANY_UNIT = re.compile(_UNIT)
 # By decimal mark. Groups of two are India's.
 _DIGITS = {
@@ -66,13 +68,13 @@ def is_date(text: str) -> bool:
     return bool(_dates(text))
 
 
-def exact(value: object, shown: str) -> str:
-    """A spreadsheet's stored value as text, on the scale of the percent sign if one is shown. Empty for words."""
+def exact(value: object, shown: str, *, percent: bool) -> str:
+    """A spreadsheet's stored value as text, with a percentage in hundredths. Empty for words."""
     if isinstance(value, datetime.date):
         return shown[:10]
     if isinstance(value, bool) or not isinstance(value, int | float):
         return ""
-    return f"{value * 100 if '%' in shown else value:.15g}"
+    return f"{value * 100 if percent else value:.15g}"
 
 
 def from_exact(stored: str, shown: str) -> Typed:
@@ -90,14 +92,16 @@ def habits(texts: Iterable[str]) -> Habits:
 
 def read_column(texts: Collection[str], name: str, of_table: Callable[[], Habits]) -> dict[str, Typed]:
     """The value of each text. The table's habits count only where the column's own cells settle nothing."""
-    readings = {text: (_numbers(text), _dates(text)) for text in texts}
+    plain = set(filter(_PLAIN.fullmatch, texts))
+    readings = {text: (_numbers(text), _dates(text)) for text in texts if text not in plain}
     marks, orders = _habits(readings.values())
+    marks |= {"." for text in plain if "." in text}
     if not marks and (unsure := [text for text, (numbers, _) in readings.items() if len(set(numbers.values())) > 1]):
         marks = _marks_of_thousands(unsure, texts, name) or of_table().marks
     if not orders and any(len(set(dates.values())) > 1 for _, dates in readings.values()):
         orders = of_table().orders
 
-    typed: dict[str, Typed] = {}
+    typed: dict[str, Typed] = {text: (Decimal(text), "") for text in plain}
     for text, (numbers, dates) in readings.items():
         found: set[Decimal | datetime.date] = {*numbers.values(), *dates.values()}
         if len(found) > 1:

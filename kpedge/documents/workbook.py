@@ -39,6 +39,7 @@ class Formatted(NamedTuple):
 
     number: float
     text: str
+    percent: bool
 
 
 class SheetRow(NamedTuple):
@@ -152,11 +153,12 @@ class _Grid:
             elif isinstance(value, str):
                 text = squeezed(value)
             elif isinstance(value, Formatted):
-                text, exact[column] = squeezed(value.text), values.exact(*value)
+                text = squeezed(value.text)
+                exact[column] = values.exact(value.number, "", percent=value.percent)
             else:
                 value = cells.dated(value, style.number_format, self._from_1904)
                 text = cells.shown(value, style.number_format)
-                exact[column] = values.exact(value, text)
+                exact[column] = values.exact(value, text, percent=cells.is_percent(style.number_format))
             if text:
                 texts[column] = text
         return texts, exact

@@ -24,6 +24,7 @@ def lines(read):
         "Name,Mira Holt,Team,Night/Phone,0113 496,Office,Aden",
         "Mira,mira@example.org/Jon,jon@example.org",
         "2024-01-02,Bakery,card/2024-01-03,Garage,cash",
+        "Exported from Tidal/Exported on 2024-01-02",
         "A-100,Bolt/A-101,Nut/A-102,Pin",
         "Flour,a pinch/Sugar,200 g/Butter,100 g",
         "Mira,3/Jon,4/Li,absent/Zoë,5/Al,6",

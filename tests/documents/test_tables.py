@@ -160,3 +160,7 @@ def test_a_missing_number_starts_no_table(read):
 def test_a_stray_quote_takes_no_row_with_it(read):
     text = read("a.csv", 'item,size\nTV,"55 inch\nLamp,"small, red"\nBed,"large\n').text
     assert text == 'item: TV; size: "55 inch\nitem: Lamp; size: small, red\nitem: Bed; size: "large'
+
+
+def test_space_after_a_closing_quote_does_not_cut_a_cell_of_two_lines(read):
+    assert read("a.csv", 'note,size\n"one\ntwo" ,4\n').text == "note: one two; size: 4"

@@ -95,6 +95,13 @@ def test_a_sheet_gives_the_stored_value_and_counts_a_merged_one_once(read):
     ]
 
 
+def test_a_percent_sign_that_is_only_text_scales_nothing(read):
+    def edit(book):
+        book["S"]["A2"].number_format = '0"%"'
+
+    assert read("a.xlsx", xlsx({"S": [["share"], [12]]}, edit)).tables[0].column(0) == [("12%", 12, "%")]
+
+
 def test_each_table_of_a_page_has_its_heading_and_only_evident_names(read):
     page = "<h1>Fares</h1><table><tr><th>Ticket<th>Price<tr><td>Day<td>3</table>"
     document = read("a.html", page + "<h1>Words</h1><table><tr><td>fox<td>renard<tr><td>owl<td>hibou</table>")

@@ -155,7 +155,7 @@ def ods(*, locked=False, repeats=1):
         elif column == 4 and value != "due":
             attributes, shown = 'o:value-type="date" o:date-value="2024-03-01"', "01/03/24"
         elif not isinstance(value, str):
-            attributes += f' o:value-type="float" o:value="{value}"'
+            attributes += f' o:value-type="{"percentage" if column == 3 else "float"}" o:value="{value}"'
             shown = f"{value:.1%}" if column == 3 else f"€{value:,.2f}"
         return (
             f"<t:table-cell {attributes}><o:annotation><x:p>Why?</x:p></o:annotation><x:p>{shown}</x:p></t:table-cell>"
