@@ -128,6 +128,15 @@ def test_a_sheet_of_huge_dimensions_is_refused(refusal, monkeypatch):
         (2_500_000, '0.0,,"M"', "2.5M"),
         (12345, "0.00E+00", "1.23E+04"),
         (0.75, "# ?/?", "0.75"),
+        (0.75, "# ?/8", "0.75"),
+        (12345678, "000-00-0000", "012-34-5678"),
+        (612345678, '0#" "##" "##" "##" "##', "06 12 34 56 78"),
+        (1234567890, "000\\.000\\.000\\-00", "012.345.678-90"),
+        (123, "00.00.00", "00.01.23"),
+        (5550143, "[<=9999999]###\\-####;\\(###\\)\\ ###\\-####", "555-0143"),
+        (2075550143, "[<=9999999]###\\-####;\\(###\\)\\ ###\\-####", "(207) 555-0143"),
+        (42, '"INV-"0000"/"00', "INV-0000/42"),
+        (4.5, 'General" kg"', "4.5 kg"),
         (True, "General", "TRUE"),
         (datetime.datetime(2024, 3, 1), "d-mmm-yy", "2024-03-01"),
         (datetime.datetime(2024, 3, 1, 8, 59, 59, 999_000), "m/d/yy h:mm", "2024-03-01 09:00"),
@@ -151,3 +160,7 @@ def test_a_missing_number_starts_no_table(read):
 def test_a_stray_quote_takes_no_row_with_it(read):
     text = read("a.csv", 'item,size\nTV,"55 inch\nLamp,"small, red"\nBed,"large\n').text
     assert text == 'item: TV; size: "55 inch\nitem: Lamp; size: small, red\nitem: Bed; size: "large'
+
+
+def test_space_after_a_closing_quote_does_not_cut_a_cell_of_two_lines(read):
+    assert read("a.csv", 'note,size\n"one\ntwo" ,4\n').text == "note: one two; size: 4"
