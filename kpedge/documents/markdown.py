@@ -1,14 +1,17 @@
 """Markdown. Tables, [[links]] and struck text are rewritten line for line, so line numbers stay those of the file."""
 
+import bisect
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from kpedge.documents import inline, tables
+from kpedge.documents.datatable import Table
 from kpedge.documents.document import Document, Section, Trail
 from kpedge.documents.draft import require_room, squeezed
 from kpedge.documents.iso_date import iso_date
@@ -47,15 +50,23 @@ def read(source: Source) -> Document:
     if len(linked) < len(text):
         advance(len(text) - len(linked))
     size = len(text)
+    found: list[Table] = []
     for start, end, rows in _tables(tokens, lines):
         source.reporter.check()
         lines[start:end] = [""] * (end - start)
-        for number, line in tables.lines(rows):
+        for number, line in tables.lines(rows, found):
             lines[number] = line
             require_room(source, size := size + len(line))
     text = "\n".join(lines)
     title, date = _property(text, "title"), iso_date(_property(text, "(?:date|published)"))
-    return Document(source.name, text, "markdown", tuple(_sections(text, tokens)), title, date)
+    placed = tuple(_sections(text, tokens))
+    line_starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
+    for index, table in enumerate(found):
+        after = bisect.bisect(placed, line_starts[table.numbers[0]], key=lambda section: section.start)
+        # Rows are numbered as the file's lines are, from 1.
+        numbered = re.sub(r"(?m)^\d+", lambda number: str(int(number[0]) + 1), table.text)
+        found[index] = replace(table, heading=placed[after - 1].heading, text=numbered)
+    return Document(source.name, text, "markdown", placed, title, date, tables=tuple(found))
 
 
 def sections(text: str) -> tuple[Section, ...]:

@@ -35,7 +35,8 @@ def joined(source: Source, kind: str, documents: list[Document]) -> Document:
             sections += _moved(document.sections, length)
             require_room(source, length := length + len(document.text) + len(_BETWEEN))
     unread = sum(document.unread for document in documents)
-    return Document(source.name, _BETWEEN.join(texts), kind, tuple(sections), unread=unread)
+    tables = tuple(table for document in documents for table in document.tables)
+    return Document(source.name, _BETWEEN.join(texts), kind, tuple(sections), unread=unread, tables=tables)
 
 
 def _moved(sections: tuple[Section, ...], distance: int) -> list[Section]:
