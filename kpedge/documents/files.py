@@ -16,23 +16,50 @@ import xxhash
 from kpedge.documents import folders, formats, limits, reading
 from kpedge.documents.document import Document, normalize
 from kpedge.documents.names import STANDARD_INPUT, name_of, printable, unreadable
+from kpedge.documents.scans import NoOcrError, NoTextError, Scans
 from kpedge.documents.source import Source
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
 from kpedge.storage import expand
 
-__all__ = ["STANDARD_INPUT", "Document", "attempt", "attempt_content", "name_of", "normalize", "opened", "printable"]
+__all__ = [
+    "STANDARD_INPUT",
+    "Document",
+    "NoOcrError",
+    "NoTextError",
+    "Scans",
+    "attempt",
+    "attempt_content",
+    "name_of",
+    "normalize",
+    "opened",
+    "printable",
+]
 
 _PIPE_CHUNK = 1 << 20
+# These have no parser that could crash, and are not worth a process.
+_PLAIN = ("text", "code", "markdown", "csv")
+# ZIP and Office's compound files: even telling their kind takes a parser.
+_CONTAINERS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
 def attempt(
-    path: str | os.PathLike[str], reporter: Reporter, kind: str | None = None, password: str | None = None
+    path: str | os.PathLike[str],
+    reporter: Reporter,
+    kind: str | None = None,
+    password: str | None = None,
+    *,
+    scans: Scans | None = None,
+    isolated: bool = True,
 ) -> Document | DocumentError:
-    """`kind` says how to read a text file, whatever its name. With "facts", each line of any document is a fact."""
+    """`kind` says how to read a text file, whatever its name. With "facts", each line of any document is a fact.
+
+    Without `scans`, OCR runs now and nothing is remembered. Without `isolated`, parsers run in this process.
+    """
     try:
         with opened(path, reporter) as source:
-            document = reading.read(dataclasses.replace(source, password=password), Path(path).name, kind)
+            source = dataclasses.replace(source, password=password, scans=scans or Scans())
+            document = _read(source, Path(path).name, kind, isolated)
     except DocumentError as error:
         return error
     if path == STANDARD_INPUT:
@@ -42,15 +69,20 @@ def attempt(
 
 
 def attempt_content(
-    name: str, content: bytes | IO[bytes], reporter: Reporter, password: str | None = None
+    name: str,
+    content: bytes | IO[bytes],
+    reporter: Reporter,
+    password: str | None = None,
+    *,
+    scans: Scans | None = None,
 ) -> Document | DocumentError:
     """A document that is no file here. `name` only says what it is called, and hints at its format."""
     try:
         with contextlib.ExitStack() as own:
             file = io.BytesIO(content) if isinstance(content, bytes) else content
             file = file if file.seekable() else own.enter_context(_spool(file, reporter))
-            source = Source(name, file, file.seek(0, os.SEEK_END), reporter, password)
-            return reading.read(source, Path(name).name, None)
+            source = Source(name, file, file.seek(0, os.SEEK_END), reporter, password, scans or Scans())
+            return _read(source, Path(name).name, None, isolated=True)
     except OSError as error:
         return unreadable(name, error)
     except DocumentError as error:
@@ -69,6 +101,20 @@ def opened(path: str | os.PathLike[str], reporter: Reporter) -> Iterator[Source]
             yield Source(name, file, file.seek(0, os.SEEK_END), reporter)
     except OSError as error:
         raise unreadable(name, error) from error
+
+
+def _read(source: Source, file_name: str, kind: str | None, isolated: bool) -> Document:
+    if not isolated or _is_plain(source, file_name):
+        return reading.read(source, file_name, kind)
+    from kpedge.documents import isolation
+
+    return isolation.read(source, file_name, kind)
+
+
+def _is_plain(source: Source, file_name: str) -> bool:
+    source.file.seek(0)
+    is_container = source.file.read(4) in _CONTAINERS
+    return not source.size or (not is_container and formats.identify(source, file_name) in _PLAIN)
 
 
 def _open(path: Path, reporter: Reporter) -> IO[bytes]:

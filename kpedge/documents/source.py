@@ -1,11 +1,12 @@
 """An open file, with what every reader needs in order to read it or to refuse it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Literal
 
 from kpedge.documents import encoding
 from kpedge.documents.document import normalize
+from kpedge.documents.scans import Scans
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
 
@@ -20,6 +21,11 @@ class Source:
     size: int
     reporter: Reporter
     password: str | None = None
+    scans: Scans = field(default_factory=Scans)
+
+    @property
+    def file_name(self) -> str:
+        return self.name.replace("\\", "/").rpartition("/")[2]
 
     def refusal(self, reason: str) -> DocumentError:
         return DocumentError(self.name, reason)
@@ -31,8 +37,7 @@ class Source:
         """A function that counts work as done, and raises once the work is cancelled."""
         if total < _WORTH_SHOWING[unit]:
             return lambda _: self.reporter.check()
-        file_name = self.name.replace("\\", "/").rpartition("/")[2]
-        return self.reporter.task(f"Opening {file_name}", total, unit)
+        return self.reporter.task(f"Opening {self.file_name}", total, unit)
 
     def text(self) -> str:
         self.file.seek(0)

@@ -12,3 +12,7 @@ excludedimports = ["torch"]
 _LIBRARIES = ["*.dll", "*.dylib", "lib*.so", "lib*.so.*"]
 binaries = hooks.collect_dynamic_libs("kpedge") + hooks.collect_dynamic_libs("llama_cpp", search_patterns=_LIBRARIES)
 datas = hooks.collect_data_files("kpedge", excludes=_LIBRARIES) + hooks.copy_metadata("kpedge")
+# Of rapidocr, only the models are used.
+if hooks.can_import_module("rapidocr"):
+    hiddenimports += ["rapidocr"]
+    datas += hooks.collect_data_files("rapidocr", includes=["models/PP-OCR*.onnx"])

@@ -7,10 +7,13 @@ from kpedge.events import Reporter
 
 @pytest.fixture
 def read(write, events):
-    """Saves a file and reads it, checking that its passages hold all of its text."""
+    """Saves a file and reads it, checking that its passages hold all of its text.
+
+    Its parser runs in this process, where a test can lower a limit.
+    """
 
     def read_file(name, content, **options):
-        document = files.attempt(write(name, content), Reporter(events), **options)
+        document = files.attempt(write(name, content), Reporter(events), **{"isolated": False} | options)
         if isinstance(document, DocumentError):
             raise document
         assert passages.join(passages.split(document)) == document.text.rstrip()

@@ -84,9 +84,17 @@ def _gutters(bands: list[_Band], em: float) -> Iterator[_Gutter]:
         x = edge - 0.3 * em
         clear = [not any(each.left < x and each.right > edge for each in band) for band in bands]
         for start, end in _stretches(clear):
+            end -= end - start > 2 and _heads_what_follows(bands, end - 1, x, em)
             for first, last in _sections(bands[start:end], x, em) if end - start > 1 or len(bands[start]) > 3 else ():
                 if _is_prose(bands[start + first : start + last], x, em):
                     yield _Gutter(x, start + first, start + last)
+
+
+def _heads_what_follows(bands: list[_Band], index: int, x: float, em: float) -> bool:
+    """Whether a short line below the columns is the heading of the wide text under it."""
+    if index + 1 == len(bands) or len(bands[index]) > 1 or bands[index][0].left >= x:
+        return False
+    return _space_above(bands, index) > max(em, 1.5 * _space_above(bands, index + 1))
 
 
 def _stretches(flags: Sequence[bool]) -> Iterator[tuple[int, int]]:

@@ -19,6 +19,7 @@ class Fragment:
     baseline: float
     size: float
     order: int
+    bold: bool = False
 
     @property
     def ems(self) -> float:
@@ -70,4 +71,5 @@ def _fused(line: list[Fragment]) -> list[Fragment]:
 def joined(parts: Sequence[Fragment], space: str = " ") -> Fragment:
     main = max(parts, key=lambda each: len(each.text))
     left, right = min(each.left for each in parts), max(each.right for each in parts)
-    return Fragment(space.join(each.text for each in parts), left, right, main.baseline, main.size, parts[0].order)
+    text = space.join(each.text for each in parts)
+    return Fragment(text, left, right, main.baseline, main.size, parts[0].order, main.bold)

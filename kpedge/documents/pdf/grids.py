@@ -4,31 +4,107 @@ import bisect
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from kpedge.documents import tables
 from kpedge.documents.pdf import spelling
 from kpedge.documents.pdf.geometry import WIDE_GAP, Fragment
 from kpedge.documents.tables import Row
 
-LIST_MARK = re.compile(r"[-–•◦▪■●○‣*o]|\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)]|\[\d+\]")
+LIST_MARK = re.compile(r"[-–•◦▪■●○‣*o☐☑☒✓✗]|\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)]|\[\d+\]")
 _SENTENCE = re.compile(r"\s\S+\s\S+\.$|^>|[={}]")
+# A sum of money, which names no column.
+AMOUNT = re.compile(r"(?<![\d.,])\d[\d.,' ]*[.,]\d\d(?![.,]?\d)")
+_TICK = re.compile(r"\[[x ]\]|[☐☑☒]")
 _MIN_ROWS = 3
+_MAX_LABEL = 30
 _MAX_NAME = 60
+# Enough of a table's start to find its header by.
+_KEPT_ROWS = 30
 
 _Line = list[Fragment]
 _Extent = tuple[float, float]
 
 
-def find(lines: Sequence[_Line]) -> Iterator[tuple[int, int, list[Row]]]:
-    """The first line of each table, the line after it, and its rows."""
-    start = 0
+@dataclass(frozen=True)
+class Grid:
+    """A table in the lines from `start` up to `end`. `earlier` are its first rows, if it began on a page before."""
+
+    start: int
+    end: int
+    columns: list[_Extent]
+    rows: list[Row]
+    earlier: Sequence[Row] = ()
+
+
+def find(lines: Sequence[_Line], start: int = 0) -> Iterator[Grid]:
     while start < len(lines):
         end, columns = _extend(lines, start)
         rows = _rows(lines[start:end], columns) if end - start >= _MIN_ROWS else []
         if len(rows) >= _MIN_ROWS and _is_table(rows, len(columns)):
-            yield start, end, rows
+            yield Grid(start, end, columns, _with_header(rows, lines[start:end]))
             start = end
         else:
             start = max(start + 1, end - 1) if end - start > 4 * _MIN_ROWS else start + 1
+
+
+def resume(above: Grid, lines: Sequence[_Line], start: int) -> Grid | None:
+    """The rest of a table from the page before, if the lines from `start` stand in its columns, under no new names."""
+    end = start
+    for index in range(start, len(lines)):
+        line, em = lines[index], lines[index][0].size
+        places = [_column_of(each, above.columns) for each in line]
+        step = line[0].baseline - lines[index - 1][0].baseline if index > start else 0
+        if None in places or step > 3.5 * em or index - end > 3:
+            break
+        if len(set(places)) > 1 or (index == end > start and step < 1.35 * em and places[0]):
+            end = index + 1
+    if end == start or len(lines[start]) < 2:
+        return None
+    earlier = list(above.earlier or above.rows[:_KEPT_ROWS])
+    rows = _rows(lines[start:end], above.columns)
+    if rows[0].cells == earlier[0].cells:
+        rows = rows[1:]
+    elif _is_new_header(rows, earlier, lines[start:end]):
+        return None
+    rows = [replace(row, number=n, header=earlier[-1].header) for n, row in enumerate(rows, earlier[-1].number + 1)]
+    return Grid(start, end, above.columns, rows, earlier) if rows else None
+
+
+def _column_of(fragment: Fragment, columns: list[_Extent]) -> int | None:
+    touched = [n for n, (left, right) in enumerate(columns) if fragment.left < right and fragment.right > left]
+    if len(touched) != 1:
+        return None
+    # A cell is set to the left, the middle or the right of its column.
+    left, right = columns[touched[0]]
+    offsets = fragment.left - left, fragment.right - right, (fragment.left + fragment.right - left - right) / 2
+    is_inside = left <= fragment.left and fragment.right <= right
+    return touched[0] if is_inside or min(map(abs, offsets)) < fragment.size else None
+
+
+def _is_new_header(rows: list[Row], earlier: list[Row], lines: Sequence[_Line]) -> bool:
+    """Names stand out in bold, or are words in a column that had only figures."""
+    figures = []
+    for column, text in rows[0].cells.items():
+        cells = [row.cells[column] for row in earlier[1:] if column in row.cells]
+        if cells and all(any(map(str.isdigit, cell)) for cell in cells):
+            figures.append(any(map(str.isdigit, text)))
+    return _is_table(rows, len(rows[0].cells)) and (_is_bold_on_top(lines) or (bool(figures) and not any(figures)))
+
+
+def _is_bold_on_top(lines: Sequence[_Line]) -> bool:
+    return all(each.bold for each in lines[0]) and not all(each.bold for line in lines[1:3] for each in line)
+
+
+def _with_header(rows: list[Row], lines: Sequence[_Line]) -> list[Row]:
+    """Says whether the first row names the columns, where its font or the table's shape tells."""
+    if _is_bold_on_top(lines):
+        return rows
+    labels_are_bold = all(len(line) < 2 or (line[0].bold and not line[1].bold) for line in lines)
+    if labels_are_bold and 0 in rows[0].cells and len(rows[0].cells) % 2 == 0:
+        return [replace(row, header=False) for row in rows]
+    has_labels = sum(len(row.values[0]) <= _MAX_LABEL for row in rows) * 2 > len(rows)
+    return list(tables.with_forms(rows)) if has_labels else rows
 
 
 def _extend(lines: Sequence[_Line], start: int) -> tuple[int, list[_Extent]]:
@@ -62,16 +138,18 @@ def _union(extents: list[_Extent], gap: float) -> list[_Extent]:
 
 
 def _rows(lines: Sequence[_Line], columns: list[_Extent]) -> list[Row]:
-    lefts = [left for left, _ in columns]
+    # Halfway across each gap, since on a later page a cell may be wider than any before.
+    lefts = [(before[1] + after[0]) / 2 for before, after in itertools.pairwise(columns)]
     steps = [0.0, *(b[0].baseline - a[0].baseline for a, b in itertools.pairwise(lines))]
     # Where rows are set apart, the lines within a cell are closer than any two rows.
-    closest, em = min(steps[1:]), lines[0][0].size
+    closest, em = min(steps[1:], default=0), lines[0][0].size
     spaced = closest < 1.35 * em and sum(step > closest + 0.2 * em for step in steps) > 1
     rows: list[Row] = []
     for line, step in zip(lines, steps, strict=True):
         cells: dict[int, str] = {}
         for fragment in line:
-            column = max(bisect.bisect(lefts, fragment.left) - 1, 0)
+            column = _column_of(fragment, columns)
+            column = bisect.bisect(lefts, fragment.left) if column is None else column
             cells[column] = f"{cells.get(column, '')} {fragment.text}".lstrip()
         wraps = len(cells) < len(columns) or any(text[0].islower() for text in cells.values())
         continues = step < closest + 0.1 * em and wraps if spaced else 0 not in cells and len(cells) * 2 <= len(columns)
@@ -89,6 +167,7 @@ def _is_table(rows: list[Row], width: int) -> bool:
     return (
         not is_list
         and len(names) >= max(width - 1, 2)
+        and not any(AMOUNT.search(name) or _TICK.search(name) for name in names)
         and len(set(names)) * 2 > len(names)
         and all(len(name) <= _MAX_NAME and not _SENTENCE.search(name) for name in names)
         and sum(any(map(str.isalpha, name)) or len(name) == 4 for name in names) >= max(len(names) - 1, 2)

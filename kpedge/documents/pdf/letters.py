@@ -2,9 +2,11 @@
 
 import ctypes
 import dataclasses
+import functools
 import itertools
 import math
 import re
+import statistics
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +15,9 @@ from typing import Any
 import pypdfium2.raw as pdfium
 
 from kpedge.documents.draft import superscript
+from kpedge.documents.pdf import forms, strikes
 from kpedge.documents.pdf.geometry import WIDE_GAP, Fragment, joined
+from kpedge.documents.pdf.marks import Marks, Rectangle
 from kpedge.documents.pdf.spelling import UNSPACED
 
 # PDFium puts U+0002 for a hyphen at the end of a line, and no line break after it.
@@ -21,6 +25,17 @@ _RUN = re.compile(r"[^\r\n\x02]+\x02?")
 _WORD = re.compile(r"\S+")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]+")
+_ARABIC = re.compile("[\u0621-\u064a\u066e-\u06d3]{2,}")
+_LAM_ALEF = re.compile("ل[اأإآ]")
+# Ticks and boxes, by their places in the fonts of symbols.
+_SYMBOLS = {
+    "Wingdings2": dict(zip("OPQRST£", "✗✓☒☑☒☒☐", strict=True)),
+    "Wingdings": dict(zip("oqrx¨ûüýþ", "☐☐☐☒☐✗✓☒☑", strict=True)),
+    "ZapfDingbats": dict(zip("345678lmnoq", "✓✓✗✗✗✗●○■☐☐", strict=True)),
+}
+_BOLD = re.compile("Bold|Black|Heavy|Demi|Medi(?!um)|CMBX|SFBX", re.IGNORECASE)
+# Holds the place of a letter that is struck out, so that the words around it stay one line.
+_STRUCK = "\uffff"
 _PRIVATE_BULLET = re.compile("^[\ue000-\uf8ff]$")
 # Old TeX fonts draw an accent, and then its letter under it.
 _ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a"}
@@ -29,7 +44,7 @@ _LOOSE_ACCENT = re.compile(r"([¨ˆ˜ˇ˚]|´(?=[aeiouı]))([^\W\dˆˇ])")
 _TURNS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
 
-def fragments(text_page: Any) -> list[list[Fragment]]:
+def fragments(text_page: Any, marks: Marks, entries: list[forms.Entry]) -> list[list[Fragment]]:
     """One list for each direction of writing on the page, turned upright. The direction with most text is first."""
     count = pdfium.FPDFText_CountChars(text_page)
     # Letter by letter, because the indexes of PDFium's own string are not those of its boxes.
@@ -37,12 +52,56 @@ def fragments(text_page: Any) -> list[list[Fragment]]:
     text = "".join(chr(code) if 0 < code <= 0x10FFFF else "\ufffd" for code in codes)
     mirrored = len(_RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
     ruler = _Ruler(text_page, text, mirrored)
-    directions: defaultdict[int, list[Fragment]] = defaultdict(list)
-    for run in _RUN.finditer(text):
-        if spans := [word.span() for word in _WORD.finditer(text, *run.span())]:
-            turn = ruler.turn(*spans[0])
-            directions[turn] += _grouped([word for start, end in spans for word in ruler.words(start, end, turn)])
-    return sorted(directions.values(), key=lambda found: -sum(len(each.text) for each in found))
+    ruler.mend_ligatures()
+    runs = ruler.runs()
+    if struck := _struck_letters(ruler, runs, marks):
+        ruler.strike(struck)
+        runs = ruler.runs()
+    directions = []
+    for turn in sorted(runs, key=lambda turn: -sum(map(len, runs[turn]))) or [0]:
+        if entries and not directions:
+            runs[turn] = _with_entries(runs[turn], entries, ruler, turn)
+        found = []
+        for fragment in itertools.chain.from_iterable(map(_grouped, runs[turn])):
+            left_over = " ".join(fragment.text.replace(_STRUCK, "").split()) if struck else fragment.text
+            if left_over:
+                found.append(dataclasses.replace(fragment, text=left_over, bold=ruler.is_bold(fragment.order)))
+        if found:
+            directions.append(found)
+    return sorted(directions, key=lambda found: -sum(len(each.text) for each in found))
+
+
+def _struck_letters(ruler: "_Ruler", runs: dict[int, list[list[Fragment]]], marks: Marks) -> set[int]:
+    found: set[int] = set()
+    for turn in runs:
+        strokes = []
+        for places, certain in ((marks.rules, False), (marks.deleted, True)):
+            for left, top, right, bottom in (ruler.turned(place, turn) for place in places):
+                if certain or right - left > bottom - top:
+                    strokes.append(strikes.Stroke(left, right, (top + bottom) / 2, bottom - top, certain))
+        if strokes:
+            words = list(itertools.chain.from_iterable(runs[turn]))
+            found |= strikes.struck(words, strokes, functools.partial(ruler.letters, turn=turn))
+    return found
+
+
+def _with_entries(
+    runs: list[list[Fragment]], entries: list[forms.Entry], ruler: "_Ruler", turn: int
+) -> list[list[Fragment]]:
+    """The words again, with a form's entries among them."""
+    words = list(itertools.chain.from_iterable(runs))
+    em, count = statistics.median([word.size for word in words] or [10]), len(words)
+    values = []
+    for entry in entries:
+        left, top, right, bottom = ruler.turned(entry.place, turn)
+        baseline = min((top + bottom) / 2 + 0.35 * em, top + 1.4 * em)
+        order = min(words[:count], key=lambda word: abs(word.baseline - baseline)).order if count else 0
+        if entry.text in (forms.TICKED, forms.UNTICKED):
+            forms.add_tick(words, Fragment(entry.text, left, right, baseline, em, order))
+        else:
+            values.append(Fragment(entry.text, left, min(right, left + len(entry.text) * em / 2), baseline, em, order))
+    rest = iter(words)
+    return [list(itertools.islice(rest, len(run))) for run in runs] + [[each] for each in (*rest, *values)]
 
 
 def _spelled(word: str) -> str:
@@ -91,6 +150,55 @@ class _Ruler:
         self._mirror = -1 if mirrored else 1
         self._box, self._matrix = pdfium.FS_RECTF(), pdfium.FS_MATRIX()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
+        self._font = ctypes.create_string_buffer(128)
+
+    def runs(self) -> defaultdict[int, list[list[Fragment]]]:
+        """The words of each line as PDFium sees it, by direction."""
+        found = defaultdict(list)
+        for run in _RUN.finditer(self._text):
+            if spans := [word.span() for word in _WORD.finditer(self._text, *run.span())]:
+                turn = self.turn(*spans[0])
+                found[turn].append([word for start, end in spans for word in self.words(start, end, turn)])
+        return found
+
+    def strike(self, indexes: set[int]) -> None:
+        self._text = "".join(_STRUCK if index in indexes else letter for index, letter in enumerate(self._text))
+
+    def mend_ligatures(self) -> None:
+        """PDFium reverses a line of Arabic letter by letter, and so also the letters that one shape stands for."""
+        spans = []
+        for word in _ARABIC.finditer(self._text):
+            for _, group in itertools.groupby(range(*word.span()), lambda index: self._origin(index, 0)):
+                if len(indexes := list(group)) > 1:
+                    spans.append(slice(indexes[0], indexes[-1] + 1))
+        # Some fonts name a ligature by one code, which PDFium takes apart rightly.
+        if not spans or any(_LAM_ALEF.fullmatch(self._text[span]) for span in spans):
+            return
+        letters = list(self._text)
+        for span in spans:
+            if not self._text[span].endswith("لله"):
+                letters[span] = letters[span][::-1]
+        self._text = "".join(letters)
+
+    def is_bold(self, index: int) -> bool:
+        return _BOLD.search(self._font_name(index)) is not None
+
+    def turned(self, place: Rectangle, turn: int) -> Rectangle:
+        """The left, top, right and bottom of a place on the page, as fragments have them."""
+        cos, sin = _TURNS[turn]
+        corners = [((x * cos + y * sin) * self._mirror, x * sin - y * cos) for x, y in (place[:2], place[2:])]
+        (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
+        return left, top, right, bottom
+
+    def letters(self, word: Fragment, turn: int) -> list[Fragment]:
+        found = []
+        for index in range(word.order, len(self._text)):
+            letter = self._measure(self._text[index], index, index, turn)
+            is_apart = abs(letter.baseline - word.baseline) > 0.6 * word.size or letter.left > word.right
+            if letter.text.isspace() or is_apart:
+                break
+            found.append(letter)
+        return found
 
     def turn(self, start: int, end: int) -> int:
         """The direction of a word, in quarter turns. Upright letters that run downwards are vertical writing."""
@@ -103,11 +211,27 @@ class _Ruler:
 
     def words(self, start: int, end: int, turn: int) -> list[Fragment]:
         """One word, unless PDFium ran letters together that stand apart, as it does with digits down a column."""
-        whole = self._measure(_spelled(self._text[start:end]), start, end - 1, turn)
+        text = self._symbol(start) if end - start == 1 else self._text[start:end]
+        whole = self._measure(_spelled(text), start, end - 1, turn)
+        if end - start == 1:
+            return [whole]
         if abs(self._origin(end - 1, turn)[1] - whole.baseline) < 0.2 * whole.size and whole.ems < 1.2 * (end - start):
             return [whole]
         letters = [self._measure(self._text[index], index, index, turn) for index in range(start, end)]
         return [dataclasses.replace(word, text=_spelled(word.text)) for word in _reunited(letters)]
+
+    def _font_name(self, index: int) -> str:
+        self._font.value = b""
+        pdfium.FPDFText_GetFontInfo(self._page, index, self._font, len(self._font), None)
+        return self._font.value.decode("latin-1")
+
+    def _symbol(self, index: int) -> str:
+        letter = self._text[index]
+        place = chr(ord(letter) & 0xFF) if "\uf000" <= letter <= "\uf0ff" else letter
+        if any(place in symbols for symbols in _SYMBOLS.values()):
+            font = re.sub(r"[\W_]", "", self._font_name(index))
+            return next((symbols.get(place, letter) for name, symbols in _SYMBOLS.items() if name in font), letter)
+        return letter
 
     def _measure(self, text: str, first: int, last: int, turn: int) -> Fragment:
         cos, sin = _TURNS[turn]

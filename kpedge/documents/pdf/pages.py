@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import threading
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from kpedge.documents.pdf import letters
+from kpedge.documents.pdf import forms, letters, marks
 from kpedge.documents.pdf.geometry import Fragment
 from kpedge.documents.source import Source
 
@@ -17,21 +18,21 @@ from kpedge.documents.source import Source
 _LOCK = threading.Lock()
 # PDFium keeps every picture that it meets until the document is closed, so a large one is reopened now and then.
 _BYTES_PER_OPENING = 32_000_000
-_MAX_OBJECTS = 2000
 _MAX_BOOKMARKS = 50_000
-# A page with fewer letters may be a picture with a stamp on it.
-_FEW_LETTERS = 60
+_MAX_SIDE = 20_000  # In pixels.
 
 
 @dataclass(frozen=True)
 class Page:
-    """`directions` are as `letters.fragments` gives them. `pictured` is the share of the page that is drawn on.
+    """`directions` are as `letters.fragments` gives them. `pictured` is the share of the page under pictures.
 
-    It is measured only where there is next to no text. `label` is the number that is printed on the page.
+    `label` is the number that is printed on the page. With `was_recognized`, another program's OCR wrote its text.
     """
 
     directions: list[list[Fragment]]
     pictured: float
+    is_blank: bool
+    was_recognized: bool
     label: str
 
 
@@ -47,6 +48,7 @@ class Pages:
 
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._loads = 0
         with _LOCK:
             self._document = self._open()
             self.count: int = len(self._document)
@@ -66,36 +68,61 @@ class Pages:
                         found.append(Bookmark(index + 1, bookmark.level + 1, bookmark.get_title()))
             return found
 
+    def title(self) -> str:
+        with _LOCK, contextlib.suppress(pypdfium2.PdfiumError, UnicodeError):
+            return str(self._document.get_metadata_value("Title"))
+        return ""
+
     def read(self, number: int) -> Page | None:
         """None if the page is damaged."""
         with _LOCK:
-            if number % self._pages_per_opening == 0:
-                self._document.close()
-                self._document = self._open()
+            self._renew()
             try:
-                with (
-                    contextlib.closing(self._load(number - 1)) as page,
-                    contextlib.closing(page.get_textpage()) as text,
-                ):
-                    directions = letters.fragments(text.raw)
-                    count = sum(len(each.text) for direction in directions for each in direction)
-                    label = self._document.get_page_label(number - 1) or str(number)
-                    return Page(directions, _pictured(page) if count < _FEW_LETTERS else 0, label)
+                with contextlib.closing(self._document[number - 1]) as page:
+                    deleted = list(marks.struck_by_annotation(page))
+                    if not forms.is_filled_in(page):
+                        return self._contents(page, number, deleted, [])
+                    # What was typed into a form becomes text of the page when it is flattened, which is done in memory.
+                    entries = forms.take_entries(page, self._document.formenv)
+                    pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
+                with contextlib.closing(self._document[number - 1]) as page:
+                    return self._contents(page, number, deleted, entries)
             except (pypdfium2.PdfiumError, UnicodeError):
                 return None
 
-    def _load(self, index: int) -> Any:
-        # What was typed into a form becomes text of the page only when it is flattened, which is done in memory.
-        if self._document.get_formtype() != pdfium.FORMTYPE_NONE:
-            with contextlib.closing(self._document[index]) as page:
-                pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
-        return self._document[index]
+    def picture(self, number: int, area: int, *, with_text: bool) -> Any:
+        """The page drawn on about `area` pixels, each blue, green and red."""
+        with _LOCK:
+            self._renew()
+            with contextlib.closing(self._document[number - 1]) as page:
+                for handle, kind, _ in () if with_text else marks.objects(page):
+                    if kind == pdfium.FPDF_PAGEOBJ_TEXT:
+                        pdfium.FPDFTextObj_SetTextRenderMode(handle, pdfium.FPDF_TEXTRENDERMODE_INVISIBLE)
+                width, height = page.get_size()
+                scale = min(math.sqrt(area / max(width * height, 1)), _MAX_SIDE / max(width, height, 1))
+                with contextlib.closing(page.render(scale, may_draw_forms=False)) as bitmap:
+                    return bitmap.to_numpy()[..., :3].copy()
+
+    def _renew(self) -> None:
+        self._loads += 1
+        if self._loads % self._pages_per_opening == 0:
+            self._document.close()
+            self._document = self._open()
+
+    def _contents(self, page: Any, number: int, deleted: list[marks.Rectangle], entries: list[forms.Entry]) -> Page:
+        found = marks.of_page(page, deleted)
+        with contextlib.closing(page.get_textpage()) as text:
+            directions = letters.fragments(text.raw, found, entries)
+        label = self._document.get_page_label(number - 1) or str(number)
+        return Page(directions, found.pictured, found.is_blank, found.has_hidden_text, label)
 
     def _open(self) -> Any:
         # Without the password first: it may be meant for another file, and would be wrong for one that needs none.
         for password in dict.fromkeys([None, self._source.password or None]):
             try:
-                return pypdfium2.PdfDocument(self._source.file, password)
+                document = pypdfium2.PdfDocument(self._source.file, password)
+                document.init_forms()
+                return document
             except pypdfium2.PdfiumError as error:
                 if error.err_code == pdfium.FPDF_ERR_SECURITY:
                     reason = "is locked with DRM or a certificate. Get a copy without that protection."
@@ -105,17 +132,3 @@ class Pages:
         if self._source.password:
             raise self._source.refusal("is locked, and the password is wrong. Check it, and try again.")
         raise self._source.refusal("is locked with a password. Give it with --password, or save a copy without one.")
-
-
-def _pictured(page: Any) -> float:
-    width, height = page.get_size()
-    area, shapes = 0.0, 0
-    for each in itertools.islice(page.get_objects(), _MAX_OBJECTS):
-        shapes += each.type == pdfium.FPDF_PAGEOBJ_PATH
-        if each.type == pdfium.FPDF_PAGEOBJ_IMAGE:
-            while each.container is not None:  # Within a form, a picture's bounds are not those on the page.
-                each = each.container
-            left, bottom, right, top = each.get_bounds()
-            area += (right - left) * (top - bottom)
-    # Text that was turned into outlines needs OCR as much as a scan does.
-    return max(min(area / max(width * height, 1), 1), 0.5 if shapes > 200 else 0)

@@ -13,7 +13,10 @@ from kpedge.documents.source import Source
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 # The dots that lead to a page number in a table of contents.
 _LEADER, _DOTS = re.compile(r" ?(?:\. ?){6,}"), " ... "
+_PRICED = re.compile(rf"{grids.AMOUNT.pattern} ?[A-Z€$£*-]{{0,3}}$")
 _SHORT_LINE = 12  # In ems.
+# A page's head or foot has no more.
+_MARGIN_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,68 @@ class _Line:
     room: float
     first_word: float
     step: float | None
+    is_row: bool
 
 
-def of_page(fragments: list[Fragment], source: Source) -> list[str]:
-    parts = [part for region in columns.regions(fragments) for part in _parts(region, source)]
+class Layout:
+    """Reads a document's pages in turn, and remembers a table that reaches the end of one, as the next may go on."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._open_table: grids.Grid | None = None
+        self._heads: set[str] = set()
+
+    def paragraphs(self, directions: list[list[Fragment]]) -> list[str]:
+        above, self._open_table = self._open_table, None
+        found = []
+        for fragments in directions:
+            found += _paragraphs(self._parts(fragments, above, is_main=fragments is directions[0]))
+        return found
+
+    def _parts(self, fragments: list[Fragment], above: grids.Grid | None, *, is_main: bool) -> list[_Line | str]:
+        """The lines of running text, and the text of each table."""
+        parts: list[_Line | str] = []
+        last, lines_after = None, 0
+        for region in columns.regions(fragments):
+            lines = geometry.lines(region)
+            margins = _margins(lines)
+            resumed = self._resume(above, lines) if above and is_main and not parts else None
+            position = 0
+            for grid in itertools.chain([resumed] if resumed else [], grids.find(lines, resumed.end if resumed else 0)):
+                parts += _running_text(lines[position : grid.start], margins[position : grid.start])
+                parts.append(self._table(grid))
+                last, lines_after, position = grid, 0, grid.end
+            parts += _running_text(lines[position:], margins[position:])
+            lines_after += len(lines) - position
+        if is_main:
+            self._open_table = last if lines_after <= _MARGIN_LINES else None
+            self._heads = {_letters(part.text) for part in parts[:_MARGIN_LINES] if isinstance(part, _Line)}
+        return parts
+
+    def _resume(self, above: grids.Grid, lines: list[list[Fragment]]) -> grids.Grid | None:
+        """Only a running head may stand above the rest of a table. A heading starts something else."""
+        for start, line in enumerate(lines[: _MARGIN_LINES + 1]):
+            whole = geometry.joined(line)
+            repeats = _letters(whole.text) in self._heads - {""}
+            if not repeats and (grid := grids.resume(above, lines, start)):
+                return grid
+            stands_out = whole.bold or whole.size > 1.1 * geometry.body_size(list(itertools.chain(*lines)))
+            if (stands_out or len(line) > 2) and not repeats:
+                break
+        return None
+
+    def _table(self, grid: grids.Grid) -> str:
+        if not grid.earlier:
+            return tables.block(grid.rows, self._source).text
+        lines = tables.lines([*grid.earlier, *grid.rows])
+        return "\n".join(line for number, line in lines if number >= grid.rows[0].number)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text))
+
+
+def _paragraphs(parts: list[_Line | str]) -> list[str]:
     steps = sorted(part.step / part.size for part in parts if isinstance(part, _Line) and part.step)
     # With only a few lines, every step may be one between paragraphs.
     leading = min(steps[len(steps) // 4], 2.5 if len(steps) > 3 else 1.5) if steps else 1.2
@@ -42,7 +103,7 @@ def of_page(fragments: list[Fragment], source: Source) -> list[str]:
         elif isinstance(previous, str) or _starts_paragraph(previous, part, leading, length):
             found.append(part.text)
             length = 0
-        elif _is_cut_short(previous, part) or _is_item(part.text):
+        elif previous.is_row or part.is_row or _is_cut_short(previous, part) or _is_item(part.text):
             found[-1] += "\n" + part.text
             length = 0
         else:
@@ -51,22 +112,23 @@ def of_page(fragments: list[Fragment], source: Source) -> list[str]:
     return found
 
 
-def _parts(region: list[Fragment], source: Source) -> Iterator[_Line | str]:
-    """The lines of running text, and the text of each table."""
-    lines = geometry.lines(region)
-    margins = _margins(lines)
-    position = 0
-    for start, end, rows in itertools.chain(grids.find(lines), [(len(lines), len(lines), [])]):
-        above: float | None = None
-        for whole, margin in zip(map(geometry.joined, lines[position:start]), margins[position:start], strict=True):
-            # In a script without spaces, a line can end after any letter.
-            word = min(len(whole.text.partition(" ")[0]), 20) * (whole.right - whole.left) / len(whole.text)
-            step = None if above is None else whole.baseline - above
-            yield _Line(_LEADER.sub(_DOTS, whole.text), whole.left, whole.size, margin - whole.right, word, step)
-            above = whole.baseline
-        if rows:
-            yield tables.block(rows, source).text
-        position = end
+def _running_text(lines: list[list[Fragment]], margins: list[float]) -> Iterator[_Line]:
+    wholes = list(map(geometry.joined, lines))
+    priced = [_PRICED.search(whole.text) is not None for whole in wholes]
+    for index, (whole, margin) in enumerate(zip(wholes, margins, strict=True)):
+        # In a script without spaces, a line can end after any letter.
+        word = min(len(whole.text.partition(" ")[0]), 20) * (whole.right - whole.left) / len(whole.text)
+        step = whole.baseline - wholes[index - 1].baseline if index else None
+        in_price_list = priced[index] and sum(priced[max(index - 1, 0) : index + 2]) > 1
+        is_row = in_price_list or _has_cells(lines[index]) or whole.text.startswith(("[x] ", "[ ] "))
+        yield _Line(_LEADER.sub(_DOTS, whole.text), whole.left, whole.size, margin - whole.right, word, step, is_row)
+
+
+def _has_cells(line: list[Fragment]) -> bool:
+    """Whether a short piece stands far to the right of the rest, as a receipt's price does."""
+    if len(line) < 2 or (len(line) == 2 and grids.LIST_MARK.fullmatch(line[0].text)):
+        return False
+    return line[-1].ems < _SHORT_LINE and line[-1].left - line[-2].right > 2 * line[-1].size
 
 
 def _margins(lines: list[list[Fragment]]) -> list[float]:
@@ -85,6 +147,8 @@ def _starts_paragraph(above: _Line, line: _Line, leading: float, length: int) ->
     finished = _SENTENCE_END.search(above.text) is not None
     if line.step is None:
         return finished or not (line.text[0].islower() or above.room < above.size)
+    if above.is_row and line.is_row:
+        return line.step > max(leading + 0.25, 2) * line.size
     if line.step > (leading + 0.25) * line.size:
         return finished or not line.text[0].islower() or _is_cut_short(above, line)
     # The second line of a hanging paragraph is indented too.
