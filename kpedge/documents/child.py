@@ -9,7 +9,8 @@ import queue
 import sys
 import threading
 import time
-from typing import IO, Any
+from functools import partial
+from typing import IO, Any, NamedTuple
 
 from kpedge.documents import reading
 from kpedge.documents.scans import Scans
@@ -25,11 +26,23 @@ _MAX_REQUEST = 1 << 22
 _PULSE_SECONDS = 0.2
 
 
+class Request(NamedTuple):
+    """A file to read. After `patience` seconds without progress, the child ends itself."""
+
+    name: str
+    size: int
+    password: str | None
+    run_ocr: bool
+    file_name: str
+    wanted: str | None
+    patience: float
+
+
 def serve() -> None:
     """Reads one file after another, until the parent closes the pipe or ends."""
     parent = _Parent()
     while True:
-        _answer(parent, *parent.requests.get())
+        _answer(parent, parent.requests.get())
 
 
 def send(pipe: IO[bytes], message: object) -> None:
@@ -37,16 +50,17 @@ def send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def _answer(parent: "_Parent", name: str, size: int, password: str | None, run: bool, *arguments: Any) -> None:
-    file_name, wanted, parent.patience = arguments
+def _answer(parent: "_Parent", request: Request) -> None:
+    parent.patience = request.patience
     parent.tell("pulse")
     reporter = Reporter(lambda event: parent.tell("event", event))
     reporter.cancelled = _Pulse(parent)  # type: ignore[assignment]
-    scans = Scans(lambda key: parent.ask("known", key), lambda key, result: parent.ask("store", key, result), run)
-    file = io.BufferedReader(_RemoteFile(parent, size), _BUFFER)
+    scans = Scans(partial(parent.ask, "known"), partial(parent.ask, "store"), request.run_ocr)
+    file = io.BufferedReader(_RemoteFile(parent, request.size), _BUFFER)
+    source = Source(request.name, file, request.size, reporter, request.password, scans)
     outcome: object
     try:
-        outcome = reading.read(Source(name, file, size, reporter, password, scans), file_name, wanted)
+        outcome = reading.read(source, request.file_name, request.wanted)
     except Exception as error:
         outcome = error
     parent.tell("done", outcome)

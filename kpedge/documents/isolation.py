@@ -12,6 +12,7 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -112,6 +113,7 @@ class _Parser:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
         self._messages: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
+        self._stalled = 0.0
         self._timer: threading.Timer | None = None
         threading.Thread(target=self._listen, name="kpedge-parser", daemon=True).start()
 
@@ -126,8 +128,10 @@ class _Parser:
 
     def read(self, source: Source, file_name: str, wanted: str | None) -> Document | BaseException:
         """The document, or what its reader raised. After an error that is raised here, the child is of no more use."""
-        request = source.name, source.size, source.password, source.scans.run, file_name, wanted, 2 * STALL_SECONDS
-        self._send(request)
+        patience = 2 * STALL_SECONDS
+        self._send(
+            child.Request(source.name, source.size, source.password, source.scans.run, file_name, wanted, patience)
+        )
         tasks: dict[str, tuple[Callable[[int], None], int]] = {}
         while True:
             match self._receive(source):
@@ -177,13 +181,21 @@ class _Parser:
             child.send(self._process.stdin, message)  # type: ignore[arg-type]
 
     def _receive(self, source: Source) -> tuple[Any, ...]:
-        # Ticks are counted, and not the clock, which runs on while the machine sleeps or the program is suspended.
-        for _ in range(round(STALL_SECONDS / _TICK)):
+        while self._stalled < STALL_SECONDS:
             source.reporter.check()
+            start = time.monotonic()
             try:
-                return self._messages.get(timeout=_TICK)
+                message = self._messages.get(timeout=_TICK)
             except queue.Empty:
+                message = ()
                 self._require_memory(source)
+            # The clock also runs while the machine sleeps or the program is suspended, which must not count.
+            self._stalled += min(time.monotonic() - start, 2 * _TICK)
+            # A parser that goes round in circles may keep asking for bytes.
+            if message and message[0] != "bytes":
+                self._stalled = 0
+            if message:
+                return message
         raise source.refusal(
             f"made its reader hang: there was no progress for {STALL_SECONDS:g} seconds, the limit. {_WAY_OUT}"
         )

@@ -77,6 +77,12 @@ def test_a_title_between_two_sets_of_columns_divides_them(read):
     assert flat(document) == " ".join([prose("ant"), prose("bee"), "Second part", prose("cow"), prose("doe")])
 
 
+def test_a_heading_below_the_columns_comes_after_them(read):
+    columns = interleaved([column(prose("ant")), column(prose("bee"), 320)])
+    document = read("a.pdf", pdf([*columns, put("Fares", y=215), *column(prose("cow"), y=228, width=85)]))
+    assert flat(document) == " ".join([prose("ant"), prose("bee"), "Fares", prose("cow")])
+
+
 def test_a_table_drawn_by_columns_keeps_its_rows(read):
     cells = table(TABLE, (50, 200, 320), 100)
     assert read("a.pdf", pdf(cells[0::3] + cells[1::3] + cells[2::3])).text == TABLE_TEXT
@@ -148,12 +154,14 @@ def test_a_pdf_that_only_restricts_copying_opens(read, password):
 
 
 @pytest.mark.parametrize("stamp", [[], [put("Scanned by an app", y=780)]])
-def test_a_scan_is_refused_with_the_way_out(refusal, stamp):
+def test_without_ocr_a_scan_is_refused_with_the_way_out(refusal, stamp, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
     reason = refusal("a.pdf", pdf([SCAN, *stamp], [], [SCAN, *stamp]))
-    assert "scanned" in reason and "no text layer" in reason and "OCR" in reason
+    assert "scanned" in reason and "no text layer" in reason and "pip install '.[ocr]'" in reason
 
 
-def test_scanned_pages_are_named_and_blank_ones_are_not(read, events):
+def test_without_ocr_scanned_pages_are_named_and_blank_ones_are_not(read, events, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
     read("a.pdf", pdf([put("Text.")], [SCAN], [SCAN], [], [SCAN], [SCAN, *column(prose("ocr"))]))
     assert "on pages 2-3, 5 (" in events.notices
 
@@ -177,7 +185,7 @@ def test_threads_read_large_pdfs_side_by_side(write, monkeypatch):
     monkeypatch.setattr(pages, "_BYTES_PER_OPENING", 3000)
     path = write("a.pdf", pdf(*[column(prose("ant"))] * 10))
     with ThreadPoolExecutor(4) as pool:
-        texts = set(pool.map(lambda _: files.attempt(path, Reporter()).text, range(8)))
+        texts = set(pool.map(lambda _: files.attempt(path, Reporter(), isolated=False).text, range(8)))
     assert texts == {"\n\n".join([prose("ant")] * 10)}
 
 

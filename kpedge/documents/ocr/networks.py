@@ -36,6 +36,11 @@ class Box:
     angle: float
 
 
+def length(boxes: list[Box]) -> float:
+    """In line heights: about half the number of letters."""
+    return sum(box.length / box.height for box in boxes)
+
+
 def detect(pixels: Pixels, area: int) -> list[Box]:
     """The lines that show when the picture is scaled to `area` pixels. Any of them may be upside down."""
     height, width = pixels.shape[:2]
@@ -52,13 +57,13 @@ def detect(pixels: Pixels, area: int) -> list[Box]:
         cv2.drawContours(inside, [contour], 0, 1, cv2.FILLED, offset=(-left, -top))
         if min(across, down) < 3 or chances[top : top + down, left : left + across][inside > 0].mean() < _TEXT_BOX:
             continue
-        (x, y), (length, thickness), degrees = cv2.minAreaRect(contour.astype(np.float32) * stretch)
-        if thickness > length:
-            length, thickness, degrees = thickness, length, degrees + 90
+        (x, y), (span, thickness), degrees = cv2.minAreaRect(contour.astype(np.float32) * stretch)
+        if thickness > span:
+            span, thickness, degrees = thickness, span, degrees + 90
         # The network marks only the core of a line.
-        margin = _GROWTH * length * thickness / (length + thickness)
+        margin = _GROWTH * span * thickness / (span + thickness)
         if thickness * scale >= 1:
-            boxes.append(Box(x, y, length + margin, thickness + margin, math.radians(degrees)))
+            boxes.append(Box(x, y, span + margin, thickness + margin, math.radians(degrees)))
     return boxes
 
 

@@ -2,13 +2,13 @@
 
 import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kpedge.documents.ocr import networks
-from kpedge.documents.ocr.networks import Box, Pixels
+from kpedge.documents.ocr import glance, networks
+from kpedge.documents.ocr.networks import Box, Pixels, length
 from kpedge.documents.pdf import geometry
 from kpedge.documents.pdf.geometry import Fragment
 from kpedge.events import Reporter
@@ -16,15 +16,18 @@ from kpedge.events import Reporter
 # Gives the page at about so many pixels, or at fewer if it has no more.
 Picture = Callable[[int], Pixels]
 
-# In pixels: the first look, the search for lines, the same for small print, and the picture that lines are cut from.
-_GLANCE, _SEARCH, _CLOSE_SEARCH, _SHARP = 100_000, 600_000, 2_000_000, 6_000_000
+# In pixels: the search for lines, the same for small print, and the picture that lines are cut from.
+_SEARCH, _CLOSE_SEARCH, _SHARP = 520_000, 2_000_000, 6_000_000
 # A line that is lower than this in the search may have run into the next, or been missed.
-_LOW_LINE = 9.5
-_MIN_SIDE = 24
+_LOW_LINE = 9
+# An icon has fewer pixels.
+_MIN_AREA = 2500
 # Lines that are read rightly score above 0.9, and those in unknown letters or upside down about 0.6.
 _DOUBTFUL = 0.75
-# A photo with less text, in line heights or in letters, only has a sign or a number plate in it.
-_PHOTO_LENGTH, _PHOTO_LETTERS = 8, 25
+# Where most lines are doubtful, so are the others, but for these.
+_SURE = 0.97
+# A photo with fewer letters only has a sign or a number plate in it.
+_PHOTO_LETTERS = 25
 # A page with more text, in line heights, is squeezed to save time. Past the second, double letters are lost.
 _FULL_PAGE, _MAX_SQUEEZE = 1100, 0.83
 # Of a line's box, the share that is the size of its font.
@@ -40,43 +43,34 @@ class Recognition:
 
 
 def recognize(picture: Picture, reporter: Reporter) -> Recognition:
-    small = picture(_GLANCE)
-    if min(small.shape[:2]) < _MIN_SIDE and small.size < 3 * _GLANCE / 4:
+    small = picture(glance.AREA)
+    if small.shape[0] * small.shape[1] < _MIN_AREA or small.min() == small.max():
         return Recognition([])
-    is_paper = _is_paper(small)
-    if not is_paper and _length(networks.detect(small, _GLANCE)) < _PHOTO_LENGTH:
+    is_paper = glance.is_paper(small)
+    if not is_paper and not glance.shows_text(small):
         return Recognition([])
     pixels = picture(_SHARP)
     boxes = _lines(pixels)
-    squeeze = min(max(_FULL_PAGE / max(_length(boxes), 1), _MAX_SQUEEZE), 1)
-    directions, legible = [], []
-    for group, angle in _by_direction(boxes):
-        group, angle = _right_way_up(pixels, group, angle)
-        texts = {}
+    squeeze = min(max(_FULL_PAGE / max(length(boxes), 1), _MAX_SQUEEZE), 1)
+    groups = [_right_way_up(pixels, group, angle) for group, angle in _by_direction(boxes)]
+    readings = {}
+    for group, _ in groups:
         for box in group:
             reporter.check()
-            text, score = networks.recognize(pixels, box, squeeze)
-            if score >= _DOUBTFUL and any(map(str.isalnum, text)):
+            readings[box] = networks.recognize(pixels, box, squeeze)
+    is_legible = length([box for box, (_, score) in readings.items() if score >= _DOUBTFUL]) >= length(boxes) / 2
+    directions = []
+    for group, angle in groups:
+        texts = {}
+        for box in group:
+            text, score = readings[box]
+            if score >= (_DOUBTFUL if is_legible else _SURE) and any(map(str.isalnum, text)):
                 texts[box] = text
-        legible += list(texts)
         if texts:
             directions.append(_fragments(texts, angle))
     letters = sum(letter.isalnum() for direction in directions for each in direction for letter in each.text)
-    if _length(legible) < _length(boxes) / 2:
-        # What little seems readable is most likely wrong too.
-        return Recognition([], illegible=_length(boxes) > 5 * _PHOTO_LENGTH)
-    return Recognition(directions if letters >= (3 if is_paper else _PHOTO_LETTERS) else [])
-
-
-def _length(boxes: list[Box]) -> float:
-    return sum(box.length / box.height for box in boxes)
-
-
-def _is_paper(pixels: Pixels) -> bool:
-    """Whether most of the picture has one colour, white or grey, as a scan or a screenshot has."""
-    colours = pixels[::2, ::2].reshape(-1, 3).astype(np.int16)
-    usual = np.median(colours, axis=0)
-    return bool(np.ptp(usual) < 40 and (np.abs(colours - usual).max(axis=1) < 12).mean() > 0.55)
+    is_enough = letters >= (3 if is_paper and is_legible else _PHOTO_LETTERS)
+    return Recognition(directions if is_enough else [], not is_legible and length(boxes) > 5 * glance.MIN_LENGTH)
 
 
 def _lines(pixels: Pixels) -> list[Box]:
@@ -138,7 +132,17 @@ def _fragments(texts: dict[Box, str], angle: float) -> list[Fragment]:
     body = geometry.body_size(fragments)
     fragments = [replace(each, size=body) if 0.65 < each.size / body < 1.35 else each for each in fragments]
     fragments.sort(key=lambda each: each.baseline)
-    return [replace(each, order=order) for order, each in enumerate(_aligned(fragments, body))]
+    return [replace(each, order=order) for order, each in enumerate(_apart(_aligned(fragments, body), body))]
+
+
+def _apart(fragments: list[Fragment], em: float) -> Iterator[Fragment]:
+    """Boxes that touch are still two words, and a quantity must not become one number with its price."""
+    for fragment in fragments:
+        right = fragment.right
+        for other in fragments:
+            if abs(other.baseline - fragment.baseline) < 0.6 * em and fragment.left + 0.5 * em < other.left:
+                right = min(right, other.left - 0.25 * em)
+        yield replace(fragment, right=right)
 
 
 def _aligned(fragments: list[Fragment], em: float) -> list[Fragment]:

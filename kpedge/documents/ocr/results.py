@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
+from kpedge.documents.draft import squeezed
 from kpedge.documents.pdf.geometry import Fragment
-from kpedge.documents.scans import has_ocr
+from kpedge.documents.scans import INSTALL, NoOcrError, has_ocr
 from kpedge.documents.source import Source
 
 if TYPE_CHECKING:
@@ -38,6 +39,13 @@ class ScannedPages:
                 self._accept(number, result)
         if not (self.waiting and source.scans.run and has_ocr()):
             return
+        try:
+            self._recognize(source, prefix, picture)
+        except ImportError as error:
+            reason = f"needs OCR, whose libraries do not load ({squeezed(str(error))}). {INSTALL}"
+            raise NoOcrError(source.name, reason) from error
+
+    def _recognize(self, source: Source, prefix: str, picture: Callable[[int], "Picture"]) -> None:
         from kpedge.documents.ocr import page
 
         advance = source.reporter.task(f"Recognizing text in {source.file_name}", len(self.waiting), "steps")

@@ -104,7 +104,8 @@ def _with_header(rows: list[Row], lines: Sequence[_Line]) -> list[Row]:
     if labels_are_bold and 0 in rows[0].cells and len(rows[0].cells) % 2 == 0:
         return [replace(row, header=False) for row in rows]
     has_labels = sum(len(row.values[0]) <= _MAX_LABEL for row in rows) * 2 > len(rows)
-    return list(tables.with_forms(rows)) if has_labels else rows
+    is_numbered = all(row.values[0][0].isdigit() for row in rows[1:]) and not rows[0].values[0][0].isdigit()
+    return list(tables.with_forms(rows)) if has_labels and not is_numbered else rows
 
 
 def _extend(lines: Sequence[_Line], start: int) -> tuple[int, list[_Extent]]:

@@ -52,6 +52,7 @@ class Pages:
         with _LOCK:
             self._document = self._open()
             self.count: int = len(self._document)
+            self.is_dynamic_form: bool = self._document.get_formtype() == pdfium.FORMTYPE_XFA_FULL
         self._pages_per_opening = max(self.count * _BYTES_PER_OPENING // source.size, 1)
 
     def close(self) -> None:

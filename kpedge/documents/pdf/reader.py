@@ -51,6 +51,9 @@ def read(source: Source) -> Document:
     with contextlib.closing(Pages(source)) as pages:
         if pages.count > limits.PDF_PAGES:
             raise source.refusal(f"has more than {limits.PDF_PAGES:,} pages, the limit for one file. Split it.")
+        if pages.is_dynamic_form and pages.count == 1:
+            # Its one page only asks for Adobe's reader.
+            raise source.refusal("is an XFA form, which only Adobe's programs can show. Print it to a PDF from there.")
         outline, title = pages.outline(), pages.title()
         contents = _read_pages(pages, source)
         wanted = sorted(contents.scanned + (contents.pictured if contents.pictured and scans.has_ocr() else []))

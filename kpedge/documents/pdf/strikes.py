@@ -36,7 +36,7 @@ def struck(words: list[Fragment], strokes: list[Stroke], letters: Callable[[Frag
         covered = []
         for word in nearby:
             if _crosses(stroke, word):
-                covered += [each for each in letters(word) if stroke.left < (each.left + each.right) / 2 < stroke.right]
+                covered += [letter for letter in letters(word) if _covers(stroke, letter)]
         is_ruled = lengths[round(stroke.left), round(stroke.right)] > 1
         if covered and (stroke.certain or _fits(stroke, covered, is_ruled)):
             found.update(letter.order for letter in covered)
@@ -64,6 +64,10 @@ def _crosses(stroke: Stroke, word: Fragment) -> bool:
     if stroke.certain:
         return 0 < height < 0.7
     return _LOWEST < height < _HIGHEST and stroke.thickness < 0.25 * word.size
+
+
+def _covers(stroke: Stroke, letter: Fragment) -> bool:
+    return _crosses(stroke, letter) and stroke.left < (letter.left + letter.right) / 2 < stroke.right
 
 
 def _fits(stroke: Stroke, letters: list[Fragment], is_ruled: bool) -> bool:
