@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from kpedge.documents import limits, scans
 from kpedge.documents.document import Document
-from kpedge.documents.draft import Block, Draft
+from kpedge.documents.draft import Draft
 from kpedge.documents.ocr.results import SCRIPTS, ScannedPages
-from kpedge.documents.pdf.paragraphs import Layout
+from kpedge.documents.pdf.paragraphs import Layout, block
 from kpedge.documents.pdf.spelling import Vocabulary
 from kpedge.documents.source import Source
 
@@ -30,12 +30,12 @@ def read(source: Source) -> Document:
     with warnings.catch_warnings(action="ignore"):
         count = _count_pages(source)
         pages = ScannedPages(source, range(1, count + 1), functools.partial(_picture, source))
-    layout = Layout(source)
+    layout = Layout()
     texts = {number: layout.paragraphs(pages.text.get(number, [])) for number in range(1, count + 1)}
     draft, vocabulary = Draft(source), Vocabulary(text for page in texts.values() for text in page)
     for number, page in texts.items():
         draft.turn_to(number if count > 1 else None, ocr=True)
-        draft.add(Block(vocabulary.mend(text)) for text in page)
+        draft.add(block(text, vocabulary, source) for text in page)
     if not any(texts.values()) and not pages.waiting:
         if pages.illegible:
             raise source.refusal(f"shows writing that could not be read. {SCRIPTS}")

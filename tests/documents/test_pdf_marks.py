@@ -175,3 +175,36 @@ def test_a_title_counts_if_the_text_bears_it_out(read, stated, title):
     content = with_objects(pdf([put("The harbour rules of 2025")]), f"<</Title({stated})>>", trailer="/Info 90 0 R")
     found = read("a.pdf", content).title
     assert found == title if title else found != stated
+
+
+def grid(xs, ys):
+    level = [f"{xs[0]} {792 - y} m {xs[-1]} {792 - y} l S".encode() for y in ys]
+    return level + [f"{x} {792 - ys[0]} m {x} {792 - ys[-1]} l S".encode() for x in xs]
+
+
+def test_the_lines_of_a_ruled_table_tell_its_cells_on_every_page(read):
+    first = [
+        *grid((50, 100, 200, 240), (90, 104, 130, 144)),
+        *(put(text, x, 100) for text, x in (("Port", 62), ("Notice", 132), ("Boats", 204))),
+        *(put("Aden", 52, 120), put("Closed in winter", 102, 114), put("and at night", 102, 126), put("12", 202, 120)),
+        *(put(text, x, 140) for text, x in (("Bari", 52), ("Open", 102), ("7", 202))),
+    ]
+    second = [*grid((50, 100, 200, 240), (50, 64)), put("Cork", 52, 60), put("31", 202, 60)]
+    lines = read("a.pdf", pdf(first, second)).text.split("\n")
+    assert lines[:2] == [
+        "Port: Aden; Notice: Closed in winter and at night; Boats: 12",
+        "Port: Bari; Notice: Open; Boats: 7",
+    ]
+    assert lines[-1] == "Port: Cork; Boats: 31"
+
+
+def test_rows_with_no_line_between_them_stay_rows(read):
+    page = [*table([("Port", "Boats", "Fees"), *ROWS]), *grid((45, 190, 310, 400), (88, 104, 156))]
+    assert read("a.pdf", pdf(page)).text.split("\n")[1] == "Port: Bari; Boats: 7; Fees: 33.00"
+
+
+def test_printed_ticks_stay_with_their_labels(read):
+    font = "<</Type/Font/Subtype/Type1/BaseFont/ZapfDingbats>>"
+    ticks = b"BT /Z 10 Tf 50 742 Td (4) Tj 45 0 Td (8) Tj ET"
+    content = with_objects(pdf([ticks, put("Nuts", 63), put("Milk", 108)]), font, resources="/Z 90 0 R")
+    assert read("a.pdf", content).text.split() in (["✓", "Nuts", "✗", "Milk"], ["✔", "Nuts", "✘", "Milk"])

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from kpedge.documents import tables
 from kpedge.documents.pdf import spelling
 from kpedge.documents.pdf.geometry import WIDE_GAP, Fragment
+from kpedge.documents.pdf.lattices import Lattice
 from kpedge.documents.tables import Row
 
 LIST_MARK = re.compile(r"[-–•◦▪■●○‣*o☐☑☒✓✗]|\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)]|\[\d+\]")
@@ -37,6 +38,21 @@ class Grid:
     earlier: Sequence[Row] = ()
 
 
+def of_lattice(lattice: Lattice, above: Grid | None) -> Grid | None:
+    """A ruled table, which may be the rest of the one above. None if it is too small to be more than a frame."""
+    columns, rows, lines = list(itertools.pairwise(lattice.edges)), lattice.rows, lattice.fragments
+    widths = [[right - left for left, right in each] for each in (columns, above.columns if above else [])]
+    is_alike = len(widths[0]) == len(widths[1]) and all(abs(a - b) < 3 for a, b in zip(*widths, strict=True))
+    if above and is_alike and (grid := _continued(above, rows, lines, 0, 0)):
+        return grid
+    if len(rows) < 2:
+        return None
+    first = next((row for row in rows if len(row.values) > 1), None)
+    if first is rows[0] and not first.merged and not _is_table(rows, len(first.cells)):
+        return Grid(0, 0, columns, [replace(row, header=False) for row in rows])
+    return Grid(0, 0, columns, _with_header(rows, lines)) if first else None
+
+
 def find(lines: Sequence[_Line], start: int = 0) -> Iterator[Grid]:
     while start < len(lines):
         end, columns = _extend(lines, start)
@@ -61,14 +77,32 @@ def resume(above: Grid, lines: Sequence[_Line], start: int) -> Grid | None:
             end = index + 1
     if end == start or len(lines[start]) < 2:
         return None
+    return _continued(above, _rows(lines[start:end], above.columns), lines[start:end], start, end)
+
+
+def _continued(above: Grid, rows: list[Row], lines: Sequence[_Line], start: int, end: int) -> Grid | None:
     earlier = list(above.earlier or above.rows[:_KEPT_ROWS])
-    rows = _rows(lines[start:end], above.columns)
     if rows[0].cells == earlier[0].cells:
-        rows = rows[1:]
-    elif _is_new_header(rows, earlier, lines[start:end]):
+        repeated = len(
+            list(itertools.takewhile(bool, (a.cells == b.cells for a, b in zip(rows, earlier, strict=False))))
+        )
+        rows = rows[repeated:]
+    elif _is_new_header(rows, earlier, lines):
         return None
-    rows = [replace(row, number=n, header=earlier[-1].header) for n, row in enumerate(rows, earlier[-1].number + 1)]
     return Grid(start, end, above.columns, rows, earlier) if rows else None
+
+
+def with_names(grid: Grid) -> list[Row]:
+    """The rows of a table's later page, under the header of its first page if that has one."""
+    if not grid.earlier:
+        return grid.rows
+    written = dict(tables.lines(grid.earlier))
+    header = list(itertools.takewhile(lambda row: row.number not in written, grid.earlier))
+    # A header that names an empty column is written too.
+    if not header and any(f"{name}: " in written[max(written)] for name in grid.earlier[0].values[1:]):
+        header = [grid.earlier[0]]
+    rows = [replace(row, header=True) for row in header] + [replace(row, header=False) for row in grid.rows]
+    return [replace(row, number=number) for number, row in enumerate(rows, 1)]
 
 
 def _column_of(fragment: Fragment, columns: list[_Extent]) -> int | None:
@@ -93,13 +127,18 @@ def _is_new_header(rows: list[Row], earlier: list[Row], lines: Sequence[_Line]) 
 
 
 def _is_bold_on_top(lines: Sequence[_Line]) -> bool:
-    return all(each.bold for each in lines[0]) and not all(each.bold for line in lines[1:3] for each in line)
+    return (
+        len(lines) > 1
+        and all(each.bold for each in lines[0])
+        and not all(each.bold for line in lines[1:3] for each in line)
+    )
 
 
 def _with_header(rows: list[Row], lines: Sequence[_Line]) -> list[Row]:
     """Says whether the first row names the columns, where its font or the table's shape tells."""
     if _is_bold_on_top(lines):
-        return rows
+        is_alone = len(rows[0].values) > 1 and not rows[0].merged and not all(each.bold for each in lines[1])
+        return [replace(rows[0], header=True), *rows[1:]] if is_alone else rows
     labels_are_bold = all(len(line) < 2 or (line[0].bold and not line[1].bold) for line in lines)
     if labels_are_bold and 0 in rows[0].cells and len(rows[0].cells) % 2 == 0:
         return [replace(row, header=False) for row in rows]

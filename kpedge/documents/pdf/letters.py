@@ -17,6 +17,7 @@ import pypdfium2.raw as pdfium
 from kpedge.documents.draft import superscript
 from kpedge.documents.pdf import forms, strikes
 from kpedge.documents.pdf.geometry import WIDE_GAP, Fragment, joined
+from kpedge.documents.pdf.lattices import Rules
 from kpedge.documents.pdf.marks import Marks, Rectangle
 from kpedge.documents.pdf.spelling import UNSPACED
 
@@ -44,8 +45,8 @@ _LOOSE_ACCENT = re.compile(r"([¨ˆ˜ˇ˚]|´(?=[aeiouı]))([^\W\dˆˇ])")
 _TURNS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
 
-def fragments(text_page: Any, marks: Marks, entries: list[forms.Entry]) -> list[list[Fragment]]:
-    """One list for each direction of writing on the page, turned upright. The direction with most text is first."""
+def fragments(text_page: Any, marks: Marks, entries: list[forms.Entry]) -> tuple[list[list[Fragment]], Rules]:
+    """One list for each direction of writing, turned upright. The one with most text is first, and has the rules."""
     count = pdfium.FPDFText_CountChars(text_page)
     # Letter by letter, because the indexes of PDFium's own string are not those of its boxes.
     codes = map(pdfium.FPDFText_GetUnicode, itertools.repeat(text_page), range(count))
@@ -57,18 +58,20 @@ def fragments(text_page: Any, marks: Marks, entries: list[forms.Entry]) -> list[
     if struck := _struck_letters(ruler, runs, marks):
         ruler.strike(struck)
         runs = ruler.runs()
+    turns = sorted(runs, key=lambda turn: -sum(len(word.text) for run in runs[turn] for word in run)) or [0]
+    rules = Rules([ruler.turned(place, turns[0]) for place in marks.borders])
+    if entries:
+        runs[turns[0]] = _with_entries(runs[turns[0]], entries, ruler, turns[0])
     directions = []
-    for turn in sorted(runs, key=lambda turn: -sum(map(len, runs[turn]))) or [0]:
-        if entries and not directions:
-            runs[turn] = _with_entries(runs[turn], entries, ruler, turn)
+    for turn in turns:
         found = []
-        for fragment in itertools.chain.from_iterable(map(_grouped, runs[turn])):
-            left_over = " ".join(fragment.text.replace(_STRUCK, "").split()) if struck else fragment.text
-            if left_over:
-                found.append(dataclasses.replace(fragment, text=left_over, bold=ruler.is_bold(fragment.order)))
-        if found:
-            directions.append(found)
-    return sorted(directions, key=lambda found: -sum(len(each.text) for each in found))
+        for run in runs[turn]:
+            for fragment in _grouped(run, rules if turn == turns[0] and rules.upright else None):
+                left_over = " ".join(fragment.text.replace(_STRUCK, "").split()) if struck else fragment.text
+                if left_over:
+                    found.append(dataclasses.replace(fragment, text=left_over, bold=ruler.is_bold(fragment.order)))
+        directions.append(found)
+    return directions, rules
 
 
 def _struck_letters(ruler: "_Ruler", runs: dict[int, list[list[Fragment]]], marks: Marks) -> set[int]:
@@ -114,14 +117,15 @@ def _spelled(word: str) -> str:
     return _PRIVATE_BULLET.sub("•", word)
 
 
-def _grouped(words: list[Fragment]) -> Iterator[Fragment]:
+def _grouped(words: list[Fragment], rules: Rules | None) -> Iterator[Fragment]:
     gaps = [max(b.left - a.right, a.left - b.right) / max(a.size, b.size) for a, b in itertools.pairwise(words)]
     # Justifying can stretch every space of a line past the width of a gutter.
     wide = min(max(WIDE_GAP, 1.5 * min(gaps, default=0)), 1.5)
     start = 0
     for end, gap in enumerate(gaps, 1):
         before, after = words[end - 1], words[end]
-        if gap > wide or abs(after.baseline - before.baseline) > 0.6 * max(before.size, after.size):
+        is_other_line = abs(after.baseline - before.baseline) > 0.6 * max(before.size, after.size)
+        if gap > wide or is_other_line or (rules and rules.divide(before, after)):
             yield joined(words[start:end])
             start = end
     yield joined(words[start:])
@@ -158,7 +162,12 @@ class _Ruler:
         for run in _RUN.finditer(self._text):
             if spans := [word.span() for word in _WORD.finditer(self._text, *run.span())]:
                 turn = self.turn(*spans[0])
-                found[turn].append([word for start, end in spans for word in self.words(start, end, turn)])
+                words = [word for start, end in spans for word in self.words(start, end, turn)]
+                is_level = all(abs(word.baseline - words[0].baseline) < 0.2 * word.size for word in words)
+                # A line's symbols, such as its ticks, may be drawn before its words.
+                if is_level and self._mirror == 1 and not _RIGHT_TO_LEFT.search(run[0]):
+                    words.sort(key=lambda word: word.left)
+                found[turn].append(words)
         return found
 
     def strike(self, indexes: set[int]) -> None:

@@ -23,12 +23,16 @@ Rectangle = tuple[float, float, float, float]
 
 @dataclass
 class Marks:
-    """`pictured` is the share of the page under pictures. `deleted` are the places that an annotation strikes out."""
+    """`pictured` is the share of the page under pictures. `deleted` are the places that an annotation strikes out.
+
+    `rules` are the thin lines that could strike text out. `borders` are all thin lines, and the sides of boxes.
+    """
 
     pictured: float = 0
     is_blank: bool = True
     has_hidden_text: bool = False
     rules: list[Rectangle] = field(default_factory=list)
+    borders: list[Rectangle] = field(default_factory=list)
     deleted: list[Rectangle] = field(default_factory=list)
 
 
@@ -42,9 +46,9 @@ def of_page(page: Any, deleted: list[Rectangle]) -> Marks:
         elif kind == pdfium.FPDF_PAGEOBJ_TEXT:
             marks.has_hidden_text |= pdfium.FPDFTextObj_GetTextRenderMode(handle) == _INVISIBLE
         elif kind == pdfium.FPDF_PAGEOBJ_PATH and (shapes := shapes + 1) <= _MAX_SHAPES:
-            marks.rules += _rules(handle, matrix)
+            _add_lines(marks, handle, matrix)
     width, height = page.get_size()
-    outlined = shapes - len(marks.rules) > _OUTLINES
+    outlined = shapes - len(marks.borders) > _OUTLINES
     marks.pictured = max(min(area / max(width * height, 1), 1), 0.2 if outlined else 0)
     marks.is_blank = not (area or shapes or pdfium.FPDFPage_GetAnnotCount(page))
     return marks
@@ -107,8 +111,21 @@ def _is_thin(box: Rectangle) -> bool:
     return short <= _THIN and long > max(2, 1.5 * short)
 
 
-def _rules(path: Any, matrix: Any) -> list[Rectangle]:
-    """The thin lines of a path, which may have several pieces."""
+def _add_lines(marks: Marks, path: Any, matrix: Any) -> None:
+    filled, stroked = ctypes.c_int(), ctypes.c_int()
+    pdfium.FPDFPath_GetDrawMode(path, filled, stroked)
+    for piece in _pieces(path, matrix) if filled or stroked else ():
+        if _is_thin(box := _around(piece)):
+            marks.borders.append(box)
+            if _is_dark(path, bool(stroked)):
+                marks.rules.append(box)
+        elif stroked:
+            sides = (_around([start, end]) for start, end in itertools.pairwise(piece))
+            marks.borders += filter(_is_thin, sides)
+
+
+def _pieces(path: Any, matrix: Any) -> list[list[tuple[float, float]]]:
+    """The corners of each piece of a path that has only straight lines."""
     count = pdfium.FPDFPath_CountSegments(path)
     if not 2 <= count <= _MAX_SEGMENTS:
         return []
@@ -123,17 +140,16 @@ def _rules(path: Any, matrix: Any) -> list[Rectangle]:
             pieces.append([])
         pdfium.FPDFPathSegment_GetPoint(segment, x, y)
         pieces[-1].append(to_page.on_point(x.value, y.value))
-    rules = [box for box in map(_around, pieces) if _is_thin(box)]
-    return rules if rules and _is_visible(path) else []
+        if pdfium.FPDFPathSegment_GetClose(segment):
+            pieces[-1].append(pieces[-1][0])
+    return pieces
 
 
-def _is_visible(path: Any) -> bool:
-    filled, stroked = ctypes.c_int(), ctypes.c_int()
-    pdfium.FPDFPath_GetDrawMode(path, filled, stroked)
+def _is_dark(path: Any, stroked: bool) -> bool:
     red, green, blue, alpha = channels = [ctypes.c_uint(value) for value in (0, 0, 0, 255)]
     (pdfium.FPDFPageObj_GetStrokeColor if stroked else pdfium.FPDFPageObj_GetFillColor)(path, *channels)
     # The pale lines of a chart's grid or of ruled paper strike nothing out.
-    return bool(filled or stroked) and alpha.value > 80 and min(red.value, green.value, blue.value) < 200
+    return alpha.value > 80 and min(red.value, green.value, blue.value) < 200
 
 
 def struck_by_annotation(page: Any) -> Iterator[Rectangle]:

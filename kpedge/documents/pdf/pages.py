@@ -12,6 +12,7 @@ import pypdfium2.raw as pdfium
 
 from kpedge.documents.pdf import forms, letters, marks
 from kpedge.documents.pdf.geometry import Fragment
+from kpedge.documents.pdf.lattices import Rules
 from kpedge.documents.source import Source
 
 # PDFium is not thread-safe, even between documents. The lock is held for a page at a time, never for a callback.
@@ -24,12 +25,13 @@ _MAX_SIDE = 20_000  # In pixels.
 
 @dataclass(frozen=True)
 class Page:
-    """`directions` are as `letters.fragments` gives them. `pictured` is the share of the page under pictures.
+    """`directions` and `rules` come from `letters.fragments`. `pictured` is the share of the page under pictures.
 
     `label` is the number that is printed on the page. With `was_recognized`, another program's OCR wrote its text.
     """
 
     directions: list[list[Fragment]]
+    rules: Rules
     pictured: float
     is_blank: bool
     was_recognized: bool
@@ -113,9 +115,9 @@ class Pages:
     def _contents(self, page: Any, number: int, deleted: list[marks.Rectangle], entries: list[forms.Entry]) -> Page:
         found = marks.of_page(page, deleted)
         with contextlib.closing(page.get_textpage()) as text:
-            directions = letters.fragments(text.raw, found, entries)
+            directions, rules = letters.fragments(text.raw, found, entries)
         label = self._document.get_page_label(number - 1) or str(number)
-        return Page(directions, found.pictured, found.is_blank, found.has_hidden_text, label)
+        return Page(directions, rules, found.pictured, found.is_blank, found.has_hidden_text, label)
 
     def _open(self) -> Any:
         # Without the password first: it may be meant for another file, and would be wrong for one that needs none.

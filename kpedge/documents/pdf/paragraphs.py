@@ -3,12 +3,14 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kpedge.documents import tables
-from kpedge.documents.pdf import columns, geometry, grids, spelling
+from kpedge.documents.draft import Block
+from kpedge.documents.pdf import columns, geometry, grids, lattices, spelling
 from kpedge.documents.pdf.geometry import Fragment
 from kpedge.documents.source import Source
+from kpedge.documents.tables import Row
 
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 # The dots that lead to a page number in a table of contents.
@@ -32,75 +34,112 @@ class _Line:
     is_row: bool
 
 
+class TableText(str):
+    """A table among paragraphs. As a string it has the words of its `rows`, which `block` writes out."""
+
+    rows: list[Row]
+
+    def __new__(cls, rows: list[Row]) -> "TableText":
+        text = super().__new__(cls, "\n".join("; ".join(row.values) for row in rows))
+        text.rows = rows
+        return text
+
+
+def block(text: str, vocabulary: spelling.Vocabulary, source: Source) -> Block:
+    """A paragraph or a table, with its broken words mended."""
+    if not isinstance(text, TableText):
+        return Block(vocabulary.mend(text))
+    mended = (replace(row, cells={n: vocabulary.mend(cell) for n, cell in row.cells.items()}) for row in text.rows)
+    return tables.block(mended, source)
+
+
 class Layout:
     """Reads a document's pages in turn, and remembers a table that reaches the end of one, as the next may go on."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._open_table: grids.Grid | None = None
+    def __init__(self) -> None:
+        self._above: grids.Grid | None = None
         self._heads: set[str] = set()
 
-    def paragraphs(self, directions: list[list[Fragment]]) -> list[str]:
-        above, self._open_table = self._open_table, None
-        found = []
-        for fragments in directions:
-            found += _paragraphs(self._parts(fragments, above, is_main=fragments is directions[0]))
+    def paragraphs(self, directions: list[list[Fragment]], rules: lattices.Rules | None = None) -> list[str]:
+        main, *others = directions or [[]]
+        parts = self._parts(main, rules)
+        last = next((part for part in reversed(parts[-_MARGIN_LINES - 1 :]) if isinstance(part, grids.Grid)), None)
+        self._above = None
+        found = [text for each in (parts, *map(self._parts, others)) for text in _paragraphs(each)]
+        self._above = last
+        self._heads = {_letters(part.text) for part in parts[:_MARGIN_LINES] if isinstance(part, _Line)} - {""}
         return found
 
-    def _parts(self, fragments: list[Fragment], above: grids.Grid | None, *, is_main: bool) -> list[_Line | str]:
-        """The lines of running text, and the text of each table."""
-        parts: list[_Line | str] = []
-        last, lines_after = None, 0
+    def _parts(self, fragments: list[Fragment], rules: lattices.Rules | None = None) -> list[_Line | grids.Grid]:
+        """The lines of running text, and the tables."""
+        fragments, ruled = self._take_ruled_tables(fragments, rules) if rules else (fragments, {})
+        parts: list[_Line | grids.Grid] = []
         for region in columns.regions(fragments):
-            lines = geometry.lines(region)
-            margins = _margins(lines)
-            resumed = self._resume(above, lines) if above and is_main and not parts else None
-            position = 0
-            for grid in itertools.chain([resumed] if resumed else [], grids.find(lines, resumed.end if resumed else 0)):
-                parts += _running_text(lines[position : grid.start], margins[position : grid.start])
-                parts.append(self._table(grid))
-                last, lines_after, position = grid, 0, grid.end
-            parts += _running_text(lines[position:], margins[position:])
-            lines_after += len(lines) - position
-        if is_main:
-            self._open_table = last if lines_after <= _MARGIN_LINES else None
-            self._heads = {_letters(part.text) for part in parts[:_MARGIN_LINES] if isinstance(part, _Line)}
+            for is_table, group in itertools.groupby(sorted(region, key=lambda f: f.baseline), ruled.__contains__):
+                if is_table:
+                    parts += [ruled[each] for each in group]
+                else:
+                    parts += self._unruled_parts(geometry.lines(group), is_first=not parts)
         return parts
 
+    def _take_ruled_tables(
+        self, fragments: list[Fragment], rules: lattices.Rules
+    ) -> tuple[list[Fragment], dict[Fragment, grids.Grid]]:
+        """Each ruled table gives way to one fragment of its width, which holds its place among the columns."""
+        ruled = {}
+        for lattice in list(lattices.find(rules, fragments)):
+            members = set(itertools.chain(*lattice.fragments))
+            size = geometry.body_size(list(members))
+            head = geometry.lines(each for each in fragments if each.baseline < lattice.top)
+            is_first = len(head) <= _MARGIN_LINES and all(self._is_running_head(line, size) for line in head)
+            grid = grids.of_lattice(lattice, self._above if is_first else None)
+            # The same text can lie in a table within a table, and is read once.
+            if grid and members.issubset(fragments):
+                order = min(each.order for each in members)
+                holder = Fragment("table", lattice.edges[0], lattice.edges[-1], lattice.top + size, size, order)
+                ruled[holder] = grid
+                fragments = [each for each in fragments if each not in members] + [holder]
+        return fragments, ruled
+
+    def _unruled_parts(self, lines: list[list[Fragment]], *, is_first: bool) -> Iterator[_Line | grids.Grid]:
+        margins, position = _margins(lines), 0
+        resumed = self._resume(self._above, lines) if self._above and is_first else None
+        for grid in itertools.chain([resumed] if resumed else [], grids.find(lines, resumed.end if resumed else 0)):
+            yield from _running_text(lines[position : grid.start], margins[position : grid.start])
+            yield grid
+            position = grid.end
+        yield from _running_text(lines[position:], margins[position:])
+
     def _resume(self, above: grids.Grid, lines: list[list[Fragment]]) -> grids.Grid | None:
-        """Only a running head may stand above the rest of a table. A heading starts something else."""
+        size = geometry.body_size(list(itertools.chain(*lines)))
         for start, line in enumerate(lines[: _MARGIN_LINES + 1]):
-            whole = geometry.joined(line)
-            repeats = _letters(whole.text) in self._heads - {""}
-            if not repeats and (grid := grids.resume(above, lines, start)):
+            if _letters(geometry.joined(line).text) not in self._heads and (grid := grids.resume(above, lines, start)):
                 return grid
-            stands_out = whole.bold or whole.size > 1.1 * geometry.body_size(list(itertools.chain(*lines)))
-            if (stands_out or len(line) > 2) and not repeats:
+            if not self._is_running_head(line, size):
                 break
         return None
 
-    def _table(self, grid: grids.Grid) -> str:
-        if not grid.earlier:
-            return tables.block(grid.rows, self._source).text
-        lines = tables.lines([*grid.earlier, *grid.rows])
-        return "\n".join(line for number, line in lines if number >= grid.rows[0].number)
+    def _is_running_head(self, line: list[Fragment], size: float) -> bool:
+        """Only that may stand above the rest of a table. A heading starts something else."""
+        whole = geometry.joined(line)
+        return _letters(whole.text) in self._heads or not (whole.bold or whole.size > 1.1 * size or len(line) > 2)
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalpha, text))
 
 
-def _paragraphs(parts: list[_Line | str]) -> list[str]:
+def _paragraphs(parts: list[_Line | grids.Grid]) -> list[str]:
     steps = sorted(part.step / part.size for part in parts if isinstance(part, _Line) and part.step)
     # With only a few lines, every step may be one between paragraphs.
     leading = min(steps[len(steps) // 4], 2.5 if len(steps) > 3 else 1.5) if steps else 1.2
     found: list[str] = []
-    previous: _Line | str = ""
+    previous: _Line | grids.Grid | None = None
     length = 0  # Of the open paragraph, in lines.
     for part in parts:
-        if isinstance(part, str):
-            found.append(part)
-        elif isinstance(previous, str) or _starts_paragraph(previous, part, leading, length):
+        if isinstance(part, grids.Grid):
+            found.append(TableText(grids.with_names(part)))
+        elif not isinstance(previous, _Line) or _starts_paragraph(previous, part, leading, length):
             found.append(part.text)
             length = 0
         elif previous.is_row or part.is_row or _is_cut_short(previous, part) or _is_item(part.text):

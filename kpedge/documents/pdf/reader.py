@@ -14,7 +14,7 @@ from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.ocr.results import SCRIPTS, ScannedPages
 from kpedge.documents.pdf.pages import Bookmark, Page, Pages
-from kpedge.documents.pdf.paragraphs import Layout
+from kpedge.documents.pdf.paragraphs import Layout, block
 from kpedge.documents.pdf.spelling import Vocabulary
 from kpedge.documents.source import Source
 
@@ -60,7 +60,7 @@ def read(source: Source) -> Document:
         recognized = ScannedPages(
             source, wanted, lambda n: functools.partial(pages.picture, n, with_text=n in contents.unmapped)
         )
-    shown = _recognized_paragraphs(source, contents.texts, recognized)
+    shown = _recognized_paragraphs(contents.texts, recognized)
     _report(source, contents, recognized)
 
     bookmarks: defaultdict[int, list[Bookmark]] = defaultdict(list)
@@ -69,20 +69,20 @@ def read(source: Source) -> Document:
     draft, vocabulary = Draft(source), Vocabulary(itertools.chain(*contents.texts, *shown))
     for number, (typed, scanned) in enumerate(zip(contents.texts, shown, strict=True), 1):
         draft.turn_to(number, ocr=not typed)
-        _write_page(draft, [vocabulary.mend(text) for text in typed or scanned], bookmarks[number])
+        _write_page(draft, [block(text, vocabulary, source) for text in typed or scanned], bookmarks[number])
         if typed and scanned:
             draft.turn_to(number, ocr=True)
-            draft.add(Block(vocabulary.mend(text)) for text in scanned)
+            draft.add(block(text, vocabulary, source) for text in scanned)
     document = draft.finish("pdf")
     return dataclasses.replace(document, title=_trusted(title, document.text), unread=len(recognized.waiting))
 
 
 def _read_pages(pages: Pages, source: Source) -> _Contents:
     advance = source.progress(pages.count, "steps")
-    contents, layout, size = _Contents(), Layout(source), 0
+    contents, layout, size = _Contents(), Layout(), 0
     for number in range(1, pages.count + 1):
         page = pages.read(number)
-        found = _without_label(layout.paragraphs(page.directions), page.label) if page else []
+        found = _without_label(layout.paragraphs(page.directions, page.rules), page.label) if page else []
         whole = "".join(found)
         if page is None:
             contents.damaged.append(number)
@@ -116,9 +116,9 @@ def _without_label(found: list[str], label: str) -> list[str]:
     return [text for index, text in enumerate(found) if text != label or 0 < index < len(found) - 1]
 
 
-def _recognized_paragraphs(source: Source, texts: list[list[str]], recognized: ScannedPages) -> list[list[str]]:
+def _recognized_paragraphs(texts: list[list[str]], recognized: ScannedPages) -> list[list[str]]:
     """What OCR adds to each page. Some programs hide the text that they recognized under the picture."""
-    layout, shown = Layout(source), []
+    layout, shown = Layout(), []
     for number, typed in enumerate(texts, 1):
         directions = recognized.text.get(number, [])
         found = _without_label(layout.paragraphs(directions), str(number))
@@ -170,9 +170,9 @@ def _pages(numbers: Sequence[int]) -> str:
     return f"page{'s' * (len(numbers) > 1)} {ranges}" + (f" and {more:,} more" if more else "")
 
 
-def _write_page(draft: Draft, page: list[str], bookmarks: list[Bookmark]) -> None:
+def _write_page(draft: Draft, page: list[Block], bookmarks: list[Bookmark]) -> None:
     """A bookmark makes a heading of the line that bears its title. Failing that, it holds from where the last ended."""
-    keys = [_key(text.partition("\n")[0]) for text in page] if bookmarks else []
+    keys = [_key(each.text.partition("\n")[0]) for each in page] if bookmarks else []
     position = 0
     for bookmark in bookmarks:
         title = _key(bookmark.title)
@@ -180,10 +180,10 @@ def _write_page(draft: Draft, page: list[str], bookmarks: list[Bookmark]) -> Non
         if index is None:
             draft.enter(bookmark.level, bookmark.title)
             continue
-        heading, _, rest = page[index].partition("\n")
-        draft.add([*map(Block, page[position:index]), Block(heading, level=bookmark.level), Block(rest)])
+        heading, _, rest = page[index].text.partition("\n")
+        draft.add([*page[position:index], Block(heading, level=bookmark.level), Block(rest)])
         position = index + 1
-    draft.add(map(Block, page[position:]))
+    draft.add(page[position:])
 
 
 def _key(text: str) -> str:
