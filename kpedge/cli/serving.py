@@ -18,12 +18,12 @@ unload_option = click.option(
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", metavar="H", show_default=True, help="Any but loopback needs a key.")
+@click.option("--host", default="127.0.0.1", metavar="H", show_default=True, help="Other machines need the key.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, metavar="P", help="0 takes a free one.  [default: 8000]"
 )
 @click.option(
-    "--api-key", envvar="KPEDGE_API_KEY", metavar="K", help="Ask clients for this key.  [env: KPEDGE_API_KEY]"
+    "--api-key", envvar="KPEDGE_API_KEY", metavar="K", help="Ask all clients for this key.  [env: KPEDGE_API_KEY]"
 )
 @click.option(
     "--allow-origin", "origins", multiple=True, metavar="ORIGIN", help="Let this web site in. Can be repeated."

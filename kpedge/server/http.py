@@ -6,6 +6,7 @@ import re
 import socket
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
@@ -15,9 +16,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from kpedge.errors import KpedgeError
-from kpedge.events import Event
-from kpedge.server import failures
+from kpedge.errors import KpedgeError, StorageError
+from kpedge.events import Event, Notice
+from kpedge.server import accounts, failures, key_file
 from kpedge.server.completions import Completions
 from kpedge.server.guard import Guard, Rules, is_loopback
 from kpedge.server.packs import Packs
@@ -35,23 +36,35 @@ def serve(
     on_event: Callable[[Event], None],
     on_ready: Callable[[str], None],
 ) -> None:
-    """Until Ctrl-C. `on_event` follows the loading of the model, and `on_ready` is given the base URL."""
+    """Until Ctrl-C. `on_event` hears of the model and the key, and `on_ready` is given the base URL."""
     origins = list(map(_valid_origin, origins))
     if key is not None and not re.fullmatch(r"[!-~]+", key):
         raise KpedgeError("The API key cannot go into a header. Use ASCII letters, digits and signs, without spaces.")
-    with contextlib.closing(worker), _bind(host, port, has_key=bool(key)) as listener:
+    with contextlib.closing(worker), _bind(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        app = application(worker, Rules(key, [host.lower()] if is_loopback(address) else None, origins))
-        options = uvicorn.Config(
-            app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
-        )
+        made_key, advice = (None, "") if key else _make_key(worker.workspace.home)
+        names = [host.lower()] if is_loopback(address) else None
+        server = uvicorn.Server(configuration(worker, Rules(key or made_key, names, origins, is_key_chosen=bool(key))))
 
         async def run() -> None:
             await worker.run(lambda workspace: None, on_event)
+            if advice:
+                on_event(Notice(advice))
             on_ready(f"http://{f'[{address}]' if ':' in address else address}:{port}/v1")
-            await uvicorn.Server(options).serve([listener])
+            await server.serve([listener])
 
         asyncio.run(run())
+
+
+def configuration(worker: Worker, rules: Rules) -> uvicorn.Config:
+    return uvicorn.Config(
+        application(worker, rules),
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        proxy_headers=False,  # Or a caller could name someone else's connection as its own.
+    )
 
 
 def application(worker: Worker, rules: Rules) -> Starlette:
@@ -65,6 +78,7 @@ def application(worker: Worker, rules: Rules) -> Starlette:
         Route("/v1/models/{name:path}", packs.models),
         Route("/v1/chat/completions", Completions(worker), methods=["POST"]),
         Route("/v1/packs", packs.listing),
+        Route("/v1/packs/{name}/documents", packs.documents),
         Route("/v1/packs/{name}/documents/{file:path}", packs.upload, methods=["PUT"]),
         Route("/v1/packs/{name:path}", packs.remove, methods=["DELETE"]),
     ]
@@ -73,20 +87,34 @@ def application(worker: Worker, rules: Rules) -> Starlette:
     return Starlette(routes=routes, middleware=middleware, exception_handlers=failures.HANDLERS)
 
 
+def _make_key(home: Path) -> tuple[str | None, str]:
+    """The key, and how to use it."""
+    knows_owner = accounts.can_tell()
+    try:
+        key = key_file.obtain(home)
+    except StorageError as error:
+        if not knows_owner:
+            raise StorageError(f"The server needs a key. {error} Or set KPEDGE_API_KEY.") from error
+        return None, f"Only your own programs on this machine may call, since no key can be kept. {error}"
+    if knows_owner:
+        who = "Your own programs on this machine need no key. Others, such as containers,"
+    else:
+        who = "This system cannot tell who calls, so all clients"
+    return key, f"{who} must give the line in {home / key_file.NAME} as their API key."
+
+
 def _valid_origin(origin: str) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/*\s]+", plain := origin.lower().rstrip("/")):
         raise KpedgeError(f"{origin!r} is not an origin. Name one site, such as http://localhost:3000.")
     return plain
 
 
-def _bind(host: str, port: int, *, has_key: bool) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, proto=socket.IPPROTO_TCP, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
         raise KpedgeError(f"{host!r} is not an address ({error}). Give one of this machine, or leave it out.") from None
     family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-    if not (has_key or is_loopback(str(address[0]))):
-        raise KpedgeError(f"On {host}, other machines could read your documents. Set --api-key or KPEDGE_API_KEY.")
     # With the protocol named, asyncio turns off Nagle's algorithm, which would hold a token back for up to 40 ms.
     listener = socket.socket(family, kind, protocol)
     try:

@@ -1,5 +1,6 @@
 import http.client
 import json
+import sys
 import time
 
 
@@ -14,6 +15,8 @@ def content(reply):
 
 def begin(client, method, path, body=None, **headers):
     connection = http.client.HTTPConnection("127.0.0.1", client.base_url.port, timeout=30)
+    if sys.platform == "win32":  # It cannot tell who calls.
+        headers = {"Authorization": f"Bearer {client.api_key}"} | headers
     named = {name.replace("_", "-"): value for name, value in headers.items()}
     connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, named)
     return connection
