@@ -1,6 +1,8 @@
 """How long work talks to its caller: events go out, and a request to cancel comes in."""
 
 import ctypes
+import enum
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -41,6 +43,22 @@ class Thought:
 
 
 Event = Progress | Notice | Piece | Thought
+
+
+class Rank(enum.IntEnum):
+    NOW = 0  # Runs to its end, in the order of arrival.
+    BACKGROUND = 1  # Makes way and is then run again, so it has to go on where it was stopped. The newest goes first.
+    IDLE = 2  # The same, for what nobody asked for.
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What the model is wanted for. `text` is the question, or its `draft`, which makes way for all other work."""
+
+    text: str | None = None
+    draft: Literal["typing", "whole"] | None = None
+    rank: Rank = Rank.NOW
+    share: float = math.inf  # After reading for so many seconds, it lets those who wait go first, and is run again.
 
 
 class Reporter:

@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from kpedge import storage
+from kpedge.events import Event, Notice
 from kpedge.results import Added
 from kpedge.server import chat_request, connection
 from kpedge.server.failures import Refusal
@@ -15,6 +16,8 @@ from kpedge.server.worker import Worker
 from kpedge.workspace import Workspace
 
 MAX_UPLOAD_BYTES = 500_000_000
+# For this long, an upload reads its banks while others wait.
+SHARE_SECONDS = 3.0
 
 
 class Packs:
@@ -33,6 +36,10 @@ class Packs:
             raise chat_request.no_model(name)
         return JSONResponse(models[name])
 
+    def documents(self, request: Request) -> Response:
+        files = self._workspace.show(request.path_params["name"]).files
+        return JSONResponse({"object": "list", "data": list(map(dataclasses.asdict, files))})
+
     def remove(self, request: Request) -> Response:
         self._workspace.remove(name := request.path_params["name"])
         return JSONResponse({"name": name, "deleted": True})
@@ -43,6 +50,12 @@ class Packs:
         if request.headers.get("content-type", "").startswith("multipart/form-data"):
             raise Refusal(415, "form_not_taken", "Send the file itself as the body, not a form: curl -T FILE URL")
         home, name, pack = self._workspace.home, request.path_params["file"], request.path_params["name"]
+        notices: list[str] = []
+
+        def listen(event: Event) -> None:
+            if isinstance(event, Notice) and event.text not in notices:  # Work that made way says the same again.
+                notices.append(event.text)
+
         storage.make_private_folder(home)
         with self._worker.admitted(), storage.writing_to(home), tempfile.TemporaryFile(dir=home) as file:
             async for chunk in connection.body(request, MAX_UPLOAD_BYTES, "Use `kpedge add` on the server."):
@@ -51,8 +64,9 @@ class Packs:
             def add(workspace: Workspace) -> Added:
                 return workspace.add(contents={name: file}, pack=pack, lazy=lazy == "true")
 
-            added = await connection.while_connected(request, self._worker.run(add, makes_way=True))
+            added = await connection.while_connected(request, self._worker.run(add, listen, share=SHARE_SECONDS))
         for problem in added.skipped:
             raise Refusal(422, "unreadable_document", f"{problem.path} {problem.reason}")
         now = dataclasses.asdict(await asyncio.to_thread(self._workspace.show, added.packs[0]))
-        return JSONResponse({key: value for key, value in now.items() if key not in ("files", "pinned")})
+        summary = {key: value for key, value in now.items() if key not in ("files", "pinned")}
+        return JSONResponse(summary | {"notices": notices})

@@ -1,12 +1,13 @@
 """One piece of work for the model, and how far it has come."""
 
-import enum
+import functools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from kpedge.events import Notice, Piece, Progress, Thought
+from kpedge.events import Notice, Piece, Progress, Request, Thought
+from kpedge.events import Rank as Rank
 from kpedge.units import format_size, format_time
 
 if TYPE_CHECKING:
@@ -14,12 +15,6 @@ if TYPE_CHECKING:
 
 # An estimate from less than this jumps about.
 _SETTLING_SECONDS = 1.0
-
-
-class Rank(enum.IntEnum):
-    NOW = 0  # Runs to its end, in the order of arrival.
-    BACKGROUND = 1  # Makes way and is then run again, so it has to go on where it was stopped. The newest goes first.
-    IDLE = 2  # The same, for what nobody asked for.
 
 
 class Meter:
@@ -56,7 +51,7 @@ class Task:
     """`work` runs on a thread of its own. `listen` and `show` are called on the screen's.
 
     Without `listen`, notices go to the scheduler's. With `show`, which is called when there is news, the task is left
-    out of the activity line.
+    out of the activity line. Work on a draft of its `question` is left to finish first.
     """
 
     title: str
@@ -64,8 +59,13 @@ class Task:
     rank: Rank = Rank.NOW
     listen: Callable[[Notice | Piece | Thought], None] | None = None
     show: Callable[[], None] | None = None
+    question: str | None = None
     meter: Meter = field(default_factory=Meter)
     stopped: bool = False
+
+    @functools.cached_property
+    def request(self) -> Request:
+        return Request(self.question, rank=self.rank)
 
     @property
     def is_listed(self) -> bool:

@@ -1,5 +1,8 @@
 """Who may use the server, how much, and what happens when they go."""
 
+import asyncio
+import contextlib
+import dataclasses
 import re
 import signal
 import socket
@@ -9,7 +12,8 @@ import threading
 import openai
 import pytest
 
-from kpedge import Cancelled, Piece, Progress
+from kpedge import Cancelled, Notice, Piece, Progress
+from kpedge.events import Rank
 from kpedge.server import packs, worker
 from tests.server.talk import begin, call, chat, content, until
 from tests.support import COMMAND, kpedge, long_text
@@ -57,6 +61,17 @@ def test_packs_are_uploaded_replaced_listed_and_removed(serve, home, note):
     assert [call(client, "DELETE", "/v1/packs/H%C3%B6fe%201")[0] for _ in range(2)] == [200, 404]
 
 
+def test_an_upload_keeps_its_notices_and_its_pack_lists_it(serve, workspace, events):
+    client, text = serve(), "Die Tür kostet 5 €.".encode("cp1252")
+    workspace.add(contents={"door.txt": text}, pack="direct", lazy=True)
+    said = [each.text for each in events if isinstance(each, Notice) and "door.txt" in each.text]
+    notices = call(client, "PUT", "/v1/packs/house/documents/door.txt", text)[1]["notices"]
+    assert said and [each for each in notices if each in said] == said
+    shown = [dataclasses.asdict(each) for each in workspace.show("house").files]
+    assert call(client, "GET", "/v1/packs/house/documents") == (200, {"object": "list", "data": shown})
+    assert call(client, "GET", "/v1/packs/none/documents")[0] == 404
+
+
 def test_a_web_page_is_kept_out_unless_it_is_named(serve):
     client = serve(origins=["http://app.test"])
     for host, status in [("localhost:1", 200), ("[::1]", 200), ("page.test", 403), ("localhost.page.test", 403)]:
@@ -70,9 +85,8 @@ def test_a_web_page_is_kept_out_unless_it_is_named(serve):
 def test_a_key_guards_all_but_the_health_check(serve):
     client = serve(key="sesame")
     assert client.models.list().data and call(client, "GET", "/health")[0] == 200
-    assert (
-        call(client, "DELETE", "/v1/packs/a")[0] == call(client, "GET", "/v1/packs", Authorization="Bearer é")[0] == 401
-    )
+    assert call(client, "DELETE", "/v1/packs/a", Authorization="")[0] == 401
+    assert call(client, "GET", "/v1/packs", Authorization="Bearer é")[0] == 401
     with pytest.raises(openai.AuthenticationError):
         chat(client.with_options(api_key="sesam"))
 
@@ -87,7 +101,7 @@ def test_bodies_are_bounded_whether_or_not_they_say_their_size(client, monkeypat
 def test_the_queue_is_bounded_and_a_dropped_connection_cancels_its_work(client, held, monkeypatch, stream):
     monkeypatch.setattr(worker, "MAX_REQUESTS", 2)
     connections = [begin(client, "POST", "/v1/chat/completions", LONG | {"stream": stream}) for _ in range(2)]
-    until(lambda: held.reached.is_set() and client.worker._calls == 2)
+    until(lambda: held.reached.is_set() and len(client.worker.workspace.queue.requests) == 2)
     with pytest.raises(openai.RateLimitError) as raised:
         chat(client)
     assert raised.value.response.headers["retry-after"] and call(client, "GET", "/v1/packs")[0] == 200
@@ -112,18 +126,39 @@ def test_a_long_upload_makes_way_for_a_question(client, monkeypatch):
     def watch(event):
         if isinstance(event, Progress) and event.unit == "tokens" and event.done and not reading.is_set():
             reading.set()
-            until(lambda: client.worker._calls == 2)
+            until(lambda: len(client.worker.workspace.queue.requests) == 2)
         order.append(type(event))
         on_event(event)
 
     monkeypatch.setattr(reporter, "_on_event", watch)
-    monkeypatch.setattr(worker, "_SHARE_SECONDS", 0)
+    monkeypatch.setattr(packs, "SHARE_SECONDS", 0)
     upload = begin(client, "PUT", "/v1/packs/long/documents/long.txt", long_text())
     assert reading.wait(30) and content(chat(client, model="kpedge:note")) and upload.getresponse().status == 200
     assert Progress in order[order.index(Piece) :] and all(
         p.banks_ready == p.banks for p in client.worker.workspace.packs()
     )
     upload.close()
+
+
+def test_background_work_makes_way_for_a_request_and_goes_on(workspace, write):
+    workspace.add(write("long.txt", long_text()), lazy=True)
+    begun, order = threading.Event(), []
+
+    def build(ours):
+        order.append("build")
+        if not begun.is_set():
+            begun.set()
+            until(lambda: ours.queue.cancelled.value)
+        return ours.add(write("long.txt", long_text()))
+
+    async def both(ours):
+        building = asyncio.create_task(ours.run(build, rank=Rank.IDLE))
+        await asyncio.to_thread(begun.wait, 30)
+        await ours.run(lambda _: order.append("request"))
+        return await building
+
+    with contextlib.closing(worker.Worker(None)) as ours:
+        assert asyncio.run(both(ours)).banks_built and order == ["build", "request", "build"]
 
 
 def test_an_idle_server_unloads_its_model_and_loads_it_again(serve):
@@ -133,18 +168,24 @@ def test_an_idle_server_unloads_its_model_and_loads_it_again(serve):
     assert client.worker.workspace._loader._loaded is None and content(chat(client)) == first
 
 
-def test_the_command_serves_on_loopback_until_it_is_interrupted(serve):
+def test_the_command_serves_on_loopback_until_it_is_interrupted(serve, home):
     with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as process:
         try:
-            url = next(match for line in process.stderr if (match := re.search(r"http://127\.0\.0\.1:\d+/v1", line)))[0]
-            assert content(chat(serve().with_options(base_url=url)))
+            said = ""
+            while not (url := re.search(r"http://127\.0\.0\.1:\d+/v1", said)):
+                said += next(process.stderr)
+            key = (home / "server.key").read_text().strip()
+            assert str(home / "server.key") in said and key not in said
+            client = serve().with_options(base_url=url[0])
+            assert content(chat(client))
+            for given, status in [(key, 200), ("none", 401)]:
+                headers = {"Host": "host.docker.internal", "Authorization": f"Bearer {given}"}
+                assert call(client, "GET", "/v1/packs", **headers)[0] == status
         finally:
             process.send_signal(signal.SIGINT if hasattr(signal, "SIGHUP") else signal.SIGTERM)
         assert "Traceback" not in process.stderr.read()
 
 
-def test_the_command_refuses_another_address_without_a_key_and_a_port_in_use():
-    done = kpedge("serve", "--host", "0.0.0.0", "--port", "0", timeout=60)
-    assert done.returncode == 1 and "--api-key" in done.stderr
+def test_the_command_refuses_a_port_in_use():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "another --host or --port" in kpedge("serve", "--port", taken.getsockname()[1], timeout=60).stderr

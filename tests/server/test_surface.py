@@ -22,6 +22,7 @@ def test_routes_and_their_fields_stay(client):
         ("GET", "/v1/packs", None, 2),
         ("POST", "/v1/chat/completions", question, 3),
         ("PUT", "/v1/packs/new/documents/gate.txt", b"The gate code is 4412.", 1),
+        ("GET", "/v1/packs/new/documents", None, 1),
         ("DELETE", "/v1/packs/new", None, 1),
         ("GET", "/nowhere", None, 2),
     ):

@@ -2,6 +2,7 @@ import asyncio
 import functools
 import os
 import threading
+import time
 
 import pyperclip
 import pytest
@@ -69,8 +70,6 @@ class Brake:
     def __init__(self):
         self.holding = threading.Event()
         self._tests = []
-        self._cancels = 0
-        self._changed = threading.Condition()
 
     def hold_answer(self):
         self._tests = [*self._tests, lambda event: isinstance(event, Piece)]
@@ -85,22 +84,14 @@ class Brake:
         self._tests = [*self._tests, test]
 
     def release(self):
-        with self._changed:
-            self._tests = []
-            self._changed.notify_all()
+        self._tests = []
 
-    def cancel(self):
-        with self._changed:
-            self._cancels += 1
-            self._changed.notify_all()
-
-    def hear(self, event):
-        with self._changed:
-            if any(test(event) for test in self._tests):
-                cancels = self._cancels
-                self.holding.set()
-                self._changed.wait_for(lambda: not self._tests or self._cancels > cancels)
-                self.holding.clear()
+    def hear(self, event, cancelled):
+        if any(test(event) for test in self._tests):
+            self.holding.set()
+            while self._tests and not cancelled.value:
+                time.sleep(0.005)
+            self.holding.clear()
 
 
 @pytest.fixture
@@ -109,11 +100,11 @@ def brake(monkeypatch):
 
     class Braked(Workspace):
         def __init__(self, *arguments, on_event=lambda event: None, **options):
-            super().__init__(*arguments, on_event=lambda event: (on_event(event), held.hear(event)), **options)
+            def hear(event):
+                on_event(event)
+                held.hear(event, self.queue.cancelled)
 
-        def cancel(self):
-            super().cancel()
-            held.cancel()
+            super().__init__(*arguments, on_event=hear, **options)
 
     monkeypatch.setattr(kpedge, "Workspace", Braked)
     yield held
