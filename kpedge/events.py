@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from kpedge.errors import Cancelled
+from kpedge.errors import Cancelled, Remedy, with_advice
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,10 @@ class Progress:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that the user should know, in one line."""
+    """Something that the user should know, in one line. With a `remedy`, it ends with the advice for that."""
 
     text: str
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ class Reporter:
         if self.cancelled.value:
             raise Cancelled("Cancelled.")
 
-    def notice(self, text: str) -> None:
-        self._on_event(Notice(text))
+    def notice(self, text: str, remedy: Remedy | None = None) -> None:
+        self._on_event(Notice(with_advice(text, remedy), remedy))
 
     def piece(self, text: str) -> None:
         self._on_event(Piece(text))

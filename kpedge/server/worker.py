@@ -95,7 +95,7 @@ class Worker:
             except Cancelled:
                 raise
             except KpedgeError as error:
-                raise LoadError(str(error)) from error
+                raise LoadError(error.cause, error.remedy) from error
             self.is_loaded = True
 
     def _unload(self) -> None:

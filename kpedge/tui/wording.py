@@ -60,4 +60,5 @@ def reporting(app: App[Any]) -> Iterator[None]:
     except Cancelled:
         pass
     except Exception as error:
-        app.notify(explain(error), severity="error", markup=False, timeout=12)
+        if app.is_running:  # While it closes, work may come back to widgets that have gone.
+            app.notify(explain(error), severity="error", markup=False, timeout=12)
