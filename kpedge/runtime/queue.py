@@ -75,7 +75,7 @@ class ModelQueue:
         if not (listener := getattr(self._submitted, "listener", None)):
             return False
         if isinstance(event, Progress):
-            with self._changed:
+            with self._changed:  # These two tasks keep what they have done, so stopping them loses little.
                 is_resumable = event.task.startswith(("Reading", "Embedding")) and event.done < event.total
                 self._resumable_since = (self._resumable_since or time.monotonic()) if is_resumable else None
                 self._decide()
@@ -112,6 +112,7 @@ class ModelQueue:
 
     def _enter(self, request: Request) -> None:
         with self._changing():
+            # A draft that has not begun is out of date by now.
             others = [each for each in self.requests if each is self.running or not each.draft]
             is_newest_first = request.rank is Rank.BACKGROUND
             if is_newest_first:  # The user has just asked for it.

@@ -74,7 +74,7 @@ class Worker:
         if self._idle:
             self._idle.cancel()
         try:
-            future = self.workspace.queue.submit(request, call, functools.partial(loop.call_soon_threadsafe, listener))
+            future = self.workspace.queue.submit(request, call, lambda e: loop.call_soon_threadsafe(listener, e))
             result: _Result = await asyncio.wrap_future(future)
             ahead = functools.partial(then, self.workspace, result) if then else None
             return result

@@ -113,7 +113,7 @@ class Scheduler:
         self._loop = asyncio.get_running_loop()
         self._workspace = workspace = await in_thread(lambda: kpedge.Workspace(model=self._model, on_event=hear))
         workspace.queue.hold(self._hold is not None)
-        workspace.queue.on_change = lambda: self._tasks and self._post(self._tell)
+        workspace.queue.on_change = lambda: self._post(self._tell) if self._tasks else None
         return workspace
 
     async def _run(self, task: Task) -> Any:
