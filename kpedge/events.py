@@ -1,11 +1,13 @@
 """How long work talks to its caller: events go out, and a request to cancel comes in."""
 
 import ctypes
+import enum
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from kpedge.errors import Cancelled
+from kpedge.errors import Cancelled, Remedy, with_advice
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,10 @@ class Progress:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that the user should know, in one line."""
+    """Something that the user should know, in one line. With a `remedy`, it ends with the advice for that."""
 
     text: str
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,22 @@ class Thought:
 
 
 Event = Progress | Notice | Piece | Thought
+
+
+class Rank(enum.IntEnum):
+    NOW = 0  # Runs to its end, in the order of arrival.
+    BACKGROUND = 1  # Makes way and is then run again, so it has to go on where it was stopped. The newest goes first.
+    IDLE = 2  # The same, for what nobody asked for.
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What the model is wanted for. `text` is the question, or its `draft`, which makes way for all other work."""
+
+    text: str | None = None
+    draft: Literal["typing", "whole"] | None = None
+    rank: Rank = Rank.NOW
+    share: float = math.inf  # After reading for so many seconds, it lets those who wait go first, and is run again.
 
 
 class Reporter:
@@ -67,8 +86,8 @@ class Reporter:
         if self.cancelled.value:
             raise Cancelled("Cancelled.")
 
-    def notice(self, text: str) -> None:
-        self._on_event(Notice(text))
+    def notice(self, text: str, remedy: Remedy | None = None) -> None:
+        self._on_event(Notice(with_advice(text, remedy), remedy))
 
     def piece(self, text: str) -> None:
         self._on_event(Piece(text))
