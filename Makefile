@@ -79,7 +79,7 @@ setup: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt CMakeLists.txt native/CMakeLists.txt $(NATIVE) | $(UV) compiler
 	@echo "Setting up. The first time, this compiles llama.cpp, which takes a few minutes."
 	@test -x $(BIN)/python || $(UV) venv --quiet .venv
-	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt $(LLAMA) --editable '.[serve]' --group dev
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt $(LLAMA) --editable '.[ocr,serve]' --group dev
 	@$(BIN)/python -m compileall -q kpedge
 	@touch $@
 
@@ -92,4 +92,4 @@ compiler:
 
 # Pins the newest versions that pyproject.toml allows.
 constraints: | $(UV)
-	$(UV) pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate pyproject.toml --extra serve --group dev -o constraints.txt
+	$(UV) pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate pyproject.toml --extra ocr --extra serve --group dev -o constraints.txt

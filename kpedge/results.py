@@ -294,7 +294,7 @@ class ModelInfo:
     download_bytes: int
     fits: bool
     in_use: bool
-    kind: Literal["chat", "embedding"]
+    kind: Literal["chat", "embedding", "reranker"]
 
 
 @dataclass(frozen=True)

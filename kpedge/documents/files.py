@@ -135,7 +135,7 @@ def _spool(pipe: IO[bytes], reporter: Reporter) -> IO[bytes]:
     """A copy that can be read out of order. It stops just past the limit, so an endless pipe is refused."""
     copy = tempfile.SpooledTemporaryFile(limits.TEXT_BYTES + 2 * _PIPE_CHUNK)  # noqa: SIM115 (the caller closes it)
     chunk = pipe.read(_PIPE_CHUNK)
-    limit = reading.size_limit("pdf" if formats.is_pdf(chunk) else "docx" if formats.is_archive(chunk) else "text")
+    limit = reading.size_limit(formats.by_signature(chunk))
     while chunk and copy.tell() <= limit:
         copy.write(chunk)
         reporter.check()

@@ -68,7 +68,7 @@ def obstacle(model: Model, form: Form, rows: Sequence[BankRow]) -> str | None:
         )
     if trains and (model.architecture not in training.ARCHITECTURES or model.experts):
         kind = f"{model.architecture}{' with experts' * bool(model.experts)}"
-        return f"Only dense Llama and Qwen3 models can train, and {model.path.name} is {kind}. Use --method compact."
+        return f"Only dense Llama, Granite and Qwen3 models train, and {model.path.name} is {kind}. Use --method compact."
     if (form.is_compacted or trains) and any(row.tokens > MAX_BANK_TOKENS for row in rows):
         return (
             f"A bank of over {MAX_BANK_TOKENS:,} tokens cannot be {'learned' if trains else 'compacted'}. "

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import xxhash
 
-from kpedge.documents import formats, limits, reading
+from kpedge.documents import formats, limits, reading, scans
 from kpedge.documents.document import TRAIL_SEPARATOR, Document, Trail, normalize
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.mail import mime, parts, quotes
@@ -124,6 +124,8 @@ class _Reader:
         try:
             with reading.refusing_damage(source, "a document"):
                 yield
+        except scans.NoTextError:
+            pass  # A photo.
         except DocumentError as error:
             self._failures += 1
             if self._failures <= _MAX_NOTICES:

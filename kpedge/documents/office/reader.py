@@ -9,9 +9,9 @@ import anydoc
 from kpedge.documents import formats, tables
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed, superscript
+from kpedge.documents.numerals import numeral
 from kpedge.documents.office import doc, odt, rtf
 from kpedge.documents.source import Source
-from kpedge.documents.word_styles import numeral
 
 _NUMERALS = {
     "lower_alpha": "lowerLetter",

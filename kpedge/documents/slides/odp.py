@@ -8,10 +8,11 @@ from kpedge.documents import tables
 from kpedge.documents.archive import Archive, resolve
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, squeezed, superscript
+from kpedge.documents.numerals import numeral
 from kpedge.documents.slides import deck
 from kpedge.documents.slides.deck import Box, Shape, Slide
 from kpedge.documents.source import Source
-from kpedge.documents.word_styles import localize, numeral
+from kpedge.documents.word_styles import localize
 
 _FURNITURE = ("page-number", "date-time", "footer", "header", "page")
 _CHARACTERS = {"s": " ", "tab": " ", "line-break": "\n"}

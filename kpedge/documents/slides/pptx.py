@@ -9,10 +9,10 @@ from kpedge.documents import tables
 from kpedge.documents.archive import Archive, resolve
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, squeezed, superscript
+from kpedge.documents.numerals import numeral
 from kpedge.documents.slides import charts, deck
 from kpedge.documents.slides.deck import Box, Shape, Slide
 from kpedge.documents.source import Source
-from kpedge.documents.word_styles import numeral
 
 _ON, _OFF = ("1", "true"), ("0", "false")
 _TITLES = ("title", "ctrTitle")

@@ -4,8 +4,8 @@ import importlib.util
 
 from kpedge.errors import KpedgeError
 
-ARCHITECTURES = ("llama", "qwen3")
-INSTALL = "Install it with `pip install 'kpedge[train]'`, or in a checkout with `make train`."
+ARCHITECTURES = ("granite", "llama", "qwen3")
+INSTALL = "Install kpedge with the extra `train`; in a checkout: make train"
 
 
 def has_torch() -> bool:
