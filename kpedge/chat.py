@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import weakref
 from collections.abc import Callable, Generator, Mapping
 
 from kpedge.answer import pipeline
@@ -11,7 +12,7 @@ from kpedge.errors import KpedgeError
 from kpedge.results import Answer
 from kpedge.runtime.queue import ModelQueue, Request
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import chats
+from kpedge.store import chats, erasures
 from kpedge.store.chats import SavedChat
 from kpedge.store.home import Home
 from kpedge.styles import fits
@@ -21,9 +22,16 @@ class Chat:
     """Made by `Workspace.chat`. `questions` and `answers` hold every finished turn; a stopped one leaves no trace.
 
     `packs` (None for all), `styles` (names with their strengths) and `careful` may be changed between two turns.
+    A source that is removed from its pack loses its text in `answers` too.
     """
 
-    def __init__(self, saved: SavedChat, queue: ModelQueue, open_call: Callable[[], tuple[Home, Runtime]]) -> None:
+    def __init__(
+        self,
+        saved: SavedChat,
+        queue: ModelQueue,
+        open_call: Callable[[], tuple[Home, Runtime]],
+        after_removal: list[weakref.WeakMethod[Callable[[], None]]],
+    ) -> None:
         self.id = saved.id
         self.questions = saved.questions
         self.answers = saved.answers
@@ -35,6 +43,8 @@ class Chat:
         self._queue = queue
         self._open_call = open_call
         self._thread = Thread.resumed(self.questions, self.answers)
+        self._erasures = -1
+        after_removal.append(weakref.WeakMethod(self._forget_removed))
 
     def ask(
         self, question: str, *, max_tokens: int | None = None, temperature: float = 0.0, seed: int | None = None
@@ -78,6 +88,7 @@ class Chat:
     def _turn(self, question: Question, *, again: bool = False) -> Generator[str, None, Answer]:
         home, runtime = self._open_call()
         with self._queue.held(Request(question.text)):
+            self._forget_removed()
             strengths = dict(self.styles) if isinstance(self.styles, Mapping) else {}
             careful, steering = bool(self.careful), fits.steering(home, runtime, self.styles)
             packs = None if self.packs is None else home.library.read(lambda stored: stored.select(self.packs))
@@ -90,11 +101,23 @@ class Chat:
             self._thread, answer = turn.thread, turn.answer
             self.questions[earlier:] = [question.text]
             self.answers[earlier:] = [answer]
+            self._forget_removed()  # The question may have found a file deleted.
             saved = dataclasses.replace(self._saved, packs=packs, styles=strengths, careful=careful)
             try:
                 count = max(len(self.questions) - self._stored, 1)
-                chats.append(home.path, saved, count=count, replacing=len(self.questions) == self._stored)
+                chats.append(home.path, saved, home.missing, count=count, replacing=len(self.questions) == self._stored)
                 self._stored = len(self.questions)
             except KpedgeError as error:
                 runtime.reporter.notice(f"This turn of the chat was not saved. {error}")
             return answer
+
+    def _forget_removed(self) -> None:
+        home, _ = self._open_call()
+        if (count := home.library.read(erasures.count)) == self._erasures:
+            return
+        self._erasures, before = count, list(self.answers)
+        for at, answer in enumerate(chats.redacted(before, home.missing)):
+            if self.answers[at] is before[at]:  # A turn on another thread may have replaced it.
+                self.answers[at] = answer
+        if (cited := self._thread.cited) and home.missing({(cited.path, cited.text)}):
+            self._thread = dataclasses.replace(self._thread, cited=None)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self
 
@@ -13,8 +14,9 @@ from kpedge.answer.thread import Thread
 from kpedge.chat import Chat
 from kpedge.errors import KpedgeError
 from kpedge.events import Event, Reporter
-from kpedge.ingest import add, deep_check
+from kpedge.ingest import add, deep_check, removal
 from kpedge.ingest.intake import Content, PathLike
+from kpedge.ingest.watcher import Watcher
 from kpedge.kpack import exporter, importer
 from kpedge.results import (
     Added,
@@ -42,7 +44,7 @@ from kpedge.runtime.embeddings import Embeddings
 from kpedge.runtime.loader import Loader
 from kpedge.runtime.queue import ModelQueue, Request
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import chats, checkpoints, inventory, states, updates
+from kpedge.store import chats, inventory, updates
 from kpedge.store.home import Home
 from kpedge.store.packs import valid_name
 from kpedge.store.styles import Styles
@@ -66,7 +68,9 @@ class Workspace:
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
         self.home = settings.home_folder(home)
+        self._on_event = on_event
         self._reporter = Reporter(on_event)
+        self._open_chats: list[weakref.WeakMethod[Callable[[], None]]] = []
         self._loader = Loader(self.home, os.fspath(model) if model else None, self._reporter)
         self._embeddings = Embeddings(self.home, self._loader.models, self._reporter)
         self.queue = ModelQueue(self._reporter.cancelled)
@@ -158,7 +162,7 @@ class Workspace:
         if system is not None:
             saved = dataclasses.replace(saved, system=system)
         saved = dataclasses.replace(saved, styles=fits.for_chat(*self._open_call(), styles, saved.styles))
-        return Chat(saved, self.queue, self._open_call)
+        return Chat(saved, self.queue, self._open_call, self._open_chats)
 
     def chats(self, search: str = "") -> list[ChatInfo]:
         """The saved chats, newest first. With `search`, those whose questions and answers have all its words."""
@@ -185,16 +189,29 @@ class Workspace:
         `contents` has documents that are no files here: their bytes, or a binary stream, by file name.
         """
         with self._working() as (home, runtime):
-            return add.add(home, runtime, paths, text, facts, pack, password, lazy=lazy, contents=contents)
+            added = add.add(home, runtime, paths, text, facts, pack, password, lazy=lazy, contents=contents)
+        self._tell_chats()
+        return added
 
     def sync(self, name: str | None = None) -> Synced:
         """Follows the files of one pack, or of all, and continues whatever `add` left undone."""
         with self._working() as (home, runtime):
-            return add.sync(home, runtime, name)
+            synced = add.sync(home, runtime, name)
+        self._tell_chats()
+        return synced
+
+    def watch(self, on_change: Callable[[str], object], name: str | None = None) -> Watcher:
+        """Calls `on_change` with a pack's name, on another thread, whenever its files differ from what is stored.
+
+        That should `sync` the pack, or have it synced. The result is a context manager, and its `close` ends the watch.
+        """
+        if name is not None:
+            [name] = Home(self.home).library.read(lambda stored: stored.select([name]))
+        return Watcher(self.home, name, on_change)
 
     def search(self, query: str, *, packs: Sequence[str] | None = None, k: int = 5) -> list[Hit]:
         """The `k` passages that match best, by keywords and by meaning. Needs no chat model."""
-        return search.search(*self._open_call(), query, packs, k)
+        return search.search(Home(self.home), self._beside_the_model(), query, packs, k)
 
     def packs(self) -> list[Pack]:
         home, runtime = self._open_call()
@@ -224,15 +241,15 @@ class Workspace:
         home.library.write(lambda stored: updates.pin(stored, name, on=on))
         home.cache.tidy()
 
-    def remove(self, name: str) -> None:
-        """Removes a pack, and the states that no other pack shares. The original files are left alone."""
-        home = Home(self.home)
-        [name] = home.library.read(lambda stored: stored.select([name]))
-        self._loader.release_states()
-        # The states go first: that frees the space which the transaction needs on a full disk.
-        states.forget(home.cache, home.library.read(lambda stored: stored.unshared_keys(name)))
-        checkpoints.forget(home.cache, home.library.read(lambda stored: stored.id(name)))
-        home.library.write(lambda stored: updates.remove(stored, name))
+    def remove(self, name: str, *, documents: Sequence[PathLike] = (), facts: Sequence[str] = ()) -> None:
+        """Removes those documents and facts from a pack; with neither, the pack. The original files are left alone.
+
+        No trace of the text stays in the home. A removed document stays out of later syncs until it is added by name.
+        """
+        documents = [documents] if isinstance(documents, str | os.PathLike) else list(documents)
+        facts = [facts] if isinstance(facts, str) else list(facts)
+        removal.remove(Home(self.home, for_removal=True), self._beside_the_model(), name, documents, facts)
+        self._tell_chats()
 
     def verify(self, name: str | None = None, *, deep: bool = False) -> Verification:
         """Checks one pack, or all that is stored, and changes nothing. `deep` also reads the banks again."""
@@ -373,6 +390,19 @@ class Workspace:
         call = self._open_call()  # Its clock counts the wait.
         with self.queue.held(request or Request()):
             yield call
+
+    def _tell_chats(self) -> None:
+        """That text may have been removed."""
+        for reference in list(self._open_chats):
+            if forget_removed := reference():
+                forget_removed()
+            else:
+                with contextlib.suppress(ValueError):  # Another thread has been quicker.
+                    self._open_chats.remove(reference)
+
+    def _beside_the_model(self) -> Runtime:
+        """For a call that does not wait for the chat model, and is not stopped with the one that has it."""
+        return Runtime(self._loader, self._embeddings, Reporter(self._on_event))
 
     def _open_call(self) -> tuple[Home, Runtime]:
         return Home(self.home), Runtime(self._loader, self._embeddings, self._reporter)

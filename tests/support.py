@@ -49,7 +49,12 @@ def find_llama_source():
 
 
 def state_files(home):
-    return sorted((home / "cache").glob("*.state"))
+    return sorted([*home.glob("cache/*.state"), *home.glob("trained/*.state")])
+
+
+def traces(home, word):
+    """The files with that word in their bytes, in any letter case."""
+    return [path for path in home.rglob("*") if path.is_file() and word.encode() in path.read_bytes().lower()]
 
 
 def flip(path, offset):

@@ -98,3 +98,12 @@ def test_a_trained_kpack_of_format_1_keeps_what_was_trained(workspace, method):
     assert workspace.import_pack(ROOT / f"tests/fixtures/{method}-1.kpack").banks_built == 0
     assert [(pack.method, pack.banks_ready) for pack in workspace.packs()] == [(method, 1)]
     assert not workspace.ask("What is the gate code?", max_tokens=1).exact
+
+
+def test_a_home_of_format_3_is_upgraded_and_its_compacted_state_leaves_the_cache(workspace, home):
+    shutil.copytree(ROOT / "tests/fixtures/home-3", home)
+    [state] = state_files(home)
+    content, text = state.read_bytes(), workspace.show("gate", text=True).files[0].text
+    assert workspace.search("gate")
+    assert (home / "trained" / state.name).read_bytes() == content and not state.exists()
+    assert workspace.show("gate", text=True).files[0].text == text and workspace.verify().damaged == []

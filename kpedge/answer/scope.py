@@ -1,16 +1,15 @@
 """The documents that a question may use, as their files are now."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Iterator, Sequence
 
 from kpedge import storage
 from kpedge.answer.question import Question
 from kpedge.documents import files
-from kpedge.errors import Cancelled, DocumentError
-from kpedge.ingest import stamps
-from kpedge.ingest.backlog import Backlog
+from kpedge.errors import Cancelled, DocumentError, KpedgeError
+from kpedge.ingest import erasure, stamps
+from kpedge.ingest.catch_up import CatchUp
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import Intake, PathLike, Placing
 from kpedge.ingest.stamps import Status
@@ -20,9 +19,8 @@ from kpedge.store.home import Home
 from kpedge.store.packs import DocumentRow
 from kpedge.store.store import Store
 
-# A question waits for at most this many changed files that it did not match, and for the vectors of this many
-# passages. More are left to `sync`.
-_QUICK_FILES, _QUICK_PASSAGES = 8, 8
+# A question that matches nothing waits for at most this many edited files that were not quick to read.
+_SLOW_FILES = 8
 
 
 class Scope:
@@ -30,6 +28,7 @@ class Scope:
 
     `chosen` says that the user named them, so that "this" means them. `direct` says that they are files that came
     with the question, and have just been checked. One that is `read_only` leaves every change to the question.
+    Without `has_model`, files are taken in without the chat model.
     """
 
     def __init__(
@@ -41,16 +40,21 @@ class Scope:
         *,
         chosen: bool = False,
         read_only: bool = False,
+        has_model: bool = True,
     ) -> None:
         self.store = store
         self.names = names
         self.chosen = chosen
         self.direct = store is not home.library
-        self.left_out: set[int] = set()
+        self._catch_up = CatchUp(home, runtime, has_model=has_model)
+        self.left_out = self._catch_up.left_out
         self._read_only = read_only
-        self._runtime = runtime
-        self._follower = Follower(Intake(home, runtime, store))
         self._checked: set[int] = set()
+
+    def catch_up(self) -> None:
+        """Notices new, changed and deleted files, takes in what is quick, and says what it has yet to read."""
+        if self.names and not (self.direct or self._read_only):
+            self._catch_up.run(self.names)
 
     def documents(self) -> list[DocumentRow]:
         found = self.store.read(lambda packs: [each for name in self.names for each in packs.documents(name)])
@@ -65,16 +69,12 @@ class Scope:
                 continue
             self._checked.add(document.id)
             if self._read_only:
-                if stamps.check(document.record, None)[0] is not Status.SAME:
+                if stamps.check(document.record, None) is not Status.SAME:
                     raise Cancelled("A file that has changed is left to the question.")
                 continue
-            status = self._follower.refresh(document)
+            status = self._catch_up.refresh(document)
             if status is Status.GONE:
                 self.left_out.add(document.id)
-            elif status is Status.CHANGED and (model := self._runtime.embedder()):
-                backlog = Backlog(self._runtime, self.store, [document.pack], model)
-                if backlog.passages <= _QUICK_PASSAGES:
-                    backlog.clear()
             current = current and status in (Status.SAME, Status.AWAY)
         return current
 
@@ -89,20 +89,24 @@ class Scope:
         return self.are_current(same)
 
     def edited(self) -> list[DocumentRow]:
-        if self.direct or self._read_only:
-            return []
-        unchecked = [each for each in self.documents() if each.id not in self._checked]
-        edited = (each for each in unchecked if stamps.check(each.record, None)[0] is Status.CHANGED)
-        if len(found := list(itertools.islice(edited, _QUICK_FILES + 1))) <= _QUICK_FILES:
-            return found
-        self._runtime.reporter.notice("Many files have changed since they were stored. `kpedge sync` catches up.")
-        return []
+        """The documents whose files have changed and were not quick to read, if they are few."""
+        behind = [each for each in self._catch_up.behind if each.id not in self._checked]
+        return behind if len(self._catch_up.behind) <= _SLOW_FILES else []
 
 
-def of_packs(packs: Sequence[str] | None, home: Home, runtime: Runtime, *, read_only: bool = False) -> Scope:
+def of_packs(
+    packs: Sequence[str] | None, home: Home, runtime: Runtime, *, read_only: bool = False, has_model: bool = True
+) -> Scope:
     """All packs, for None."""
     names = home.library.read(lambda stored: stored.select(packs))
-    return Scope(home, runtime, home.library, names, chosen=packs is not None, read_only=read_only)
+    if names and has_model:
+        with runtime.clock.measuring("load"):
+            runtime.loader.begin()  # It loads while the files are looked at.
+    scope = Scope(
+        home, runtime, home.library, names, chosen=packs is not None, read_only=read_only, has_model=has_model
+    )
+    scope.catch_up()
+    return scope
 
 
 @contextlib.contextmanager
@@ -112,10 +116,7 @@ def open_scope(question: Question, home: Home, runtime: Runtime, *, read_only: b
             yield scope
         return
     scope = of_packs(question.packs, home, runtime, read_only=read_only)
-    if scope.names:
-        with runtime.clock.measuring("load"):
-            runtime.loader.begin()
-    elif question.packs is None:
+    if not scope.names and question.packs is None:
         runtime.reporter.notice(
             "There are no packs yet, so this answer has no source. Name a file, or `kpedge add` one."
         )
@@ -129,6 +130,7 @@ def _of_files(paths: Sequence[PathLike], home: Home, runtime: Runtime, *, save: 
     on_disk = [path for path in paths if _is_on_disk(path)]
     piped = [files.attempt(path, runtime.reporter) for path in paths if path not in on_disk]
     if error := next((each for each in piped if isinstance(each, DocumentError)), None):
+        _erase(home, runtime)  # It may have been asked before it was deleted.
         raise error
     documents = [each for each in piped if isinstance(each, files.Document)]
     names = [*map(files.name_of, on_disk), *((each.path, each.digest) for each in documents)]
@@ -147,15 +149,23 @@ def _of_files(paths: Sequence[PathLike], home: Home, runtime: Runtime, *, save: 
             stored, skipped = len(intake.stored), len(intake.skipped)
             follower.add(path, Placing(loose.PACK))
             if intake.skipped[skipped:] and len(intake.stored) == stored:
+                follower.finish()
                 raise DocumentError(intake.skipped[skipped].path, intake.skipped[skipped].reason)
+        follower.finish()
         for problem in intake.skipped:
             runtime.reporter.notice(f"Skipped: {problem.path} {problem.reason}")
-        scope = Scope(home, runtime, store, [loose.PACK], chosen=True)
-        known = [each.record.path for each in scope.documents()]
-        intake.remove(loose.PACK, [path for path in known if (loose.PACK, path) not in intake.stored])
-        yield scope
+        known = [each.record.path for each in store.read(lambda packs: packs.documents(loose.PACK))]
+        if unread := [path for path in known if (loose.PACK, path) not in intake.stored]:
+            intake.remove(loose.PACK, unread)
+        yield Scope(home, runtime, store, [loose.PACK], chosen=True)
     finally:
-        store.close(save=save and origin is not None)
+        if store.close(save=save and origin is not None):
+            _erase(home, runtime, has_orphans=True)
+
+
+def _erase(home: Home, runtime: Runtime, *, has_orphans: bool = False) -> None:
+    with contextlib.suppress(KpedgeError):  # Files can be asked even if the packs are damaged, or the disk is full.
+        erasure.finish(home, runtime.reporter, direct_too=True, has_orphans=has_orphans)
 
 
 def _is_on_disk(path: PathLike) -> bool:

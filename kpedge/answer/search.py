@@ -9,7 +9,6 @@ from kpedge.answer.scope import of_packs
 from kpedge.answer.thread import as_text
 from kpedge.answer.understand import Lookup
 from kpedge.errors import KpedgeError
-from kpedge.ingest import stamps
 from kpedge.results import Hit
 from kpedge.runtime.runtime import Runtime
 from kpedge.search import router
@@ -20,7 +19,7 @@ from kpedge.store.packs import DocumentRow, Packs
 def search(home: Home, runtime: Runtime, text: str, packs: Sequence[str] | None, limit: int) -> list[Hit]:
     if limit < 1:
         raise KpedgeError(f"k cannot be {limit}. Give 1 or more.")
-    scope = of_packs(packs, home, runtime)
+    scope = of_packs(packs, home, runtime, has_model=False)
     if not (text := as_text(text)):
         return []
     query = retrieve.query_for(Lookup(text, Need.ALWAYS), scope, runtime)
@@ -34,10 +33,7 @@ def search(home: Home, runtime: Runtime, text: str, packs: Sequence[str] | None,
         )
         return hits, [document for document in owners if document]
 
-    hits, documents = home.library.search(find)
-    for document in documents:
-        if stamps.is_behind(document.record):
-            runtime.reporter.notice(
-                f"{document.record.path} has changed since it was stored. `kpedge sync` catches up."
-            )
-    return hits
+    while True:
+        hits, documents = home.library.search(find)
+        if scope.are_current(documents):
+            return hits

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import queue
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,12 @@ from kpedge.cli.models import offer_found
 from kpedge.cli.options import in_workspace, model_option, pack_option
 from kpedge.cli.screen import Screen, table
 from kpedge.display import count, one_line
+from kpedge.errors import KpedgeError
 from kpedge.units import format_size
 
 if TYPE_CHECKING:
     from kpedge import Workspace
-    from kpedge.results import Problem
+    from kpedge.results import Problem, Synced
 
 
 @click.command()
@@ -31,6 +33,7 @@ def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options:
     """Read files or folders into a pack.
 
     It reads PDF, DOCX, HTML, EPUB, Markdown, text, code, CSV, TSV and XLSX.
+    Of a folder, it leaves out keys, passwords and what git ignores.
     The text can be searched at once; embeddings and states follow. Running it again continues an interrupted run.
     """
     if not paths and options["text"] is None and options["facts"] is None:
@@ -42,15 +45,47 @@ def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options:
         added, [f"{summary}: {count(added.banks, 'bank')}, {added.banks_built:,} read now."] if added.packs else []
     )
     _report_skipped(screen, added.skipped)
+    if added.skipped:
+        sys.exit(1)
 
 
 @click.command()
 @click.argument("name", required=False)
+@click.option("--watch", is_flag=True, help="Go on following the files as they change, until Ctrl-C.")
 @model_option
 @in_workspace
-def sync(workspace: Workspace, screen: Screen, name: str | None) -> None:
+def sync(workspace: Workspace, screen: Screen, name: str | None, watch: bool) -> None:
     """Follow added, edited, moved and deleted files. A folder that is missing altogether deletes nothing."""
     done = workspace.sync(name)
+    _report_synced(screen, done)
+    if watch:
+        _watch(workspace, screen, name)
+    elif done.skipped:
+        sys.exit(1)
+
+
+def _watch(workspace: Workspace, screen: Screen, name: str | None) -> None:
+    due = queue.SimpleQueue[str]()
+    with workspace.watch(due.put, name):
+        screen.note("Watching for changes. Ctrl-C stops.")
+        while True:
+            try:
+                packs = [due.get(timeout=1)]  # On Windows, Ctrl-C does not end a wait.
+            except queue.Empty:
+                continue
+            while not due.empty():
+                packs.append(due.get())
+            for pack in dict.fromkeys(packs):
+                try:
+                    done = workspace.sync(pack)
+                except KpedgeError as error:
+                    screen.error(str(error))
+                    continue
+                if done.added or done.changed or done.moved or done.removed or done.skipped:
+                    _report_synced(screen, done)
+
+
+def _report_synced(screen: Screen, done: Synced) -> None:
     counts = {"added": done.added, "changed": done.changed, "moved": done.moved, "removed": done.removed}
     changes = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) or "no file has changed"
     lines = [f"Synced {count(len(done.packs), 'pack')}: {changes}; {count(done.banks_built, 'bank')} read."]
@@ -129,18 +164,27 @@ def rename(workspace: Workspace, screen: Screen, old: str, new: str) -> None:
 
 @click.command()
 @click.argument("name")
+@click.option("--document", "documents", metavar="PATH", multiple=True, help="Only this document. Can be repeated.")
+@click.option("--fact", "facts", metavar="TEXT", multiple=True, help="Only this fact. Can be repeated.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @in_workspace
-def remove(workspace: Workspace, screen: Screen, name: str, yes: bool) -> None:
-    """Remove a pack and its states. Your files are left alone."""
+def remove(
+    workspace: Workspace, screen: Screen, name: str, documents: tuple[str, ...], facts: tuple[str, ...], yes: bool
+) -> None:
+    """Remove a pack, or some documents or facts, with all that was made from them. Your files are left alone."""
+    parts = " and ".join([*documents, *[count(len(facts), "fact")] * bool(facts)])
     if not yes:
         pack = workspace.show(name)
-        click.echo(f"Remove {one_line(pack.name)} ({count(pack.documents, 'document')})? [y/N] ", nl=False, err=True)
+        what = (
+            f"{parts} from {pack.name}" if documents or facts else f"{pack.name} ({count(pack.documents, 'document')})"
+        )
+        click.echo(f"Remove {one_line(what)}? [y/N] ", nl=False, err=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             screen.error("Nothing was removed. Answer y, or pass --yes.")
             sys.exit(1)
-    workspace.remove(name)
-    screen.result({"removed": name}, [f"Removed {name}."])
+    workspace.remove(name, documents=documents, facts=facts)
+    line = f"Removed {parts} from {name}." if parts else f"Removed {name}."
+    screen.result({"removed": name, "documents": documents, "facts": facts}, [one_line(line)])
 
 
 @click.command()
@@ -172,8 +216,6 @@ def verify(workspace: Workspace, screen: Screen, name: str | None, deep: bool) -
 def _report_skipped(screen: Screen, skipped: list[Problem]) -> None:
     for problem in skipped:
         screen.error(f"{problem.path} {problem.reason}")
-    if skipped:
-        sys.exit(1)
 
 
 COMMANDS = (add, sync, search, list_packs, show, rename, remove, pin, verify)

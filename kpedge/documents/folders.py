@@ -3,71 +3,62 @@
 import contextlib
 import os
 import stat
-from collections import deque
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from kpedge.documents import formats
-from kpedge.documents.gitignore import Rules
+from kpedge.documents import formats, ignored, secrets
 from kpedge.documents.names import printable, unreadable
 from kpedge.errors import DocumentError
-from kpedge.events import Reporter
 
 _MACOS_DATALESS = 0x40000000
 _WINDOWS_IN_CLOUD = 0x1000 | 0x40000 | 0x400000  # Offline, recall on open, recall on data access.
 _WINDOWS_HIDDEN = 0x2
 _STUB = ".icloud"
+# The mark of a home of kpedge's own, whose chats would otherwise become documents.
+_HOME = "packs.sqlite"
 
 
 @dataclass(frozen=True)
 class Listing:
-    """`files` are to be read. `errors` name the folders that could not be listed.
+    """What a folder holds, by printable paths. `files` are to be read, and have their status unless a link is broken.
 
-    `placeholders` are only in the cloud, and `others` are of kinds that are not documents.
+    `errors` name the folders that could not be listed. `placeholders` are only in the cloud, `secrets` are named like
+    files of keys, `links` lead out of the folder, `ignored` are documents and folders that git leaves out, and `others`
+    are of kinds that are not documents.
     """
 
-    files: list[Path]
-    errors: list[DocumentError]
-    placeholders: list[Path]
-    others: list[Path]
+    files: dict[str, os.stat_result | None] = field(default_factory=dict)
+    errors: list[DocumentError] = field(default_factory=list)
+    placeholders: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
 
 
-def listing(folder: Path) -> Listing:
-    folder = Path(os.path.realpath(folder))
-    found = Listing([], [], [], [])
-    # A link to a folder above would bring in everything beside this one.
-    visited = set(folder.parents)
-    waiting = deque([(folder, Rules.above(folder))])
+def listing(folder: Path, known: Container[str] = ()) -> Listing:
+    """It is quicker if it is told the paths that are `known` to be documents."""
+    root, found = os.path.realpath(folder), Listing()
+    waiting = [(root, ignored.spared_from_above(Path(root)))]
     while waiting:
-        current, rules = waiting.popleft()
-        if (real := Path(os.path.realpath(current))) in visited:
-            continue
-        visited.add(real)
+        current, spared = waiting.pop()
         try:
-            entries = sorted(os.scandir(current), key=lambda entry: entry.name)
+            entries = {entry.name: entry for entry in os.scandir(current)}
         except OSError as error:
             found.errors.append(unreadable(printable(current), error))
             continue
-        if any(entry.name == ".gitignore" for entry in entries) and not is_placeholder(current / ".gitignore"):
-            rules = rules.within(current)
-        for entry in entries:
-            if _sort(entry, rules, found):
-                # Links wait until last, so that a folder is listed under its own name if it can be.
-                (waiting.append if entry.is_symlink() else waiting.appendleft)((Path(entry.path), rules))
-    return Listing(sorted(found.files), found.errors, sorted(set(found.placeholders)), sorted(found.others))
-
-
-def announce(listing: Listing, folder: Path, reporter: Reporter) -> None:
-    if listing.others:
-        kinds = printable(", ".join(sorted({path.suffix.lower() or path.name for path in listing.others})[:5]))
-        reporter.notice(
-            f"Left out {len(listing.others):,} other file(s) in {printable(folder)} ({kinds}). Name one to read it."
-        )
-    if listing.placeholders:
-        reporter.notice(
-            f"Left out {len(listing.placeholders):,} file(s) in {printable(folder)} that are only in the cloud, "
-            f"such as {printable(listing.placeholders[0].name)}. Download them to read them."
-        )
+        if _HOME in entries and current != root:
+            continue
+        has_rules = ".gitignore" in entries and entries[".gitignore"].is_file()
+        if ".git" in entries or (has_rules and spared is None):
+            spared = ignored.spared(current, is_repository=".git" in entries)
+        inner = []
+        for name in sorted(entries):
+            if _sort(entries[name], root, spared, known, found):
+                inner.append((entries[name].path, spared))
+        waiting += reversed(inner)
+    return found
 
 
 def is_placeholder(path: Path) -> bool:
@@ -78,7 +69,7 @@ def is_placeholder(path: Path) -> bool:
         return os.path.lexists(path.parent / f".{path.name}{_STUB}")
 
 
-def _in_cloud(status: os.stat_result) -> bool:
+def _in_cloud(status: os.stat_result | None) -> bool:
     return bool(getattr(status, "st_flags", 0) & _MACOS_DATALESS or _attributes(status) & _WINDOWS_IN_CLOUD)
 
 
@@ -86,26 +77,43 @@ def _attributes(status: os.stat_result | None) -> int:
     return getattr(status, "st_file_attributes", 0)
 
 
-def _sort(entry: os.DirEntry[str], rules: Rules, found: Listing) -> bool:
+def _sort(entry: os.DirEntry[str], root: str, spared: set[str] | None, known: Container[str], found: Listing) -> bool:
     """Puts a file on the list that it belongs to. Returns whether it is a folder to look into."""
-    path, status = Path(entry.path), None
-    is_stub = entry.name.startswith(".") and entry.name.endswith(_STUB) and len(entry.name) > len(_STUB) + 2
-    if is_stub:
-        path = path.with_name(entry.name[1 : -len(_STUB)])
-    if path.name.startswith((".", "~$")) or (is_stub and os.path.lexists(path)):
+    name, path, status = entry.name, printable(entry.path), None
+    if name.startswith((".", "~$")):
+        _sort_hidden(entry, found)
         return False
     with contextlib.suppress(OSError):  # A broken link is listed, so that reading it names the fault.
-        status = path.stat()
-    is_folder = status is not None and stat.S_ISDIR(status.st_mode)
-    if _attributes(status) & _WINDOWS_HIDDEN or rules.ignore(path, is_folder):
+        status = os.stat(entry.path)  # noqa: PTH116 (a Path for each file would triple the time)
+    if _attributes(status) & _WINDOWS_HIDDEN:
         return False
-    in_cloud = is_stub or (status is not None and _in_cloud(status))
-    if is_folder and not in_cloud:
-        return True
-    if in_cloud and (is_folder or formats.is_document(path.name)):
+    is_folder = status is not None and stat.S_ISDIR(status.st_mode)
+    is_document = not is_folder and (path in known or formats.is_document(name))
+    is_link = entry.is_symlink() or bool(getattr(status, "st_reparse_tag", 0) and is_folder)  # Or a junction.
+    target = os.path.realpath(entry.path) if is_link else entry.path
+    if spared is not None and not ignored.has(spared, entry.path):
+        if is_folder or is_document:
+            found.ignored.append(path)
+    elif is_link and not Path(target).is_relative_to(root):
+        found.links.append(path)
+    elif _in_cloud(status) and (is_folder or is_document):
         found.placeholders.append(path)
-    elif formats.is_document(path.name) and (status is None or stat.S_ISREG(status.st_mode)):
-        found.files.append(path)
+    elif is_folder:
+        return target == entry.path  # Otherwise it is listed under its own name.
+    elif path not in known and any(map(secrets.is_named_like_one, {name, target.rpartition(os.sep)[2]})):
+        found.secrets.append(path)
+    elif is_document and (status is None or stat.S_ISREG(status.st_mode)):
+        found.files[path] = status
     else:
         found.others.append(path)
     return False
+
+
+def _sort_hidden(entry: os.DirEntry[str], found: Listing) -> None:
+    """iCloud leaves a hidden stub in place of a file."""
+    if secrets.is_named_like_one(entry.name) and not entry.is_dir():
+        found.secrets.append(printable(entry.path))
+    elif entry.name.endswith(_STUB) and len(entry.name) > len(_STUB) + 2:
+        path = Path(entry.path).with_name(entry.name[1 : -len(_STUB)])
+        if not os.path.lexists(path) and (not path.suffix or formats.is_document(path.name)):
+            found.placeholders.append(printable(path))

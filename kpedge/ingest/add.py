@@ -1,20 +1,22 @@
 """`add` and `sync`: the text first, so that it can be searched at once, and then the slow stages."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
 
-from kpedge.errors import KpedgeError
-from kpedge.ingest import build
+from kpedge import storage
+from kpedge.documents import files
+from kpedge.errors import Cancelled, KpedgeError, StorageError
+from kpedge.ingest import build, erasure, omissions, relocation, stamps
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import FACTS, Content, Intake, PathLike, Placing, name_after
-from kpedge.results import Added, Synced, Unshrunk
+from kpedge.results import Added, Problem, Synced, Unshrunk
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import adapters, states
+from kpedge.store import adapters, arrivals, states
+from kpedge.store.arrivals import Arrival
 from kpedge.store.home import Home
 from kpedge.store.packs import BankRow, Packs, valid_name
 from kpedge.store.states import States
-
-_NAMED = 10
 
 
 def add(
@@ -34,19 +36,23 @@ def add(
     pack = None if pack is None else valid_name(pack)
     intake = Intake(home, runtime)
     follower = Follower(intake)
-    for path in paths:
-        follower.add(path, Placing(pack or name_after(path), lazy, password=password))
-    for name, content in (contents or {}).items():
-        intake.add_content(name, content, Placing(pack or name_after(name), lazy, password=password))
-    if facts is not None:
-        intake.add_file(facts, Placing(pack or name_after(facts), lazy), "facts")
-    if text is not None:
-        with home.changing_facts(runtime.reporter.check):
-            intake.add_fact(text, Placing(pack or FACTS, lazy))
-    follower.finish()
-    if intake.skipped and intake.stored and not lazy:  # The reasons come with the result, which may be hours away.
-        names, more = [Path(problem.path).name for problem in intake.skipped[:_NAMED]], len(intake.skipped) - _NAMED
-        runtime.reporter.notice(f"Cannot read {', '.join(names)}{f' and {more:,} more' if more > 0 else ''}; going on.")
+    named = _name_packs(home, paths, pack)
+    expected = [_arrival(path, name, lazy) for path, name in named if _is_on_disk(path)]
+    if facts is not None and _is_on_disk(facts):
+        expected.append(_arrival(facts, pack or name_after(facts), lazy, facts=True))
+    with _expecting(home, expected):
+        for path, name in named:
+            follower.add(path, Placing(name, lazy, password=password))
+        for name, content in (contents or {}).items():
+            intake.add_content(name, content, Placing(pack or name_after(name), lazy, password=password))
+        if facts is not None:
+            intake.add_file(facts, Placing(pack or name_after(facts), lazy), "facts")
+        if text is not None:
+            with home.changing_facts(runtime.reporter.check):
+                intake.add_fact(text, Placing(pack or FACTS, lazy))
+        follower.finish()
+    skipped = _tell_skipped(intake) if intake.stored else list(dict.fromkeys(intake.skipped))
+    erasure.finish(home, runtime.reporter)
 
     def given(packs: Packs, name: str) -> list[BankRow]:
         return [row for row in packs.banks(name) if (name, row.path) in intake.stored]
@@ -54,17 +60,28 @@ def add(
     names = list(dict.fromkeys(name for name, _ in intake.stored))
     built = build.complete(home, runtime, names, lambda packs, name: [] if lazy else given(packs, name)) if names else 0
     banks = home.library.read(lambda packs: sum(len(given(packs, name)) for name in names))
-    return Added(names, len(intake.stored), banks, built, intake.skipped)
+    return Added(names, len(intake.stored), banks, built, skipped)
 
 
 def sync(home: Home, runtime: Runtime, name: str | None) -> Synced:
     """Builds what `add` would have, and the banks that questions have asked for. It evicts no state for them."""
-    names = home.library.read(lambda packs: packs.select(None if name is None else [name]))
+    waiting = [each for each in home.library.read(arrivals.waiting) if name is None or each.pack == valid_name(name)]
     intake = Intake(home, runtime)
     follower = Follower(intake)
+    for each in waiting:
+        _continue(intake, follower, each)
+    stored = home.library.read(Packs.names)
+    if name is not None and waiting and waiting[0].pack not in stored:  # None of its files could be read.
+        names = []
+    else:
+        names = home.library.read(lambda packs: packs.select(None if name is None else [name]))
     for pack in names:
         follower.sync(pack)
     follower.finish()
+    if waiting:
+        home.library.write(lambda packs: arrivals.settle(packs, waiting))
+    skipped = _tell_skipped(intake) if intake.stored else list(dict.fromkeys(intake.skipped))
+    erasure.finish(home, runtime.reporter, direct_too=True)
 
     present = runtime.state_sizes(home.cache)
 
@@ -79,7 +96,68 @@ def sync(home: Home, runtime: Runtime, name: str | None) -> Synced:
     built += build.build(home, runtime, rows, "the banks that were asked about")
     counts = intake.counts
     changes = counts["added"], counts["changed"], counts["moved"], counts["removed"]
-    return Synced(names, *changes, built, intake.skipped, _unshrunk(home, runtime, names))
+    return Synced(names, *changes, built, skipped, _unshrunk(home, runtime, names))
+
+
+def _name_packs(home: Home, paths: Sequence[PathLike], pack: str | None) -> list[tuple[PathLike, str]]:
+    if pack is not None:
+        return [(path, pack) for path in paths]
+    named, taken = [], {each.pack: each.path for each in home.library.read(arrivals.waiting)}
+    for path in paths:
+        if relocation.is_folder(path):
+            name = relocation.pack_for(home.library, path, taken)
+            taken[name] = _arrival(path, name, lazy=False).path
+        else:
+            name = name_after(path)
+        named.append((path, name))
+    return named
+
+
+def _is_on_disk(path: PathLike) -> bool:
+    is_file = path != files.STANDARD_INPUT and os.path.isfile(storage.expand(path))  # noqa: PTH113 (it never raises)
+    return is_file or relocation.is_folder(path)
+
+
+def _arrival(path: PathLike, pack: str, lazy: bool, *, facts: bool = False) -> Arrival:
+    name = files.printable(storage.expand(path).resolve()) if relocation.is_folder(path) else files.name_of(path)
+    return Arrival(pack, name, lazy, facts)
+
+
+@contextlib.contextmanager
+def _expecting(home: Home, expected: Sequence[Arrival]) -> Iterator[None]:
+    """They stay noted if the block is stopped or killed, or the disk fills up. Another error would only come again."""
+
+    def settle() -> None:
+        if expected:
+            home.library.write(lambda packs: arrivals.settle(packs, expected))
+
+    if expected:
+        home.library.write(lambda packs: arrivals.expect(packs, expected))
+    try:
+        yield
+    except (Cancelled, StorageError):
+        raise
+    except Exception:
+        settle()
+        raise
+    settle()
+
+
+def _continue(intake: Intake, follower: Follower, arrival: Arrival) -> None:
+    path, placing = stamps.path_of(arrival.path), Placing(arrival.pack, arrival.lazy)
+    if arrival.facts and _is_on_disk(path):
+        intake.add_file(path, placing, "facts")
+    elif _is_on_disk(path):
+        follower.add(path, placing)
+
+
+def _tell_skipped(intake: Intake) -> list[Problem]:
+    """The reasons come with the result, which may be hours away."""
+    skipped = list(dict.fromkeys(intake.skipped))
+    if skipped:
+        names = omissions.names([problem.path for problem in skipped])
+        intake.reporter.notice(f"Cannot read {len(skipped):,} file(s): {names}; going on.")
+    return skipped
 
 
 def _unshrunk(home: Home, runtime: Runtime, names: Sequence[str]) -> list[Unshrunk]:

@@ -1,6 +1,7 @@
 """The slow stages of `add`, `sync` and `import`, once the text is stored: embeddings, then states."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Sequence
 
 from kpedge.errors import StorageError
@@ -8,6 +9,7 @@ from kpedge.ingest.backlog import Backlog
 from kpedge.ingest.intake import Intake
 from kpedge.runtime.prefix_cache import ReplacedBank
 from kpedge.runtime.runtime import Runtime
+from kpedge.store import states
 from kpedge.store.cache import OverBudgetError
 from kpedge.store.home import Home
 from kpedge.store.packs import BankRow, Packs
@@ -67,6 +69,8 @@ def build(home: Home, runtime: Runtime, wanted: Sequence[BankRow], title: str) -
                 reader.build(prefix, advance)
                 reader.save(key, prefix, keep=by_key)
                 built += 1
+                if unused := home.library.read(functools.partial(Packs.unused, rows=[row])):
+                    states.forget(home.cache, unused)  # It was removed while it was being read.
     except OverBudgetError as error:
         runtime.reporter.notice(
             f"{len(missing) - built:,} bank(s) of {title} will be read when they are asked about. {error}"
@@ -92,13 +96,13 @@ def _fits(home: Home, runtime: Runtime, name: str, choose: Choice) -> bool:
     chosen, rows = home.library.read(lambda packs: (list(choose(packs, name)), packs.banks(name)))
     if not chosen:
         return False
-    states, present = runtime.states(home.cache), runtime.state_sizes(home.cache)
+    saved, present = runtime.states(home.cache), runtime.state_sizes(home.cache)
     sizes = {row.key: _size(runtime, row) for row in chosen if row.form.adapter not in present}
     sizes |= {row.key: present[row.key] for row in rows if row.key in present}
-    size, room = sum(sizes.values()), states.room(sizes)
+    size, room = sum(sizes.values()), saved.room(sizes)
     if size > room and (first := next((row for row in chosen if not row.is_ready(present)), None)):
         with contextlib.suppress(OverBudgetError):  # A full disk is an error, and not a matter of the budget.
-            states.require_room(first.key, runtime.llm.model.state_bytes(first.tokens), ())
+            saved.require_room(first.key, runtime.llm.model.state_bytes(first.tokens), ())
         runtime.reporter.notice(
             f"The states of {name} would take {format_size(size)}, and the disk budget has room for "
             f"{format_size(max(room, 0))}. So a bank is read when it is asked about. To read them all now, raise "

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
+import xxhash
 
 from kpedge.documents.passages import Passage
 from kpedge.store import banks, vectors
@@ -18,6 +19,11 @@ _NEAREST_BANKS = 3
 _ROUNDS = 8
 
 
+def digest(fact: str) -> str:
+    """The same whatever the fact's letter case, space and full stop."""
+    return xxhash.xxh3_64_hexdigest(" ".join(fact.casefold().split()).rstrip(".。").encode())
+
+
 def place(
     lines: Sequence[Passage], earlier: Sequence[Bank], measure: Measure, limit: int, advance: Callable[[int], None]
 ) -> list[Bank]:
@@ -27,7 +33,7 @@ def place(
     for bank in earlier:
         if members := [new.pop(passage.text) for passage in bank.passages if passage.text in new]:
             whole = len(members) == len(bank.passages)
-            tokens = bank.tokens if whole else banks.make(members, measure).tokens
+            tokens = bank.tokens if whole and bank.tokens else banks.make(members, measure).tokens
             placed.append(Bank(members, tokens, bank.grouped))
     waiting = list(reversed(new.values()))
     for start in range(0, len(waiting), _CLUSTER):

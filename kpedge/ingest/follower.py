@@ -1,22 +1,19 @@
 """Keeps packs in step with their files: added, edited, moved and deleted."""
 
-import contextlib
 import dataclasses
-import os
-from pathlib import Path
+import math
+from collections.abc import Sequence
+from pathlib import PurePath
 
 from kpedge import storage
-from kpedge.documents import files, folders
-from kpedge.errors import StorageError
-from kpedge.ingest import relocation, stamps
+from kpedge.documents import files, secrets
+from kpedge.documents.passages import join
+from kpedge.ingest import omissions, relocation, stamps
 from kpedge.ingest.intake import Intake, PathLike, Placing
-from kpedge.ingest.stamps import Status
+from kpedge.ingest.survey import Found, Survey
 from kpedge.results import Problem
 from kpedge.store import updates
-from kpedge.store.packs import DocumentRow, Record
-
-# One question names at most this many files that it has left out.
-_NAMED = 3
+from kpedge.store.packs import DocumentRow, LeftOut, Packs, Record
 
 
 class Follower:
@@ -24,147 +21,164 @@ class Follower:
         self._intake = intake
         self._store = intake.store
         self._reporter = intake.reporter
-        self._unlisted: list[DocumentRow] = []
-        self._by_size: dict[Path, dict[int, list[Path]]] = {}
-        self._left_out = 0
+        self._gone: list[DocumentRow] = []
+        self._listed: list[Survey] = []
 
     def add(self, path: PathLike, placing: Placing) -> None:
         """A file, or all that a folder holds."""
-        if path in ("", files.STANDARD_INPUT) or not os.path.isdir(storage.expand(path)):  # noqa: PTH112
+        if not relocation.is_folder(path):
             self._intake.add_file(path, placing)
             return
-        folder = storage.expand(path).resolve()
-        relocation.adopt_moved(self._store, placing.pack, folder)
-        listing = self._follow(folder, dataclasses.replace(placing, folder=files.printable(folder)))
-        folders.announce(listing, folder, self._reporter)
-        if not listing.files and not listing.errors:
+        intake, pack, folder = self._intake, placing.pack, storage.expand(path).resolve()
+        relocation.adopt_moved(self._store, pack, folder)
+        try:
+            entry = files.printable(folder), stamps.device_of(folder), placing.lazy
+        except OSError:  # It has just gone, and reading it says so.
+            intake.add_file(path, placing)
+            return
+        survey = self.survey(pack, entry)
+        self.recognize(survey)
+        listing, followed = survey.listings[entry[0]], False
+        placing = dataclasses.replace(placing, folder=entry[0], was_found=True)
+        skipped = len(intake.skipped)
+        for name in listing.files:
+            intake.add_file(stamps.path_of(name), placing)
+            # As soon as there is a pack, so that a question knows what it has yet to read.
+            if not followed and (pack, name) in intake.stored:
+                self._store.write(lambda packs: updates.follow(packs, pack, entry[0], entry[1], lazy=entry[2]))
+                followed = True
+        intake.skipped += (Problem(error.path, error.reason) for error in listing.errors)
+        if not (followed or intake.skipped[skipped:]):
             reason = "holds no documents that kpedge reads. Name a file to read it as text."
-            self._intake.skipped.append(Problem(files.printable(folder), reason))
+            intake.skipped.append(Problem(entry[0], reason))
+        self._gone += survey.gone
+        self._listed.append(survey)
 
     def sync(self, pack: str) -> None:
         relocation.fold_deleted(self._store, pack)
-        for path, device, lazy in self._store.read(lambda packs: packs.folders(pack)):
-            if stamps.is_away(folder := stamps.path_of(path), device):
-                self._leave(pack, path)
-            else:
-                self._follow(folder, Placing(pack, lazy, path))
-        for document in self._store.read(lambda packs: packs.documents(pack)):
-            if document.record.folder is None and document.record.stamp is not None:
-                status = self._status(document)
-                if status is Status.AWAY:
-                    self._reporter.notice(f"{document.record.path} cannot be reached. Its text is kept.")
-                elif status is not Status.GONE:
-                    self._read_again(document, stamps.path_of(document.record.path))
-                elif not self._find_moved(document):
-                    self._unlisted.append(document)
+        survey = self.survey(pack)
+        for listing in survey.listings.values():
+            self._intake.skipped += (Problem(error.path, error.reason) for error in listing.errors)
+        for path in survey.away:
+            self._leave(survey, path)
+        unread = self.recognize(survey) + self.to_read_again(survey, failed=True)
+        for found in {found.path: found for found in unread}.values():
+            self.read(found)
+        self._gone += survey.gone
+
+    def survey(self, pack: str, only: tuple[str, str, bool] | None = None) -> Survey:
+        """Also leaves out the secrets and links that it finds."""
+        survey = Survey(self._store, pack, only)
+        self.screen(list(survey.rows.values()))
+        for record in survey.refused:
+            self._intake.leave_out(pack, record)
+        return survey
+
+    def screen(self, rows: Sequence[DocumentRow]) -> None:
+        """Looks for secrets in what an earlier kpedge stored from folders."""
+        harmless = []
+        for row in rows:
+            if not row.record.screened:
+                self._reporter.check()
+                record = dataclasses.replace(row.record, screened=True)
+                text = self._store.read(lambda packs: _text(packs, row))  # noqa: B023 (it is called at once)
+                by_name = secrets.is_named_like_one(PurePath(record.path).name)
+                if by_name or secrets.holds_one(record.path, record.kind, text):
+                    self._intake.leave_out(row.pack, dataclasses.replace(record, left_out=LeftOut.SECRET))
+                else:
+                    harmless.append(row.id)
+        if harmless:
+            self._intake.try_to(lambda packs: updates.mark_screened(packs, harmless))
+
+    def recognize(self, survey: Survey, most_bytes: float = math.inf) -> list[Found]:
+        """Finds the files that were only touched or moved, by checksums of `most_bytes`. Returns those left to read.
+
+        What has moved is no longer among those that the survey has as `gone`.
+        """
+        vanished: dict[tuple[str, str], list[DocumentRow]] = {}
+        for row in survey.gone:
+            if row.record.left_out in ("", LeftOut.REMOVED):
+                vanished.setdefault(_likeness(row.record.path, row.record.checksum), []).append(row)
+        sizes = {stamps.size_of(row.record) for rows in vanished.values() for row in rows}
+        same: dict[str, tuple[DocumentRow, Record]] = {}
+        for found in (*survey.differing, *survey.beside):
+            row = found.known
+            is_removed = row is not None and row.record.left_out == LeftOut.REMOVED
+            may_be_same = found.size == stamps.size_of(row.record) if row else found.size in sizes
+            if found.path in same or not (may_be_same or is_removed) or (most_bytes := most_bytes - found.size) < 0:
+                continue
+            self._reporter.check()
+            seen = stamps.look(stamps.path_of(found.path))
+            if not row and (rows := vanished.get(_likeness(found.path, seen.checksum))):
+                row = rows.pop()
+                self._intake.counts["moved"] += not row.record.left_out
+            if row and seen.stamp and (is_removed or seen.checksum == row.record.checksum):
+                now = {"path": found.path, "folder": found.folder, "stamp": seen.stamp, "checksum": seen.checksum}
+                same[found.path] = row, dataclasses.replace(row.record, **now)  # type: ignore[arg-type]
+        changes = [(row, record) for row, record in same.values() if record != row.record]
+        if changes:
+            self._intake.try_to(lambda packs: [updates.describe(packs, *change) for change in changes])
+        moved = {row.id for row, _ in same.values()}
+        # The record of a removed file stays, in case the file comes back.
+        survey.gone = [row for row in survey.gone if row.id not in moved and row.record.left_out != LeftOut.REMOVED]
+        unread = [found for found in survey.differing if found.path not in same]
+        return [found for found in unread if not (found.known and found.known.record.left_out == LeftOut.REMOVED)]
+
+    def to_read_again(self, survey: Survey, *, failed: bool) -> list[Found]:
+        """The files whose tokens were only estimated, and with `failed` those that could not be read."""
+        again, gone = [], {row.id for row in survey.gone}
+        for path, row in survey.rows.items():
+            record = row.record
+            has_failed = record.stale or record.left_out == LeftOut.UNREADABLE
+            is_due = failed if has_failed else record.estimated and self._intake.has_model and not record.left_out
+            if is_due and row.id not in gone and record.stamp is not None and not stamps.absence(record, None):
+                again.append(Found(row.pack, path, record.folder, record.lazy, stamps.size_of(record) or 0, 0, row))
+        return again
+
+    def read(self, found: Found) -> bool:
+        """Returns whether the pack now has the file's text."""
+        file = stamps.path_of(found.path)
+        placing = Placing(found.pack, found.lazy, found.folder, was_found=True, keeps_up=True, follows=found.known)
+        self._intake.add_file(file, placing)
+        name = files.name_of(file)
+        if name != found.path and found.known:  # A folder above the file has become a link, so it has another name.
+            self._intake.remove(found.pack, [found.path])
+        return (found.pack, name) in self._intake.stored
 
     def finish(self) -> None:
-        """Removes what is gone. That comes last, so that text which went to another file or pack keeps its states."""
+        """Removes what is gone, and tells what was left out.
+
+        That comes last, so that text which went to another file or pack keeps its states.
+        """
         gone: dict[str, list[str]] = {}
-        for document in self._unlisted:
-            pack, path = document.pack, document.record.path
-            if (pack, path) not in self._intake.stored and self._current(pack, path):
-                gone.setdefault(pack, []).append(path)
+        for row in self._gone:
+            if (row.pack, row.record.path) not in self._intake.stored:
+                gone.setdefault(row.pack, []).append(row.record.path)
+        self._gone = []
         for pack, paths in gone.items():
             self._intake.remove(pack, paths)
-        self._unlisted.clear()
-        # The old text of a file that has changed and cannot be read is kept, but no longer searched.
-        for pack in self._store.read(lambda packs: packs.names()) if self._intake.skipped else ():
-            for problem in self._intake.skipped:
-                kept = self._current(pack, problem.path)
-                if kept and self._status(kept) is Status.CHANGED:
-                    self._intake.describe(kept, dataclasses.replace(kept.record, stale=True))
+        self._intake.flush()
+        listings = [listing for survey in self._listed for listing in survey.listings.values()]
+        omissions.tell(self._reporter, self._intake.left_out, listings, self._intake.stored)
+        self._intake.left_out.clear()
+        self._listed = []
 
-    def refresh(self, document: DocumentRow) -> Status:
-        """Before a document is quoted. CHANGED: its text was renewed. GONE: it must not be used."""
-        status, path = self._status(document), document.record.path
-        if status is Status.AWAY:
-            self._reporter.notice(f"{path} cannot be reached, so its text is used as it was stored.")
-        if status in (Status.SAME, Status.AWAY):
-            return status
-        try:
-            if status is Status.GONE and not self._find_moved(document):
-                cause = "was moved or deleted. `kpedge sync` brings the pack up to date."
-            elif status is Status.CHANGED and not self._read_again(document, stamps.path_of(path)):
-                cause = f"has changed, and now {self._intake.skipped[-1].reason}"
-            else:
-                return Status.CHANGED
-        except StorageError as error:
-            cause = f"has changed. {error}"
-        self._left_out += 1
-        if self._left_out <= _NAMED:
-            self._reporter.notice(f"Left out: {path} {cause}")
-        elif self._left_out == _NAMED + 1:
-            self._reporter.notice("More files were left out. `kpedge sync` brings the packs up to date.")
-        return Status.GONE
-
-    def _follow(self, folder: Path, placing: Placing) -> folders.Listing:
-        pack, listing = placing.pack, folders.listing(folder)
-        self._intake.skipped += (Problem(error.path, error.reason) for error in listing.errors)
-        known = {each.record.path: each for each in self._store.read(lambda packs: packs.documents(pack))}
-        entry = (str(placing.folder), stamps.device_of(folder), placing.lazy)
-        followed = entry in self._store.read(lambda packs: packs.folders(pack))
-        listed = {files.name_of(file): file for file in listing.files}
-        for name, file in listed.items():
-            facts = name in known and known[name].record.kind == "facts"
-            self._intake.add_file(file, placing, "facts" if facts else None)
-            # As soon as there is a pack, so that `sync` continues an `add` that was stopped.
-            if not followed and (pack, name) in self._intake.stored:
-                self._store.write(lambda packs: updates.follow(packs, pack, entry[0], entry[1], lazy=entry[2]))
-                followed = True
-        closed = [stamps.path_of(error.path) for error in listing.errors]
-        for path, document in known.items():
-            unseen = any(stamps.path_of(path).is_relative_to(each) for each in closed)
-            unlisted = document.record.folder == placing.folder and path not in listed and not unseen
-            if unlisted and self._status(document) is not Status.AWAY:
-                self._unlisted.append(document)
-        return listing
-
-    def _leave(self, pack: str, folder: str) -> None:
-        if any(each.record.folder == folder for each in self._store.read(lambda packs: packs.documents(pack))):
+    def _leave(self, survey: Survey, path: str) -> None:
+        if path in survey.rows:
+            self._reporter.notice(f"{path} cannot be reached. Its text is kept.")
+        elif any(row.record.folder == path and not row.record.left_out for row in survey.rows.values()):
             self._reporter.notice(
-                f"{folder} is not there, so nothing of it was changed. If it has moved, add it to '{pack}' again."
+                f"{path} is not there, so nothing of it was changed. If it has moved, add it to '{survey.pack}' again."
             )
         else:
-            self._store.write(lambda packs: updates.unfollow(packs, pack, folder))
+            self._store.write(lambda packs: updates.unfollow(packs, survey.pack, path))
 
-    def _status(self, document: DocumentRow) -> Status:
-        record = document.record
-        devices = {path: device for path, device, _ in self._store.read(lambda packs: packs.folders(document.pack))}
-        status, stamp = stamps.check(record, devices.get(record.folder or ""))
-        if status is Status.SAME:
-            with contextlib.suppress(StorageError):  # Then the file is compared again the next time.
-                self._intake.describe(document, dataclasses.replace(record, stamp=stamp))
-        return status
 
-    def _find_moved(self, document: DocumentRow) -> bool:
-        """Looks for the same bytes in the folder that was added, or else beside the file's old place."""
-        record, old = document.record, stamps.path_of(document.record.path)
-        for file in self._files_by_size(record).get(stamps.size_of(record) or 0, []):
-            alike = file.suffix.lower() == old.suffix.lower() and not folders.is_placeholder(file)
-            new = alike and not self._current(document.pack, files.name_of(file))
-            if new and stamps.look(file).checksum == record.checksum:
-                return self._read_again(document, file)
-        return False
+def _likeness(path: str, checksum: str) -> tuple[str, str]:
+    """The suffix decides how the same bytes are read."""
+    return checksum, PurePath(path).suffix.lower()
 
-    def _files_by_size(self, record: Record) -> dict[int, list[Path]]:
-        place = stamps.path_of(record.folder) if record.folder else stamps.path_of(record.path).parent
-        if place not in self._by_size:
-            found = self._by_size[place] = {}
-            for file in folders.listing(place).files if record.folder else sorted(place.glob("*")):
-                with contextlib.suppress(OSError):
-                    found.setdefault(file.stat().st_size, []).append(file)
-        return self._by_size[place]
 
-    def _read_again(self, document: DocumentRow, file: Path) -> bool:
-        record, skipped = document.record, len(self._intake.skipped)
-        placing = Placing(document.pack, record.lazy, record.folder)
-        self._intake.add_file(file, placing, "facts" if record.kind == "facts" else None)
-        read = len(self._intake.skipped) == skipped
-        # A folder above the file has become a link, so the file now has another name.
-        if read and files.name_of(file) != record.path and self._current(document.pack, record.path):
-            self._intake.remove(document.pack, [record.path])
-        return read
-
-    def _current(self, pack: str, path: str) -> DocumentRow | None:
-        return self._store.read(lambda packs: packs.document(pack, path))
+def _text(packs: Packs, document: DocumentRow) -> str:
+    rows = packs.banks(document.pack, document.record.path)
+    return join([passage for row in rows for passage in packs.passages(row.id).values()])

@@ -1,27 +1,30 @@
 """Stores documents in packs, each in one transaction. A file that has not changed is not read again."""
 
+import contextlib
+import dataclasses
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
 from kpedge import storage
-from kpedge.documents import files, names, passages
+from kpedge.documents import files, names, passages, secrets
 from kpedge.documents.files import Document
-from kpedge.errors import DocumentError, KpedgeError
+from kpedge.errors import DocumentError, KpedgeError, StorageError
 from kpedge.ingest import facts, revision, stamps
+from kpedge.ingest.stamps import Status
 from kpedge.results import Problem
 from kpedge.runtime.runtime import Runtime
 from kpedge.store import states, updates
-from kpedge.store.banks import Bank
+from kpedge.store.banks import Bank, Estimate, Measure
 from kpedge.store.cache import key_of
 from kpedge.store.forms import Form
 from kpedge.store.home import Home
-from kpedge.store.packs import MAX_NAME, DocumentRow, Packs, Record, valid_name
+from kpedge.store.packs import MAX_NAME, DocumentRow, LeftOut, Packs, Record, valid_name
 from kpedge.store.store import Store
 
 PathLike = str | os.PathLike[str]
@@ -35,55 +38,93 @@ _SALVAGED = 2
 
 @dataclass(frozen=True)
 class Placing:
-    """Where and how a document is added."""
+    """Where and how a document is added.
+
+    A file that `was_found` was not named by the user now. With `keeps_up`, the pack is only following its files, so one
+    that has been removed meanwhile is not made again. `follows` is the record that the file had.
+    """
 
     pack: str
     lazy: bool = False
     folder: str | None = None
     password: str | None = None
+    was_found: bool = False
+    keeps_up: bool = False
+    follows: DocumentRow | None = None
 
 
 class Intake:
-    """`stored` has the pack and path of each document that was met, and `skipped` the files that could not be read.
+    """Stores files in the home's packs, or in another `store`. The model is loaded only when there is text to cut.
 
-    They go into the home's packs, unless there is another `store`. The model is loaded only when there is text to cut.
+    `stored` has the pack and path of each document that was met, `skipped` the files that could not be read, and
+    `left_out` a reason for each that was not to be. Without `has_model`, tokens are estimated. One that `is_patient`
+    goes on if it cannot remove a document, and puts its id in `unusable`.
     """
 
-    def __init__(self, home: Home, runtime: Runtime, store: Store | None = None) -> None:
+    def __init__(
+        self,
+        home: Home,
+        runtime: Runtime,
+        store: Store | None = None,
+        *,
+        has_model: bool = True,
+        is_patient: bool = False,
+    ) -> None:
         self.stored: dict[tuple[str, str], None] = {}
         self.skipped: list[Problem] = []
+        self.left_out: dict[str, str] = {}
+        self.unusable: set[int] = set()
         self.counts: Counter[Literal["added", "changed", "moved", "removed"]] = Counter()
         self.store = store or home.library
         self.reporter = runtime.reporter
+        self.has_model = has_model
+        self._is_patient = is_patient
         self._home = home
         self._runtime = runtime
         self._salvaged = 0
+        self._unwritten: list[tuple[str, Record]] = []
+        self._vanished: dict[tuple[str, str], list[DocumentRow]] = {}
 
     def add_file(self, path: PathLike, placing: Placing, kind: Literal["facts"] | None = None) -> None:
         self.reporter.check()
         if path == "":
             self.skipped.append(Problem("An empty path", "names no file. Write . for the current folder."))
             return
-        name, seen, known = "", stamps.Sighting(None, ""), None
+        pack, name, seen, known = placing.pack, "", stamps.Sighting(None, ""), None
         if path != files.STANDARD_INPUT:
             name = files.name_of(path)
-            known = self.store.read(lambda packs: packs.document(placing.pack, name))
+            known = self.store.read(lambda packs: packs.file(pack, name))
+            if known and known.record.left_out == LeftOut.REMOVED and placing.was_found:
+                self.left_out[name] = LeftOut.REMOVED
+                return
             # Before the reading: a change in between is then noticed the next time.
             seen = stamps.look(storage.expand(path), known.record if known else None)
-            if not known and (known := self._moved_here(placing.pack, name, seen.checksum)):
-                kind = "facts" if known.record.kind == "facts" else kind
-        same_kind = known and (known.record.kind == "facts") == (kind == "facts")
-        if known and same_kind and seen.stamp and seen.checksum == known.record.checksum and self._is_sound(known):
-            record = _record(name, known.record.kind, known.record.digest, seen, placing)
-            self.describe(known, record)
+            known = known or self._moved_here(pack, name, seen.checksum)
+        before = earlier.record if (earlier := known or placing.follows) else Record(name, "", "")
+        if before.kind == "facts" and (placing.was_found or before.path != name):
+            kind = "facts"
+        folder = placing.folder or (before.folder if before.path == name else None)
+        named = before.named or not placing.was_found
+        record = Record(name, before.kind, before.digest, seen.stamp, seen.checksum, folder, placing.lazy, named=named)
+        removed_facts = self._removed_facts(known, placing) if kind == "facts" else set()
+        if known and removed_facts is not None and self._is_unchanged(known, seen, kind):
+            if record != known.record:
+                self.store.write(lambda packs: updates.describe(packs, known, record))
             self.counts["moved"] += name != known.record.path
-            self.stored[placing.pack, name] = None
+            self.stored[pack, name] = None
+            return
+        if not named and secrets.is_named_like_one(Path(name).name):
+            self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.SECRET))
             return
         document = files.attempt(path, self.reporter, kind, placing.password)
         if isinstance(document, DocumentError):
-            self.skipped.append(Problem(document.path, document.reason))
+            self._note_failure(document, record, placing, known)
+        elif not named and secrets.holds_one(name, document.kind, document.text):
+            self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.SECRET))
+        elif (document := _without(document, removed_facts or set())).text.strip():
+            self.store_text(pack, document, record, keeps_up=placing.keeps_up)
         else:
-            self.add_document(document, placing, seen)
+            self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.EMPTY))
 
     def add_content(self, name: str, content: Content, placing: Placing) -> None:
         document: Document | DocumentError = DocumentError(
@@ -104,76 +145,159 @@ class Intake:
         known = self.store.read(lambda packs: packs.text(placing.pack, FACTS)).splitlines()
         self.add_document(Document(FACTS, "\n".join(dict.fromkeys([*known, fact])), "facts"), placing)
 
-    def add_document(self, document: Document, placing: Placing, seen: stamps.Sighting | None = None) -> None:
-        pack = placing.pack
-        record = _record(document.path, document.kind, document.digest, seen or stamps.Sighting(None, ""), placing)
+    def add_document(self, document: Document, placing: Placing) -> None:
+        """One that follows no file."""
+        self.store_text(placing.pack, document, Record("", "", "", lazy=placing.lazy, named=True))
+
+    def store_text(self, pack: str, document: Document, record: Record, *, keeps_up: bool = False) -> None:
+        """`record` describes the document's file."""
+        record = dataclasses.replace(
+            record, path=document.path, kind=document.kind, digest=document.digest, estimated=not self.has_model
+        )
         known = self.store.read(lambda packs: packs.document(pack, document.path))
-        earlier = [bank for bank in self._banks(known) if bank] if known else []
-        measure, same_kind = self._runtime.llm.prompts, known and known.record.kind == document.kind
+        earlier = [bank for bank in self._banks(known) if bank] if known and known.record.kind == document.kind else []
+        if known and known.record.estimated and self.has_model:
+            earlier = [dataclasses.replace(bank, tokens=0) for bank in earlier]  # So that they are counted.
         advance = self.reporter.task(f"Indexing {Path(document.path).name}", len(document.text), "steps")
         form = facts.place if document.kind == "facts" else revision.revise
-        banks = form(passages.split(document), earlier if same_kind else [], measure, self.limit(pack), advance)
+        banks = form(passages.split(document), earlier, self._measure, self.limit(pack), advance)
         advance(len(document.text))
-        self.put(pack, record, banks)
-        self.counts["changed" if known else "added"] += not known or known.record.digest != record.digest
-        self.stored[pack, document.path] = None
+        if self.put(pack, record, banks, keeps_up=keeps_up):
+            self.counts["changed" if known else "added"] += not known or known.record.digest != record.digest
+            self.stored[pack, document.path] = None
 
-    def put(self, pack: str, record: Record, banks: Sequence[Bank]) -> None:
-        def write(packs: Packs) -> updates.Retired:
+    def put(self, pack: str, record: Record, banks: Sequence[Bank], *, keeps_up: bool = False) -> bool:
+        """False if it only `keeps_up`, and the user has removed the document or its pack meanwhile."""
+
+        def write(packs: Packs) -> updates.Retired | None:
+            if keeps_up and not _is_wanted(packs, pack, record):
+                return None
             updates.create(packs, pack, self._home.settings.bank_tokens)
             bits = self._home.settings.state_bits
             return updates.put(packs, pack, record, banks, Form(1, bits, bits))
 
-        self._retire(self.store.write(write))
+        retired = self.store.write(write)
+        self._retire(retired or {})
+        return retired is not None
 
-    def describe(self, document: DocumentRow, record: Record) -> None:
-        if record != document.record:
-            self.store.write(lambda packs: updates.describe(packs, document, record))
+    def leave_out(self, pack: str, record: Record) -> None:
+        """Any text that the pack has of the file goes at once. The other records wait for `flush`."""
+        self.left_out[record.path] = record.left_out
+        known = self.store.read(lambda packs: packs.file(pack, record.path))
+        if not known or known.record.left_out:
+            if not known or (known.record.left_out, known.record.stamp) != (record.left_out, record.stamp):
+                self._unwritten.append((pack, record))
+            return
+        try:
+            self._retire(self.store.write(lambda packs: updates.leave_out(packs, pack, record)))
+        except StorageError:
+            if not self._is_patient:
+                raise
+            self.unusable.add(known.id)
+        self.counts["removed"] += 1
+
+    def flush(self) -> None:
+        """Writes the records of files that were left out, for the packs that there are by now."""
+
+        def write(packs: Packs) -> None:
+            for pack, record in waiting:
+                if pack in names and _is_wanted(packs, pack, record) and not packs.document(pack, record.path):
+                    updates.leave_out(packs, pack, record)
+
+        waiting, self._unwritten = self._unwritten, []
+        names = set(self.store.read(Packs.names)) if waiting else set()
+        if any(pack in names for pack, _ in waiting):
+            self.try_to(write)
+
+    def try_to(self, work: Callable[[Packs], object]) -> None:
+        """For a write that only spares later work."""
+        with contextlib.suppress(StorageError):
+            self.store.write(work)
 
     def remove(self, pack: str, paths: Sequence[str]) -> None:
-        if paths:
-            self._retire(self.store.write(lambda packs: updates.remove_documents(packs, pack, paths)))
-            self.counts["removed"] += len(paths)
+        def write(packs: Packs) -> tuple[int, updates.Retired]:
+            documents = [path for path in paths if packs.document(pack, path)]
+            return len(documents), updates.remove_documents(packs, pack, paths) if pack in packs.names() else {}
+
+        count, retired = self.store.write(write)
+        self._retire(retired)
+        self.counts["removed"] += count
 
     def group_facts(self, pack: str, path: str) -> None:
         """The caller holds the lock of `add_fact`."""
         document, placed, meanings = self.store.read(lambda packs: facts.load(packs, pack, path))
         if document and not all(bank.grouped for bank in placed):
-            self.put(pack, document.record, facts.group(placed, meanings, self._runtime.llm.prompts, self.limit(pack)))
+            self.put(pack, document.record, facts.group(placed, meanings, self._measure, self.limit(pack)))
 
     def limit(self, pack: str) -> int:
         chosen = self.store.read(lambda packs: packs.bank_tokens(pack)) or self._home.settings.bank_tokens
-        return min(chosen, self._runtime.llm.prompts.largest_bank)
+        return min(chosen, self._measure.largest_bank)
+
+    @property
+    def _measure(self) -> Measure:
+        return self._runtime.llm.prompts if self.has_model else Estimate()
+
+    def _is_unchanged(self, known: DocumentRow, seen: stamps.Sighting, kind: str | None) -> bool:
+        record = known.record
+        if record.left_out or record.stale or (record.estimated and self.has_model):
+            return False
+        same_kind = (record.kind == "facts") == (kind == "facts")
+        return same_kind and bool(seen.stamp) and seen.checksum == record.checksum and all(self._banks(known))
+
+    def _removed_facts(self, known: DocumentRow | None, placing: Placing) -> set[str] | None:
+        """The digests of the facts that stay out. None if the user has just let them back in, by naming their file."""
+        digests = self.store.read(lambda packs: packs.removed_facts(known.id)) if known else set()
+        if known and digests and not placing.was_found:
+            self.store.write(lambda packs: updates.remove_facts(packs, known.id, None))
+            return None
+        return digests
+
+    def _note_failure(self, error: DocumentError, record: Record, placing: Placing, known: DocumentRow | None) -> None:
+        is_empty = stamps.size_of(record) == 0 or error.reason.startswith("is empty")
+        if not (is_empty and placing.was_found):
+            self.skipped.append(Problem(error.path, error.reason))
+        if not (known or placing.was_found) or (known and known.record.path != record.path):
+            return
+        record = dataclasses.replace(record, stamp=record.stamp or "")
+        if known and not known.record.left_out and not is_empty:
+            # Its old text is kept, since the file may be locked or half written, but is no longer searched.
+            stale = dataclasses.replace(record, stale=True)
+            if stale != known.record and stamps.check(known.record, None) is Status.CHANGED:
+                self.store.write(lambda packs: updates.describe(packs, known, stale))
+        else:
+            reason = LeftOut.EMPTY if is_empty else LeftOut.UNREADABLE
+            self.leave_out(placing.pack, dataclasses.replace(record, left_out=reason))
 
     def _retire(self, retired: updates.Retired) -> None:
         """Lets go of the banks that no pack has any longer."""
+        if not retired:
+            return
         cache, runtime = self._home.cache, self._runtime
-        for key, bank in retired.items():
+        for key, bank in retired.items() if self.has_model else ():
             # An imported state never flows into one that other packs can use.
             if bank and key == bank.digest and self._salvaged < _SALVAGED and runtime.states(cache).exists(key):
                 self._salvaged += 1
                 runtime.reader(cache).salvage(key, runtime.llm.prompts.prefix(bank.text))
-        # A file that is asked directly may share its states with a pack, so those are left to age.
-        if retired and self.store is self._home.library:
-            # What was trained is left to age as well, since the edit may be undone.
+        # `erasure` decides about what was trained, and about files that are asked directly: a pack may share those.
+        if self.store is self._home.library:
             trained = set(map(key_of, states.trained_files(cache, retired)))
             states.forget(cache, retired.keys() - trained)
 
     def _moved_here(self, pack: str, name: str, checksum: str) -> DocumentRow | None:
-        for copy in self.store.read(lambda packs: packs.copies(pack, checksum)) if checksum else ():
-            old = stamps.path_of(copy.record.path)
-            # What lies on an unplugged drive has not moved, even if there is a copy of it here.
-            away = copy.record.folder and stamps.is_away(stamps.path_of(copy.record.folder), None)
-            if old.suffix.lower() == Path(name).suffix.lower() and not os.path.lexists(old) and not away:
+        """Each content's copies are looked for once, or a folder of identical files would take quadratic time."""
+        if checksum and (pack, checksum) not in self._vanished:
+            copies = self.store.read(lambda packs: packs.copies(pack, checksum))
+            self._vanished[pack, checksum] = [copy for copy in copies if _has_vanished(copy.record)]
+        vanished = self._vanished.get((pack, checksum), [])
+        for copy in vanished:
+            if Path(copy.record.path).suffix.lower() == Path(name).suffix.lower():
+                vanished.remove(copy)
                 return copy
         return None
 
     def _banks(self, document: DocumentRow) -> list[Bank | None]:
         pack, path = document.pack, document.record.path
         return self.store.read(lambda packs: [packs.sound_bank(row) for row in packs.banks(pack, path)])
-
-    def _is_sound(self, document: DocumentRow) -> bool:
-        return all(self._banks(document))
 
 
 def name_after(path: PathLike) -> str:
@@ -185,5 +309,19 @@ def name_after(path: PathLike) -> str:
     return valid_name(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", files.printable(name))[:MAX_NAME].strip() or "documents")
 
 
-def _record(path: str, kind: str, digest: str, seen: stamps.Sighting, placing: Placing) -> Record:
-    return Record(path, kind, digest, seen.stamp, seen.checksum, placing.folder, placing.lazy)
+def _has_vanished(record: Record) -> bool:
+    # What lies on an unplugged drive has not moved, even if there is a copy of it here.
+    away = record.folder and stamps.is_away(stamps.path_of(record.folder), None)
+    return not (record.left_out or os.path.lexists(stamps.path_of(record.path)) or away)
+
+
+def _is_wanted(packs: Packs, pack: str, record: Record) -> bool:
+    known = packs.file(pack, record.path)
+    return known.record.left_out != LeftOut.REMOVED if known else packs.bank_tokens(pack) is not None
+
+
+def _without(document: Document, removed_facts: set[str]) -> Document:
+    if not removed_facts:
+        return document
+    lines = ["" if facts.digest(line) in removed_facts else line for line in document.text.split("\n")]
+    return dataclasses.replace(document, text="\n".join(lines))

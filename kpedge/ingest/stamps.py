@@ -1,6 +1,7 @@
 """Whether a document's file is still what was read."""
 
 import enum
+import os
 import re
 import stat
 import time
@@ -56,30 +57,43 @@ def look(path: Path, known: Record | None = None) -> Sighting:
     return Sighting(stamp if settled else place, digest.hexdigest())
 
 
-def check(record: Record, device: str | None) -> tuple[Status, str | None]:
-    """The file's status, and its stamp now. `device` is that of the document's folder when it was added."""
+def matches(stamp: str | None, status: os.stat_result | None) -> bool:
+    """Whether the file's size and times show that it has not changed. A broken link has neither."""
+    if not (stamp and status):
+        return not (stamp or status)
+    return stamp.startswith(f"{status.st_size} ") and stamp.endswith(f" {status.st_mtime_ns} {status.st_ctime_ns}")
+
+
+def check(record: Record, device: str | None) -> Status:
+    """`device` is that of the document's folder when it was added."""
     if record.stamp is None:
-        return Status.SAME, None
+        return Status.SAME
+    if missing := absence(record, device):
+        return missing
+    seen = look(path_of(record.path), record)
+    return Status.SAME if seen.stamp and seen.checksum == record.checksum else Status.CHANGED
+
+
+def absence(record: Record, device: str | None) -> Status | None:
+    """GONE or AWAY; or None if the file is there."""
     path = path_of(record.path)
     if folders.is_placeholder(path):
-        return Status.AWAY, None
+        return Status.AWAY
     try:
         path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        # A link in the folder can lead to another drive.
         if record.folder and path.is_relative_to(folder := path_of(record.folder)):
             away = is_away(folder, device)
         else:
-            away = is_away(path.parent, "".join(record.stamp.split()[1:2]))
-        return Status.AWAY if away else Status.GONE, None
+            away = is_away(path.parent, "".join((record.stamp or "").split()[1:2]))
+        return Status.AWAY if away else Status.GONE
     except OSError:
-        return Status.AWAY, None
-    seen = look(path, record)
-    return Status.SAME if seen.stamp and seen.checksum == record.checksum else Status.CHANGED, seen.stamp
+        return Status.AWAY
+    return None
 
 
 def is_behind(record: Record) -> bool:
-    return check(record, None)[0] in (Status.CHANGED, Status.GONE)
+    return check(record, None) in (Status.CHANGED, Status.GONE)
 
 
 def is_away(folder: Path, device: str | None) -> bool:

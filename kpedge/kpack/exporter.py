@@ -9,7 +9,9 @@ import numpy as np
 
 from kpedge.engine import backend
 from kpedge.errors import FileError, KpedgeError, StateError
-from kpedge.ingest import stamps
+from kpedge.ingest import erasure, stamps
+from kpedge.ingest.follower import Follower
+from kpedge.ingest.intake import Intake
 from kpedge.kpack import layout, standalone
 from kpedge.kpack.container import Part
 from kpedge.kpack.layout import Contents, PackedDocument
@@ -29,6 +31,11 @@ def export(
     if target.exists() and not layout.is_one(target):
         raise FileError(str(target), "exists, and is not a .kpack file. Choose another name for the export.")
     [name] = home.library.read(lambda packs: packs.select([name]))
+    follower = Follower(intake := Intake(home, runtime))
+    follower.screen(home.library.read(lambda packs: packs.documents(name)))
+    follower.finish()
+    if intake.counts["removed"]:
+        erasure.finish(home, runtime.reporter)
     documents, banks, embedder, blobs, bank_tokens = home.library.read(functools.partial(_gather, name=name))
     if not documents:
         raise KpedgeError(f"{name} has no documents. Add some to it first.")

@@ -59,10 +59,13 @@ def import_pack(home: Home, runtime: Runtime, source: str, name: str | None) -> 
         states = {digest + scope + each[0].suffix: each for digest, each in states.items()}
         # The pack comes last. Without its states it could not be imported again, and would be read from its text.
         try:
-            taken = _save_states(home, runtime, states)
-            if learned:
-                adapters.save(home.cache, contents.form.adapter, runtime.llm.origin.model, learned)
-            home.library.write(lambda into: _store(into, name, scope, contents, documents, meanings, forms, same_model))
+            with home.importing():
+                taken = _save_states(home, runtime, states)
+                if learned:
+                    adapters.save(home.cache, contents.form.adapter, runtime.llm.origin.model, learned)
+                home.library.write(
+                    lambda into: _store(into, name, scope, contents, documents, meanings, forms, same_model)
+                )
         except BaseException:
             forget(home.cache, {*states, contents.form.adapter})
             raise
@@ -184,7 +187,7 @@ def _store(
 
     for document, formed in zip(contents.documents, documents, strict=True):
         digest = xxhash.xxh3_128_hexdigest("".join(passages.join(bank.passages) for bank in formed).encode())
-        updates.put(packs, name, Record(document.path, document.kind, digest, lazy=lazy), formed)
+        updates.put(packs, name, Record(document.path, document.kind, digest, lazy=lazy, named=True), formed)
     for row in packs.banks(name):
         updates.reform(packs, name, forms.get(row.digest, Form() if contents.form.adapter else contents.form), [row])
     updates.reform(packs, name, contents.form, [])

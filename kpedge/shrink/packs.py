@@ -81,7 +81,9 @@ def worth_a_state(home: Home, runtime: Runtime, packs: Packs, name: str) -> list
 def _spare_other_models(home: Home, runtime: Runtime, name: str, changing: Sequence[BankRow]) -> None:
     keys, origin = {key for row in changing for key in (row.key, row.form.adapter)}, runtime.llm.origin
     if any(file.split(".")[1] not in (origin.digest, origin.model) for file in states.trained_files(home.cache, keys)):
-        raise KpedgeError(f"{name} was trained with another model, and this would discard that. Run --undo first.")
+        raise KpedgeError(
+            f"{name} was trained or compacted with another model, and this would discard that. Run --undo first."
+        )
 
 
 def _remember(home: Home, runtime: Runtime, rows: Sequence[BankRow]) -> None:

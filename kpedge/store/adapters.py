@@ -1,6 +1,8 @@
-"""LoRA adapters, as GGUF files that llama.cpp loads. Each lies in the cache, named for its key, model and checksum."""
+"""LoRA adapters, as GGUF files that llama.cpp loads. Each is named for its key, model and checksum."""
 
+import contextlib
 import re
+import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -56,16 +58,28 @@ def require_plain(path: Path) -> None:
             raise StateError("it has a tensor that is empty, or holds a NaN or an infinity")
 
 
-def scratch(cache: Cache) -> tempfile.TemporaryDirectory[str]:
+@contextlib.contextmanager
+def scratch(cache: Cache) -> Iterator[str]:
+    """A folder for an adapter that has yet to be checked."""
     storage.make_cache_folder(cache.folder)
-    with storage.writing_to(cache.folder):
-        return tempfile.TemporaryDirectory(dir=cache.folder, ignore_cleanup_errors=True)
+    with storage.locked(cache.folder, "scratch"):
+        with storage.writing_to(cache.folder):
+            folder = tempfile.TemporaryDirectory(dir=cache.folder, ignore_cleanup_errors=True)
+        with folder as path:
+            yield path
+
+
+def remove_scratch(cache: Cache) -> None:
+    """What killed processes left."""
+    for folder in list(cache.folder.glob("tmp*")):
+        with storage.locked(cache.folder, "scratch"):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def save(cache: Cache, key: str, model: str, content: bytes) -> None:
     """`model` is the fingerprint of the weights that it was trained on."""
     old, name = _files(cache, key, model), f"{key}.{model}.{xxhash.xxh3_64_hexdigest(content)}{ADAPTER}"
-    cache.write(name, content)
+    cache.write(name, content, is_trained=True)
     cache.remove([each.name for each in old if each.name != name])
 
 
@@ -93,11 +107,11 @@ def check(cache: Cache, keys: Collection[str] | None) -> Iterator[Problem]:
     for name in sorted(cache.files()):
         if name.endswith(ADAPTER) and (keys is None or key_of(name) in keys):
             try:
-                read(cache.folder / name)
+                read(cache.path(name))
             except StateError as error:
                 reason = f"is a damaged adapter: {error}. Its pack answers from its text until you train it again."
-                yield Problem(str(cache.folder / name), reason)
+                yield Problem(str(cache.path(name)), reason)
 
 
 def _files(cache: Cache, key: str, model: str) -> list[Path]:
-    return sorted(cache.folder.glob(f"{key}.{model}.*{ADAPTER}"))
+    return [path for each in (cache.trained, cache.folder) for path in sorted(each.glob(f"{key}.{model}.*{ADAPTER}"))]

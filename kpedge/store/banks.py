@@ -26,6 +26,18 @@ class Measure(Protocol):
         """Exactly how many tokens a bank of this text has, chat template included."""
 
 
+class Estimate:
+    """A measure for when no model is at hand. It errs towards too many tokens."""
+
+    largest_bank = 1 << 20
+
+    def text_tokens(self, text: str) -> int:
+        return len(text.encode()) // 3 + 1
+
+    def bank_tokens(self, text: str) -> int:
+        return self.text_tokens(text) + 64
+
+
 @dataclass(frozen=True)
 class Bank:
     """A bank that is not `grouped` holds new facts, until their embeddings show where they belong."""

@@ -1,7 +1,8 @@
-"""A folder of files that can be made again, kept within the disk budget by removing the least recently used."""
+"""The files within the disk budget. Those that can be made again go when it is full, the least recently used first."""
 
 import contextlib
 import os
+import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -22,21 +23,35 @@ class OverBudgetError(StorageError):
 
 
 class Cache:
-    """`pinned` gives the names or the keys of the files that are never evicted. With `evict` off, no file is."""
+    """`folder` has what can be made again. `trained` has what was trained or compacted, and that is never evicted.
+
+    `pinned` gives the names or the keys of other files that are not. With `evict` off, no file is.
+    """
 
     def __init__(self, home: Path, budget: str, pinned: Callable[[], Collection[str]] = tuple) -> None:
         self.folder = home / "cache"
+        self.trained = home / "trained"
         self.evict = True
         self._budget = budget
         self._pinned = pinned
 
+    def path(self, name: str) -> Path:
+        return self.trained / name if (self.trained / name).exists() else self.folder / name
+
+    def names_in(self, folder: Path) -> list[str]:
+        try:
+            return [name for name in os.listdir(folder) if name.endswith(_SUFFIXES)]  # noqa: PTH208
+        except OSError:
+            return []
+
     def files(self) -> dict[str, os.stat_result]:
         found = {}
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as entries:
-            for entry in entries:
-                if entry.name.endswith(_SUFFIXES):
-                    with contextlib.suppress(FileNotFoundError):
-                        found[entry.name] = entry.stat()
+        for folder in (self.folder, self.trained):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.name.endswith(_SUFFIXES):
+                        with contextlib.suppress(FileNotFoundError):
+                            found[entry.name] = entry.stat()
         return found
 
     def used(self) -> int:
@@ -75,19 +90,49 @@ class Cache:
         storage.require_space(self.folder, size - sum(files[other].st_size for other in evicted), "this state")
         return evicted
 
-    def write(self, name: str, *parts: bytes | memoryview, keep: Collection[str] = (), successor_of: str = "") -> None:
+    def write(
+        self,
+        name: str,
+        *parts: bytes | memoryview,
+        keep: Collection[str] = (),
+        successor_of: str = "",
+        is_trained: bool = False,
+    ) -> None:
         """Never evicts the files in `keep`."""
         storage.make_cache_folder(self.folder)
         with storage.locked(self.folder):
-            storage.remove_unfinished(self.folder)
+            self.remove_unfinished()
             self.remove(self.plan(name, sum(map(len, parts)), keep, successor_of))
-            storage.write_file(self.folder / name, *parts)
+            folder, other = (self.trained, self.folder) if is_trained else (self.folder, self.trained)
+            storage.make_private_folder(folder)
+            storage.write_file(folder / name, *parts)
+            with storage.writing_to(other):
+                (other / name).unlink(missing_ok=True)
+
+    def rescue(self, names: Collection[str]) -> None:
+        """Moves files to `trained` that an earlier kpedge left in the cache. Each is whole somewhere at any moment."""
+        if not names:
+            return
+        storage.make_private_folder(self.trained)
+        with storage.locked(self.folder), storage.writing_to(self.trained):
+            for name in set(names).intersection(self.names_in(self.folder)):
+                try:
+                    (self.folder / name).replace(self.trained / name)
+                except OSError:  # The cache is a link to another drive.
+                    with storage.replacing(self.trained / name) as temporary:
+                        shutil.copy(self.folder / name, temporary)
+                    (self.folder / name).unlink()
+
+    def remove_unfinished(self) -> None:
+        """The caller holds the lock of `folder`, which is that of `trained` too."""
+        storage.remove_unfinished(self.folder)
+        storage.remove_unfinished(self.trained)
 
     def tidy(self) -> None:
         """Removes what killed processes left, and what exceeds a budget that was lowered."""
         if self.folder.is_dir():
             with storage.locked(self.folder), storage.writing_to(self.folder):
-                storage.remove_unfinished(self.folder)
+                self.remove_unfinished()
                 files = self.files()
                 held = sum(files.pop(name).st_size for name in self._held(files))
                 self.remove(_oldest(files, self.budget() - held))
@@ -101,11 +146,12 @@ class Cache:
         with storage.writing_to(self.folder):
             for name in names:
                 (self.folder / name).unlink(missing_ok=True)
+                (self.trained / name).unlink(missing_ok=True)
 
     def _held(self, names: Collection[str]) -> list[str]:
         if not self.evict:
             return list(names)
-        pinned = self._pinned()
+        pinned = {*self._pinned(), *self.names_in(self.trained)}
         return [name for name in names if name in pinned or key_of(name) in pinned]
 
 

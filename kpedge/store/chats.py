@@ -7,16 +7,23 @@ import json
 import re
 import secrets
 import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kpedge import storage
-from kpedge.errors import DamagedError, KpedgeError
+from kpedge.errors import DamagedError, KpedgeError, StorageError
 from kpedge.results import Answer, ChatInfo, Claim, Source, Timings, Usage
 
 _FOLDER = "chats"
 _VERSION = 1
+
+# What stands in place of a passage that no pack has any longer.
+REMOVED = "(This source was removed.)"
+
+# Is given passages, each a path and a text, and returns those that are no longer stored.
+Missing = Callable[[set[tuple[str, str]]], set[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ def new_id() -> str:
     return f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
-def append(home: Path, chat: SavedChat, *, count: int = 1, replacing: bool = False) -> None:
+def append(home: Path, chat: SavedChat, missing: Missing, *, count: int = 1, replacing: bool = False) -> None:
     """Saves the chat's last `count` turns behind those on disk, which another process may have added to.
 
     With `replacing`, the first of them is another answer to the last question there.
@@ -48,6 +55,8 @@ def append(home: Path, chat: SavedChat, *, count: int = 1, replacing: bool = Fal
             {"question": question, **dataclasses.asdict(answer)}
             for question, answer in zip(chat.questions, chat.answers, strict=True)
         ]
+        # Under the lock, so that a removal either comes before this, or finds the turns on disk.
+        _redact(turns[-count:] if path.exists() else turns, missing)
         if path.exists():
             stored = _read(path)["turns"]
             replaced = replacing and any(turn.get("question") == chat.questions[-count] for turn in stored[-1:])
@@ -99,9 +108,64 @@ def rename_pack(home: Path, old: str, new: str) -> None:
                 storage.write_file(path, json.dumps(content, indent=1).encode())
 
 
+def redacted(answers: Sequence[Answer], missing: Missing) -> list[Answer]:
+    """Without the passages that are missing. An answer that has none of them is the same object."""
+    turns = [dataclasses.asdict(answer) for answer in answers]
+    changed = _redact(turns, missing)
+    return [_answer(turns[at]) if at in changed else answer for at, answer in enumerate(answers)]
+
+
+def redact_saved(home: Path, missing: Missing) -> None:
+    folder = home / _FOLDER
+    if not folder.is_dir():
+        return
+    with storage.locked(folder), storage.writing_to(folder):
+        storage.remove_unfinished(folder)
+        contents, cited = {}, set[tuple[str, str]]()
+        for path in folder.glob("*.json"):
+            with contextlib.suppress(KpedgeError, LookupError, TypeError, AttributeError):  # `verify` names it.
+                content = _read(path)
+                cited |= _cited(content["turns"])
+                contents[path] = content
+        gone = missing(cited)
+        for path, content in contents.items():
+            if _redact(content["turns"], lambda _: gone):
+                try:
+                    storage.write_file(path, json.dumps(content, indent=1).encode())
+                except StorageError:  # The disk is full. Without its indentation, it fits in the old file.
+                    with path.open("r+b") as file:
+                        file.truncate(file.write(json.dumps(content, separators=(",", ":")).encode()))
+
+
 def remove(home: Path, id: str) -> None:
     with storage.writing_to(home / _FOLDER):
         _existing(home, id).unlink()
+
+
+def _passages(turn: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for source in (*turn["sources"], *turn.get("nearest", ())):
+        if source["text"] != REMOVED:
+            yield source
+
+
+def _cited(turns: Iterable[dict[str, Any]]) -> set[tuple[str, str]]:
+    return {(source["path"], source["text"]) for turn in turns for source in _passages(turn)}
+
+
+def _redact(turns: Sequence[dict[str, Any]], missing: Missing) -> set[int]:
+    """Edits the turns, and returns the places of those that it has changed."""
+    gone, changed = missing(_cited(turns)), set()
+    for at, turn in enumerate(turns):
+        for source in _passages(turn):
+            if (source["path"], source["text"]) in gone:
+                source.update(text=REMOVED, location="removed", page=None)  # A location has a heading, or first words.
+                changed.add(at)
+        if at in changed:
+            turn["thinking"] = None  # It repeats the passages.
+            for claim in turn.get("claims") or ():
+                if claim["source"] is None or turn["sources"][claim["source"]]["text"] == REMOVED:
+                    claim["quote"] = ""
+    return changed
 
 
 def _fold(text: str) -> str:

@@ -10,7 +10,7 @@ from kpedge.errors import DamagedError, KpedgeError, StorageError
 from kpedge.store import index
 
 FILE_NAME = "packs.sqlite"
-VERSION = 3
+VERSION = 4
 
 _FORMAT_1 = (
     "CREATE TABLE packs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, bank_tokens INTEGER NOT NULL)",
@@ -49,8 +49,24 @@ _FORMAT_3 = (
         held_out INTEGER NOT NULL, question TEXT NOT NULL, answer TEXT NOT NULL)""",
     "CREATE INDEX studies_by_bank ON studies (bank)",
 )
+_FORMAT_4 = (
+    "ALTER TABLE documents ADD COLUMN named INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN screened INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN left_out TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE documents ADD COLUMN adapter TEXT NOT NULL DEFAULT ''",
+    "UPDATE documents SET named = 1, screened = 1 WHERE folder IS NULL OR kind = 'facts'",
+    """CREATE TABLE removed_facts (document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+        digest TEXT NOT NULL, PRIMARY KEY (document, digest)) WITHOUT ROWID""",
+    """CREATE TABLE arrivals (pack TEXT NOT NULL, path TEXT NOT NULL, lazy INTEGER NOT NULL, facts INTEGER NOT NULL,
+        PRIMARY KEY (pack, path)) WITHOUT ROWID""",
+    """CREATE TABLE erasures (id INTEGER PRIMARY KEY AUTOINCREMENT, pack INTEGER, path TEXT NOT NULL,
+        digest TEXT NOT NULL)""",
+    # Under the older formats, removed text left traces.
+    "INSERT INTO erasures (path, digest) SELECT '', '' FROM packs LIMIT 1",
+)
 # A new file takes every step, so that it is the same as one that was upgraded.
-_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
+_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4)
 _WAIT_SECONDS = 120
 
 
@@ -88,6 +104,27 @@ def writing(home: Path) -> Iterator[sqlite3.Connection]:
         connection.execute("COMMIT")
 
 
+@contextlib.contextmanager
+def writing_in_place(home: Path) -> Iterator[sqlite3.Connection]:
+    """Like `writing`, for a removal on a full disk. Its journal is in memory, so a kill in its commit does damage."""
+    path = home / FILE_NAME
+    with _explained(path), contextlib.closing(_connect(path, journal="MEMORY")) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        version = _version(connection, path)
+        index.empty(connection)  # Its pages make room for the work.
+        _upgrade(connection, version)
+        yield connection
+        index.rebuild(connection)
+        connection.execute("COMMIT")
+
+
+def rewrite(home: Path, *, in_place: bool = False) -> None:
+    """Writes every page anew. `secure_delete` misses the copies that a row leaves when it moves between pages."""
+    path = home / FILE_NAME
+    with _explained(path), contextlib.closing(_connect(path, "MEMORY" if in_place else "")) as connection:
+        connection.execute("VACUUM")
+
+
 def in_memory(image: bytes | None = None) -> sqlite3.Connection:
     connection = _connect(":memory:")
     if image:
@@ -103,13 +140,16 @@ def damaged(path: Path, cause: str) -> DamagedError:
     return DamagedError(str(path), f"is damaged ({' '.join(cause.split())}). {way_out}")
 
 
-def _connect(path: Path | str) -> sqlite3.Connection:
+def _connect(path: Path | str, journal: str = "") -> sqlite3.Connection:
     # SQLite's default journal is kept. With a write-ahead log, even reading fails on a full or read-only disk.
     connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
     connection.text_factory = lambda data: data.decode(errors="replace")  # Damage is for the checksums to report.
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA temp_store = MEMORY")
+    if journal:
+        connection.execute(f"PRAGMA journal_mode = {journal}")
+        connection.execute("PRAGMA cache_spill = OFF")  # So that nothing is written before the commit.
     return connection
 
 

@@ -2,12 +2,12 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import xxhash
 
 from kpedge.errors import StorageError
-from kpedge.store import database, index
+from kpedge.store import database, erasures, index
 from kpedge.store.cache import Cache
 from kpedge.store.packs import Packs
 from kpedge.store.store import Result
@@ -16,6 +16,8 @@ from kpedge.store.store import Result
 PACK = ""
 
 _CHECKSUM_BYTES = 16
+# Of `user_version`, in the header of an SQLite file.
+_VERSION_AT = 60
 
 
 class LooseStore:
@@ -24,7 +26,8 @@ class LooseStore:
     def __init__(self, cache: Cache, identity: Sequence[object]) -> None:
         self._cache = cache
         self._name = f"{xxhash.xxh3_128_hexdigest(json.dumps([database.VERSION, *identity]).encode())}.banks"
-        self._connection = database.in_memory(self._load())
+        self._connection = database.in_memory(_image(cache, self._name))
+        cache.mark_used(self._name)
         self._changed = False
         index.ensure(self._connection)
 
@@ -39,18 +42,39 @@ class LooseStore:
             self._connection.execute("BEGIN")
             return self.read(work)
 
-    def close(self, *, save: bool) -> None:
+    def close(self, *, save: bool) -> bool:
+        """Returns whether text has left it, which other files of the cache may still hold."""
         # A state fails to be saved for the same reason, and that is reported.
-        with contextlib.closing(self._connection), contextlib.suppress(StorageError):
-            if save and self._changed:
-                image = self._connection.serialize()
-                self._cache.write(self._name, xxhash.xxh3_128_digest(image), image)
+        with contextlib.closing(self._connection):
+            erased = self.read(erasures.pending)
+            with contextlib.suppress(StorageError):
+                if erased:
+                    self._cache.remove([self._name])
+                    self.write(lambda packs: erasures.settle(packs, erased))
+                    index.purge(self._connection)
+                    self._connection.execute("VACUUM")
+                if save and self._changed:
+                    image = self._connection.serialize()
+                    self._cache.write(self._name, xxhash.xxh3_128_digest(image), image)
+        return bool(erased)
 
-    def _load(self) -> bytes | None:
-        try:
-            data = (self._cache.folder / self._name).read_bytes()
-        except OSError:
-            return None
-        self._cache.mark_used(self._name)
-        checksum, image = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
-        return image if checksum == xxhash.xxh3_128_digest(image) else None
+
+def saved(cache: Cache) -> Iterator[tuple[str, Packs | None]]:
+    """Each such database in the cache, by its file's name. None for one that is damaged or of another format."""
+    for name in cache.names_in(cache.folder):
+        if name.endswith(".banks"):
+            image = _image(cache, name)
+            if image and int.from_bytes(image[_VERSION_AT : _VERSION_AT + 4]) == database.VERSION:
+                with contextlib.closing(database.in_memory(image)) as connection:
+                    yield name, Packs(connection)
+            else:
+                yield name, None
+
+
+def _image(cache: Cache, name: str) -> bytes | None:
+    try:
+        data = (cache.folder / name).read_bytes()
+    except OSError:
+        return None
+    checksum, image = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+    return image if checksum == xxhash.xxh3_128_digest(image) else None

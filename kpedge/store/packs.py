@@ -1,5 +1,7 @@
 """Packs, documents, banks and passages, as rows of one open database."""
 
+import dataclasses
+import enum
 import itertools
 import sqlite3
 import unicodedata
@@ -19,9 +21,17 @@ _OWNERS = "JOIN documents ON documents.id = document JOIN packs ON packs.id = pa
 _KEY = "banks.digest || scope || banks.form"
 _BANKS = f"""SELECT banks.id, name, path, banks.number, banks.digest, {_KEY}, tokens, grouped
     FROM banks {_OWNERS}"""
-_DOCUMENTS = """SELECT documents.id, name, path, kind, digest, stamp, checksum, folder, lazy, stale
-    FROM documents JOIN packs ON packs.id = pack"""
 _PASSAGE = "gap, text, heading, line, page, unit"
+
+
+class LeftOut(enum.StrEnum):
+    """Why a pack has no text of a file that it follows."""
+
+    SECRET = "secret"
+    LINK = "link"
+    EMPTY = "empty"
+    UNREADABLE = "unreadable"
+    REMOVED = "removed"
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,10 @@ class Record:
 
     `stamp` and `checksum` describe its file as it was read; `stamp` is None if there is no file to follow. `folder` is
     the added folder in which it was found. A `stale` document's file has changed and cannot be read.
+
+    The user has `named` the file itself, so it is read whatever it holds. One is `screened` once it is known to need no
+    search for secrets. Its tokens are `estimated` if it was stored without a model. A file that is `left_out` has a
+    record too, so that it is not opened again, but no banks.
     """
 
     path: str
@@ -40,6 +54,13 @@ class Record:
     folder: str | None = None
     lazy: bool = False
     stale: bool = False
+    named: bool = False
+    screened: bool = True
+    estimated: bool = False
+    left_out: str = ""
+
+
+FIELDS = [field.name for field in dataclasses.fields(Record)]
 
 
 @dataclass(frozen=True)
@@ -138,14 +159,31 @@ class Packs:
         return [(path, device, bool(lazy)) for path, device, lazy in self.connection.execute(query, (pack,))]
 
     def documents(self, pack: str) -> list[DocumentRow]:
-        return self._documents("name = ? ORDER BY path", pack)
+        return self._documents("name = ? AND left_out = '' ORDER BY path", pack)
 
     def document(self, pack: str, path: str) -> DocumentRow | None:
+        return next(iter(self._documents("name = ? AND path = ? AND left_out = ''", pack, path)), None)
+
+    def files(self, pack: str) -> list[DocumentRow]:
+        """Its documents, and the files that are left out."""
+        return self._documents("name = ? ORDER BY path", pack)
+
+    def file(self, pack: str, path: str) -> DocumentRow | None:
         return next(iter(self._documents("name = ? AND path = ?", pack, path)), None)
 
+    def single_files(self, pack: str) -> list[str]:
+        """The paths of the files that it follows outside any folder."""
+        query = "SELECT path FROM documents WHERE pack = ? AND folder IS NULL AND stamp IS NOT NULL"
+        return [path for (path,) in self.connection.execute(query, (self.id(pack),))]
+
     def copies(self, pack: str, checksum: str) -> list[DocumentRow]:
-        """The documents whose files had these bytes."""
+        """The files that had these bytes."""
         return self._documents("checksum = ? AND +name = ?", checksum, pack)
+
+    def removed_facts(self, document: int) -> set[str]:
+        """The digests of the facts that the user has removed, though their file still has them."""
+        query = "SELECT digest FROM removed_facts WHERE document = ?"
+        return {digest for (digest,) in self.connection.execute(query, (document,))}
 
     def banks(self, pack: str, path: str | None = None) -> list[BankRow]:
         where, values = ("", ()) if path is None else ("AND path = ?", (path,))
@@ -208,16 +246,14 @@ class Packs:
     def pinned_keys(self) -> set[str]:
         return self._keys("pinned")
 
-    def shrunk_keys(self) -> set[str]:
-        return self._keys("banks.form != ''")
+    def all_keys(self) -> set[str]:
+        return self._keys("1")
 
     def _keys(self, where: str, *values: object) -> set[str]:
         keys = {key for (key,) in self.connection.execute(f"SELECT {_KEY} FROM banks {_OWNERS} WHERE {where}", values)}
         return keys | {adapter for key in keys if (adapter := Form.of(key).adapter)}
 
     def _documents(self, where: str, *values: object) -> list[DocumentRow]:
-        rows = self.connection.execute(f"{_DOCUMENTS} WHERE {where}", values)
-        return [
-            DocumentRow(id, pack, Record(path, kind, digest, stamp, checksum, folder, bool(lazy), bool(stale)))
-            for id, pack, path, kind, digest, stamp, checksum, folder, lazy, stale in rows
-        ]
+        columns = ", ".join(f"documents.{field}" for field in FIELDS)
+        query = f"SELECT documents.id, name, {columns} FROM documents JOIN packs ON packs.id = pack WHERE {where}"
+        return [DocumentRow(row[0], row[1], Record(*row[2:])) for row in self.connection.execute(query, values)]

@@ -57,7 +57,7 @@ class States:
         """For banks without a state of this origin: why a state that one of them does have will not do."""
         for name in _files_of(self.cache, banks):
             try:
-                self._require_origin(state_file.read_header(self.cache.folder / name).origin)
+                self._require_origin(state_file.read_header(self.cache.path(name)).origin)
             except StateError as cause:
                 return cause
             except OSError:
@@ -65,7 +65,7 @@ class States:
         return None
 
     def path(self, bank: str) -> Path:
-        return self.cache.folder / _name(bank, self._origin)
+        return self.cache.path(_name(bank, self._origin))
 
     def exists(self, bank: str) -> bool:
         return self.path(bank).exists()
@@ -117,11 +117,12 @@ class States:
         if stored is None:
             stored = packing.pack(saved, form.key_bits, form.value_bits) if form else saved.blob
         compacted = form.is_compacted and saved.cells < len(tokens)
+        if not compacted and self._has_sound_compacted(bank):
+            return
         parts = state_file.encode(stored, self._origin, bank, self._key(tokens), compacted=compacted)
         self._before_writing()
-        self.cache.write(
-            _name(bank, self._origin), *parts, keep=self._names(keep), successor_of=_name(successor_of, self._origin)
-        )
+        name, old = _name(bank, self._origin), _name(successor_of, self._origin)
+        self.cache.write(name, *parts, keep=self._names(keep), successor_of=old, is_trained=compacted)
         self.cache.remove([f"{_WANTED}/{bank}"])
 
     def sizes(self) -> dict[str, int]:
@@ -129,6 +130,16 @@ class States:
         ending = _name("", self._origin)
         files = self.cache.files()
         return {name.removesuffix(ending): file.st_size for name, file in files.items() if name.endswith(ending)}
+
+    def _has_sound_compacted(self, bank: str) -> bool:
+        """One that only failed to load this once counts as sound."""
+        if not (Form.of(bank).is_compacted and self.is_finished(bank)):
+            return False
+        try:
+            state_file.read(self.path(bank))
+        except (StateError, OSError) as error:
+            return isinstance(error, OSError)
+        return True
 
     def _names(self, banks: Collection[str]) -> set[str]:
         return {_name(bank, self._origin) for bank in banks}
@@ -156,16 +167,18 @@ def forget(cache: Cache, banks: Collection[str]) -> None:
         cache.remove([*files, *(f"{_WANTED}/{bank}" for bank in wanted(cache) if bank in banks)])
 
 
-def trained_files(cache: Cache, keys: Collection[str] | None) -> set[str]:
-    """The cartridges and adapters with those keys, or with any, of every model. They take hours to make again."""
-    found = set()
-    for name in cache.files():
-        if keys is None or key_of(name) in keys:
+def trained_files(cache: Cache, keys: Collection[str]) -> set[str]:
+    """The files with those keys, of every model, that were trained or compacted."""
+    return trained_among(cache, [name for name in cache.files() if key_of(name) in keys])
+
+
+def trained_among(cache: Cache, names: Collection[str]) -> set[str]:
+    """The adapters, cartridges and compacted states. They take up to hours to make again."""
+    found = {name for name in names if name.endswith(ADAPTER)}
+    for name in names:
+        if "+" in name and Form.of(key_of(name)).is_compacted:
             with contextlib.suppress(StateError, OSError):
-                may_be_cartridge = Form.of(key_of(name)).is_trained
-                if name.endswith(ADAPTER) or (
-                    may_be_cartridge and state_file.read_header(cache.folder / name).compacted
-                ):
+                if state_file.read_header(cache.path(name)).compacted:
                     found.add(name)
     return found
 
@@ -174,16 +187,16 @@ def check(cache: Cache, banks: Collection[str] | None) -> Iterator[Problem | Non
     """One result for each state of the banks, or of all, of every model: None if it is in order."""
     for name in _files_of(cache, banks):
         try:
-            header, saved = state_file.read(cache.folder / name)
+            header, saved = state_file.read(cache.path(name))
             state.check_finite(saved)
             if _name(header.bank, header.origin) != name:
                 raise StateError("it belongs to another text or model")
         except (FileNotFoundError, state_file.OtherFormatError):
             continue
         except (StateError, OSError) as error:
-            is_trained = Form.of(key_of(name)).is_trained
+            is_trained = Form.of(key_of(name)).is_compacted
             way_out = "Shrink its pack again" if is_trained else "It is rebuilt when it is next needed"
-            yield Problem(str(cache.folder / name), f"is a damaged state: {error}. {way_out}, or you can delete it.")
+            yield Problem(str(cache.path(name)), f"is a damaged state: {error}. {way_out}, or you can delete it.")
         else:
             yield None
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from kpedge.errors import StorageError
 from kpedge.store import database, index
 from kpedge.store.packs import Packs
 
@@ -23,10 +24,14 @@ class Store(Protocol):
 
 
 class HomeStore:
-    """Rebuilds the keyword index when it is needed and is missing, outdated or damaged."""
+    """Rebuilds the keyword index when it is needed and is missing, outdated or damaged.
 
-    def __init__(self, home: Path) -> None:
+    One that is `for_removal` writes even on a full disk.
+    """
+
+    def __init__(self, home: Path, *, for_removal: bool = False) -> None:
         self._home = home
+        self._for_removal = for_removal
 
     def read(self, work: Callable[[Packs], Result]) -> Result:
         with database.reading(self._home) as connection:
@@ -39,6 +44,25 @@ class HomeStore:
         return self._with_new_index(work)
 
     def write(self, work: Callable[[Packs], Result]) -> Result:
+        try:
+            return self._write(work)
+        except StorageError:
+            if not self._for_removal:
+                raise
+        with database.writing_in_place(self._home) as connection:
+            return work(Packs(connection))
+
+    def rewrite(self) -> None:
+        """Leaves no byte of what was deleted in the file."""
+        self.write(lambda packs: index.purge(packs.connection))
+        try:
+            database.rewrite(self._home)
+        except StorageError:
+            if not self._for_removal:
+                raise
+            database.rewrite(self._home, in_place=True)
+
+    def _write(self, work: Callable[[Packs], Result]) -> Result:
         with contextlib.suppress(database.DamagedIndexError), database.writing(self._home) as connection:
             return work(Packs(connection))
         return self._with_new_index(work)

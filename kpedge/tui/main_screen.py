@@ -1,6 +1,7 @@
 """The one screen that is always there. It lays out the parts, and turns keys into their work."""
 
 import asyncio
+import contextlib
 import dataclasses
 from collections.abc import Awaitable, Callable
 from pathlib import PurePath
@@ -10,6 +11,7 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, HorizontalGroup
+from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
@@ -51,6 +53,10 @@ class MainScreen(Screen[None]):
         Binding("pagedown", "page(1)", show=False, priority=True),
     ]
 
+    @dataclasses.dataclass
+    class FilesChanged(Message):
+        pack: str
+
     def __init__(self, scheduler: Scheduler) -> None:
         super().__init__()
         self.scheduler = scheduler
@@ -62,6 +68,7 @@ class MainScreen(Screen[None]):
         self.sizes = SizeWork(self.packs, self.panel, scheduler, self.conversation.transcript.note)
         self.chats = ChatWork(self.conversation, self.panel, self.model, scheduler)
         self.opened = asyncio.Event()
+        self._watching = contextlib.ExitStack()
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup(id="top"):
@@ -99,6 +106,17 @@ class MainScreen(Screen[None]):
         await self.panel.reload()
         self.opened.set()
         self._describe()
+        with wording.reporting(self.app):
+            workspace = await self.scheduler.call(lambda workspace: workspace)
+            self._watching.enter_context(workspace.watch(lambda pack: self.post_message(self.FilesChanged(pack))))
+
+    async def on_unmount(self) -> None:
+        await in_thread(self._watching.close)
+
+    @on(FilesChanged)
+    def _follow_files(self, event: FilesChanged) -> None:
+        if self.model.current:
+            self.do(lambda: self.packs.follow(event.pack))
 
     async def _load(self) -> None:
         await self.model.load()
@@ -257,6 +275,9 @@ class MainScreen(Screen[None]):
 
     def action_remove(self) -> None:
         self._with_pack(self.packs.remove)
+
+    def action_remove_part(self) -> None:
+        self._with_pack(self.packs.remove_part)
 
     def _with_pack(self, work: Callable[[Pack], Awaitable[None]], *, needs_model: bool = False) -> None:
         if pack := self.panel.chosen:

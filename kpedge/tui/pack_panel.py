@@ -45,6 +45,7 @@ class PackPanel(Vertical):
         Binding("i", "screen.import_pack", "Import"),
         Binding("z", "screen.shrink", "Shrink"),
         Binding("d,delete", "screen.remove", "Remove"),
+        Binding("x", "screen.remove_part", show=False),
         Binding("ctrl+q", "app.quit", show=False, priority=True),  # Which the footer has no room for.
     ]
 

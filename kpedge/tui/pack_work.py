@@ -1,5 +1,6 @@
 """What can be done with packs: the questions that it asks, the task that it starts, and how that is reported."""
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kpedge.display import count
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, MissingError
 from kpedge.results import Added, Imported, Pack, Problem, Synced
 from kpedge.tui import wording
 from kpedge.tui.pack_panel import PackPanel
 from kpedge.tui.scheduler import Scheduler, in_thread
-from kpedge.tui.screens import dialogs
+from kpedge.tui.screens import dialogs, documents
 from kpedge.tui.screens.dialogs import Confirm, Prompt
 from kpedge.tui.screens.picker import Picker
 from kpedge.tui.tasks import Rank, Task
@@ -42,6 +43,8 @@ class PackWork:
         self._scheduler = scheduler
         self._note = note
         self._names: dict[Task, _Name] = {}
+        self._due: set[str] = set()
+        self._is_following = False
 
     async def pick(self) -> None:
         if chosen := await self._ask(Picker("Add a file or folder", folder="Add this whole folder")):
@@ -91,10 +94,27 @@ class PackWork:
     async def catch_up(self) -> None:
         """When nothing else has the model: follows edits, and reads what is unread or was asked about."""
         if self._panel.packs and not any(task.rank is Rank.IDLE for task in self._scheduler.tasks):
-            done = await self._run("Syncing", lambda workspace: workspace.sync(), _Name(""), Rank.IDLE)
-            if changes := _changes(done):
-                self._say(f"Your files have changed, and the packs have followed: {changes}.")
-                self._report_unshrunk(done)
+            await self._sync_when_idle("")
+
+    async def follow(self, pack: str) -> None:
+        """Its files have changed. What changes during a sync gets another."""
+        self._due.add(pack)
+        if self._is_following:
+            return
+        self._is_following = True
+        try:
+            while self._due:
+                with contextlib.suppress(MissingError):  # It was removed meanwhile.
+                    await self._sync_when_idle(self._due.pop())
+        finally:
+            self._is_following = False
+
+    async def _sync_when_idle(self, pack: str) -> None:
+        name = _Name(pack)
+        done = await self._run("Syncing", lambda workspace: workspace.sync(name.pack or None), name, Rank.IDLE)
+        if changes := _changes(done):
+            self._say(f"Your files have changed, and the packs have followed: {changes}.")
+            self._report_unshrunk(done)
 
     async def rename(self, pack: Pack) -> None:
         new = await self._ask(Prompt(f"Rename {pack.name}", "", pack.name, "Rename"))
@@ -124,6 +144,19 @@ class PackWork:
                 self._panel.use([name for name in in_use if name != pack.name])
             await self._run(f"Removing {pack.name}", lambda each: each.remove(pack.name), _Name(""), Rank.NOW)
             self._say(f"Removed {pack.name}.")
+
+    async def remove_part(self, pack: Pack) -> None:
+        """One document or fact."""
+        screen = documents.Documents(pack.name, await self._scheduler.call(lambda w: documents.entries(w, pack.name)))
+        await self._ask(screen)
+        if not (entry := screen.choice):
+            return
+        lead = "This deletes its stored text, and all that was made from it."
+        lead += "" if entry.is_fact else " Your own file stays, and is left out until you add it by name."
+        if await self._ask(Confirm(f"Remove {entry.title}?", lead, "Remove", risky=True)):
+            name, part = _Name(pack.name), {"facts" if entry.is_fact else "documents": [entry.text]}
+            await self._run(f"Removing from {pack.name}", lambda each: each.remove(name.pack, **part), name, Rank.NOW)
+            self._say(f"Removed {entry.title} from {name.pack}.")
 
     async def export(self, pack: Pack) -> None:
         lead = f"One file of about {format_size(pack.state_bytes + 4 * pack.tokens)}, with its text and its states."
@@ -178,6 +211,11 @@ class PackWork:
         try:
             result = await self._scheduler.run(task)
         except Exception:
+            if task.stopped:  # Following its files would start the same work again.
+                self._due.discard(name.pack)
+                for other, its in list(self._names.items()):
+                    if other.rank is Rank.IDLE and other is not task and its.pack and its.pack == name.pack:
+                        self._scheduler.stop(other)
             await self._panel.reload()
             raise
         finally:

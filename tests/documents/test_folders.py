@@ -13,20 +13,19 @@ def listed(tmp_path, write):
     def names(*paths, within=""):
         for path in paths:
             write(path, "Text.")
-        return [path.relative_to(tmp_path).as_posix() for path in folders.listing(tmp_path / within).files]
+        return sorted(Path(path).relative_to(tmp_path).as_posix() for path in folders.listing(tmp_path / within).files)
 
     return names
 
 
-def test_documents_are_listed_and_other_files_are_counted(listed, tmp_path, events):
+def test_documents_are_listed_and_other_files_are_counted(listed, tmp_path):
     found = listed("b/Makefile", "A.PDF", "old.doc", "photo.jpg", ".hidden.txt", ".git/a.txt", "~$lock.docx")
     assert found == ["A.PDF", "b/Makefile", "old.doc"]
-    folders.announce(folders.listing(tmp_path), tmp_path, Reporter(events))
-    assert "1 other file(s)" in events.notices and ".jpg" in events.notices
+    assert folders.listing(tmp_path).others == [str(tmp_path / "photo.jpg")]
 
 
 def test_nested_gitignores_overrule_outer_ones(listed, write):
-    write(".gitignore", "\ufeff*.log\r\n/top.txt\r\nbuild/\r\n!build/keep.txt\r\n!\r\n")
+    write(".gitignore", "\ufeff*.log\r\n/top.txt\r\nbuild/\r\n!build/keep.txt\r\n[z\r\n")
     write("sub/.gitignore", "!keep.log\nlocal.txt\n")
     names = ["a.log", "top.txt", "local.txt", "build/keep.txt", "sub/keep.log", "sub/top.txt", "sub/local.txt"]
     assert listed(*names) == ["local.txt", "sub/keep.log", "sub/top.txt"]
@@ -47,11 +46,30 @@ def test_an_ignored_folder_is_read_when_it_is_named(listed, write, pattern):
     assert listed("private/a.txt", within="private") == ["private/a.txt"]
 
 
-def test_links_lead_in_no_circles_and_not_upwards(listed, write, tmp_path):
+def test_links_lead_in_no_circles_and_not_out(listed, write, tmp_path):
     write("notes/z/a.txt", "Text.")
     for name, target in {"z/loop": "..", "alias": "z", "up": "..", "self": "self", "out": "../far/away"}.items():
         (tmp_path / "notes" / name).symlink_to(target)
-    assert listed("beside.txt", "far/away/b.txt", within="notes") == ["notes/out/b.txt", "notes/z/a.txt"]
+    assert listed("beside.txt", "far/away/b.txt", within="notes") == ["notes/z/a.txt"]
+    assert [Path(path).name for path in folders.listing(tmp_path / "notes").links] == ["out", "up"]
+
+
+def test_gits_exclude_files_count_in_a_repository(listed, write, tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    write("user/.config/git/ignore", "*.log")
+    write("docs/repo/.git/info/exclude", "mine.pdf")
+    names = ["docs/a.log", "docs/repo/b.log", "docs/repo/c.md", "docs/repo/in/mine.pdf"]
+    assert listed(*names, within="docs") == ["docs/a.log", "docs/repo/c.md"]
+    assert folders.listing(tmp_path / "docs/repo/in").ignored == [str(tmp_path / "docs/repo/in/mine.pdf")]
+
+
+def test_a_name_that_is_not_utf8_is_listed_beside_a_gitignore(listed, write):
+    write(".gitignore", "*.log")
+    assert listed(os.fsdecode(b"caf\xe9.txt"), "a.log") == ["caf\\udce9.txt"]
+
+
+def test_a_home_in_the_folder_is_no_document(listed):
+    assert listed("a.txt", "data/packs.sqlite", "data/chats/1.json") == ["a.txt"]
 
 
 def test_a_pipe_or_a_device_hangs_nothing(listed, tmp_path):
@@ -63,20 +81,18 @@ def test_a_pipe_or_a_device_hangs_nothing(listed, tmp_path):
     assert "device" in files.attempt(tmp_path / "device.txt", Reporter()).reason
 
 
-def test_an_icloud_stub_stands_for_its_file(listed, tmp_path, events):
+def test_an_icloud_stub_stands_for_its_file(listed, tmp_path):
     assert listed(".report.pdf.icloud", "a.txt") == ["a.txt"]
-    listing = folders.listing(tmp_path)
-    folders.announce(listing, tmp_path, Reporter(events))
-    assert listing.placeholders == [tmp_path / "report.pdf"] and "only in the cloud" in events.notices
+    assert folders.listing(tmp_path).placeholders == [str(tmp_path / "report.pdf")]
     assert folders.is_placeholder(tmp_path / "report.pdf") and not folders.is_placeholder(tmp_path / "gone.pdf")
 
 
 @pytest.mark.parametrize("mark", [{"st_flags": 0x40000000}, {"st_file_attributes": 0x400000}])
 def test_a_file_that_is_only_in_the_cloud_is_never_opened(write, tmp_path, monkeypatch, mark):
-    path, real_stat = write("a.txt", "Text."), Path.stat
+    path, real_stat = write("a.txt", "Text."), os.stat
     status = SimpleNamespace(st_mode=path.stat().st_mode, **mark)
-    monkeypatch.setattr(Path, "stat", lambda self, **options: status if self == path else real_stat(self, **options))
-    assert folders.listing(tmp_path).placeholders == [path]
+    monkeypatch.setattr(os, "stat", lambda at, **options: status if str(at) == str(path) else real_stat(at, **options))
+    assert folders.listing(tmp_path).placeholders == [str(path)]
     assert "only in the cloud" in files.attempt(path, Reporter()).reason
 
 

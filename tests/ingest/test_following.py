@@ -120,8 +120,7 @@ def test_a_question_never_quotes_a_stale_file(workspace, folder, events):
     times = path.stat()
     path.write_text(NOTE.replace("1987", "1992"))
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
-    workspace.search("lamp")
-    assert "has changed since" in events.notices
+    assert "1992" in workspace.search("lamp")[0].text
     assert "1992" in workspace.ask("When was the lamp replaced?", max_tokens=1).sources[0].text
     path.write_text(f"{NOTE} The wifi password is puffin.")
     assert "puffin" in workspace.ask("What is the wifi password?", max_tokens=1).sources[0].text

@@ -44,7 +44,7 @@ def test_a_folder_is_added_but_for_its_bad_files(workspace, events, write, tmp_p
     (tmp_path / "docs/in/loop").symlink_to(tmp_path / "docs")
     added = workspace.add(tmp_path / "docs", tmp_path / "missing.txt", lazy=True)
     assert (added.packs, added.documents, added.banks_built) == (["docs"], 2, 0)
-    assert [problem.path.rpartition("/")[2] for problem in added.skipped] == ["c.pdf", "empty.txt", "missing.txt"]
+    assert [problem.path.rpartition("/")[2] for problem in added.skipped] == ["c.pdf", "missing.txt"]
     assert ".png" in events.notices
 
 

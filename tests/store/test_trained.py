@@ -1,6 +1,9 @@
 """What was trained takes hours to make again, so no accident may cost it. These use stored packs, and need no torch."""
 
+import errno
 import mmap
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +17,7 @@ CARTRIDGE, ADAPTER = (ROOT / f"tests/fixtures/{name}-1.kpack" for name in ("cart
 
 def trained(home):
     cartridges = [path for path in state_files(home) if state_file.read_header(path).compacted]
-    return {path.name: path.read_bytes() for path in (*cartridges, *home.glob("cache/*.gguf"))}
+    return {path.name: path.read_bytes() for path in (*cartridges, *home.glob("trained/*.gguf"))}
 
 
 def out_of_memory(*_, **__):
@@ -32,7 +35,7 @@ def test_a_cartridge_that_fails_to_load_once_is_kept(workspace, home, events, mo
 
 
 @pytest.mark.parametrize("file", [CARTRIDGE, ADAPTER])
-def test_it_outlasts_an_edit_a_small_budget_and_another_model(workspace, home, tiny_models, file):
+def test_it_outlasts_an_addition_a_small_budget_and_another_model(workspace, home, tiny_models, file):
     workspace.import_pack(file)
     before = trained(home)
     with Workspace(model=tiny_models["llama"]) as other:
@@ -42,7 +45,9 @@ def test_it_outlasts_an_edit_a_small_budget_and_another_model(workspace, home, t
     workspace.configure("disk_budget", "1KB")
     assert trained(home) == before and workspace.disk_use().cache_bytes == sum(map(len, before.values())) > 0
     workspace.configure("disk_budget", None)
-    workspace.add(contents={"gate.txt": b"The gate code is 9000."}, pack="gate")
+    workspace.add(
+        contents={"gate.txt": workspace.show("gate", text=True).files[0].text.encode() + b" It is new."}, pack="gate"
+    )
     assert workspace.show("gate").documents == 1 and trained(home) == before
 
 
@@ -99,3 +104,36 @@ def test_what_an_adapter_has_not_learned_is_read(workspace, note):
     assert seen(QUESTION, careful=True) == alone
     assert seen("Summarise this", packs=["gate"]) > alone + 20
     assert seen("What is the gate code, and what is the cat called?") > alone + 100
+
+
+@pytest.mark.parametrize("file", [CARTRIDGE, ADAPTER])
+def test_it_outlasts_the_cache(workspace, home, file):
+    workspace.import_pack(file)
+    shutil.rmtree(home / "cache")
+    assert workspace.packs()[0].banks_ready == 1 and not workspace.ask(QUESTION, max_tokens=1).exact
+    assert not list(home.rglob("trained/CACHEDIR.TAG"))
+
+
+@pytest.mark.parametrize("across_drives", [False, True])
+def test_it_moves_out_of_an_earlier_cache_and_is_whole_if_that_is_stopped(workspace, home, monkeypatch, across_drives):
+    workspace.import_pack(CARTRIDGE)
+    workspace.import_pack(ADAPTER, pack="other")
+    before, replace, moves = trained(home), Path.replace, []
+    for name in before:
+        (home / "trained" / name).rename(home / "cache" / name)
+    (home / "trained").rmdir()
+
+    def stopped(path, target):
+        if across_drives and path.parent.name == "cache":
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        moves.append(path)
+        if len(moves) == 2:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", stopped)
+    with pytest.raises(KeyboardInterrupt):
+        workspace.packs()
+    assert [pack.banks_ready for pack in workspace.packs()] == [1, 1]
+    assert {path.name: path.read_bytes() for path in (home / "trained").iterdir()} == before
+    assert not any((home / "cache" / name).exists() for name in before)

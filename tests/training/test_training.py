@@ -175,7 +175,7 @@ def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, 
                     workspace.shrink("two", method=method)
                 assert workspace.ask(QUESTION, max_tokens=1).exact
             assert workspace.shrink("two", method=method).banks_built == 2
-        kept = [path for path in (home / "cache").iterdir() if path.suffix in (".state", ".gguf", ".checkpoint")]
+        kept = [path for path in home.glob("*/*") if path.suffix in (".state", ".gguf", ".checkpoint")]
         results.append({path.name: path.read_bytes() for path in kept})
     assert results[0] == results[1] and steps.count("whole") == steps.count("stopped") > 3
 
@@ -224,7 +224,7 @@ def test_an_adapter_answers_without_text_and_shares_no_state(workspace, note, wr
     workspace.add(note, pack="same")
     workspace.ask(QUESTION, packs=["same"], max_tokens=1)
     done = workspace.shrink("note", method="lora")
-    [file] = (home / "cache").glob("*.gguf")
+    [file] = (home / "trained").glob("*.gguf")
     assert (done.method, done.bytes_after) == ("lora", file.stat().st_size) and len(losses(events)) > 5
     answer = workspace.ask(QUESTION, packs=["note"], max_tokens=1)
     assert not answer.exact and answer.sources[0].text == NOTE and answer.usage.prefilled_tokens < len(NOTE)
@@ -242,4 +242,4 @@ def test_an_adapter_answers_without_text_and_shares_no_state(workspace, note, wr
     assert workspace.ask("What is the gate code?", packs=["note"], max_tokens=1).exact
     flip(file, 5000)
     assert "damaged adapter" in workspace.verify().damaged[0].reason
-    assert workspace.shrink("note", undo=True).method == "full" and not list((home / "cache").glob("*.gguf"))
+    assert workspace.shrink("note", undo=True).method == "full" and not list((home / "trained").glob("*.gguf"))

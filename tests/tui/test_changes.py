@@ -62,7 +62,8 @@ async def test_a_pack_that_is_removed_during_an_answer_goes_after_it(stock, note
         await user.presses("ctrl+s")
         await user.sees("900 euros")
         await user.presses("left")
-        await user.sees("is no longer in a pack", "Biscuit")
+        await user.sees("This source was removed")
+        assert "Biscuit" not in user.text("#frame")
 
 
 @journey

@@ -134,3 +134,22 @@ async def test_a_pack_is_exported_imported_and_removed_after_a_confirmation(stoc
         await user.is_told("Imported note")
         await user.sees("[✓] note", "ready")
     assert names() == ["note"] and note.exists()
+
+
+@journey
+async def test_a_new_file_is_followed_and_a_document_and_a_fact_are_removed(write):
+    with Workspace() as workspace:
+        workspace.add(write("docs/rent.txt", "The rent is 900.").parent, text="The dog is Rex.", pack="docs")
+    async with opened() as user:
+        write("docs/ferry.txt", "The ferry leaves at nine.")
+        await user.is_told("1 added")
+        await user.presses("tab")
+        for words, title in (("rent.txt", "rent.txt"), ("rex", "The dog is Rex.")):
+            await user.presses("x")
+            await user.sees("Remove from docs", title)
+            await user.types(words)
+            await user.presses("enter")
+            await user.sees(f"Remove {title}?")
+            await user.presses("y")
+            await user.is_told(f"Removed {title} from docs")
+    assert [file.text for file in Workspace().show("docs", text=True).files] == ["The ferry leaves at nine."]

@@ -42,6 +42,7 @@ COMMANDS = [
     Command("Shrink the pack", "shrink", "", "Smaller states for the highlighted one, or undo that"),
     Command("Rename the pack", "rename", "", "The highlighted one"),
     Command("Remove the pack", "remove", "", "The highlighted one; your files stay"),
+    Command("Remove a document or fact", "remove_part", "", "From the highlighted pack; your file stays"),
     Command("Disk budget", "budget", "", "The most that saved states may take"),
     Command("New states", "state_bits", "", "Store them in 16, 8 or 4 bits"),
     Command("Further banks", "relinking", "", "Read their passages, or relink their states"),
