@@ -205,9 +205,8 @@ class Workspace:
 
         That should `sync` the pack, or have it synced. The result is a context manager, and its `close` ends the watch.
         """
-        if name is not None:
-            [name] = Home(self.home).library.read(lambda stored: stored.select([name]))
-        return Watcher(self.home, name, on_change)
+        names = [] if name is None else Home(self.home).library.read(lambda stored: stored.select([name]))
+        return Watcher(self.home, names[0] if names else None, on_change)
 
     def search(self, query: str, *, packs: Sequence[str] | None = None, k: int = 5) -> list[Hit]:
         """The `k` passages that match best, by keywords and by meaning. Needs no chat model."""

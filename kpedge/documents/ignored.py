@@ -48,11 +48,10 @@ def _empties(outer: Path, folder: Path) -> bool:
 def _walk(folder: Path, **options: Any) -> set[str]:
     import rignore
 
-    found, walk = set(), rignore.walk(folder, read_ignore_files=False, **options)
-    while True:
+    found, walk = set[str](), rignore.walk(folder, read_ignore_files=False, **options)
+    while True:  # The walk goes on after an error.
         try:
-            found.add(os.fspath(next(walk)))
-        except StopIteration:
+            found.update(map(str, walk))
             return found
         except ValueError:
             found.add(_NOT_UTF8)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import PurePath
+from urllib.parse import unquote
 
 _SETTINGS = "json|jsonl|ya?ml|toml|ini|cfg|conf|properties|xml|env|tfvars"
 _PASSWORD = (
@@ -57,7 +58,8 @@ _IN_ADDRESS = re.compile(r"://[^\s/:@]{0,64}:([^\s/@]{4,128})@[\w.-]")
 _BEARER = re.compile(r"bearer ([\w.~+/=-]{20,})")
 # In lower-case text: a label, what parts it from its value, and the value.
 _LABELLED = re.compile(
-    rf"""(?:(?P<password>{_PASSWORD})|{_KEY})(?:\*\*|["'\]]{{0,2}})[ \t]*(?P<sign>=>|:=|[:=：>])(?:\*\*)?[ \t]*"""
+    rf"""(?:(?P<password>{_PASSWORD})|{_KEY})(?:\*\*|["'\]]{{0,2}})[ \t]*"""
+    r"(?:=>|:=|[:=：]|>(?=[^<\n]{1,4000}</))(?:\*\*)?[ \t]*"
     r"""(?:(?P<quote>["'`])(?P<quoted>[^\n]{1,4000}?)(?P=quote)|(?P<bare>[^\s;,<"'`]+)(?P<more>[ \t]+\w)?)"""
 )
 _COLUMN = re.compile(rf"(?:login[ _]?)?(?:{_PASSWORD}|pw|secret access key|api[ _]?key)")
@@ -65,7 +67,7 @@ _SAVED_LOGIN = re.compile(rf"://[^\n]{{0,500}}; {_COLUMN.pattern}: [^\s;]")
 _CELLS = re.compile(r"[,;\t|]")
 _STAND_IN = re.compile(
     r"example|sample|dummy|fake|placeholder|change.?(?:me|it|this)|your|redacted|xxx|\*\*\*|\.\.\.|…|[<{]|^[$%(\[!]\D*$"
-    r"|^(?:my|test)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|test)$|^\W*$|^[\w.]+[(\[]"
+    r"|^(?:my|test)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|test)\d?$|^\W*$|^[\w.]+[(\[]"
     r"|^(?:true|false|yes|no|on|off|null|none|nil|n/a|required|optional|str|string|text|enabled|disabled)$"
 )
 _RANDOM = re.compile(r"(?=(?:\D*\d){2})(?=.*[a-z])(?=.*[a-z0-9+]{12})[\w.~+/=-]{16,}", re.ASCII)
@@ -113,7 +115,8 @@ def _looks_chosen(password: str) -> bool:
 def _has_token(text: str, lower: str) -> bool:
     if any(_is_real(match[0].lower()) for token in _TOKENS for match in token.finditer(text)):
         return True
-    return any(map(_looks_chosen, _IN_ADDRESS.findall(lower))) or any(map(_is_random, _BEARER.findall(lower)))
+    in_addresses = map(unquote, _IN_ADDRESS.findall(lower))
+    return any(map(_looks_chosen, in_addresses)) or any(map(_is_random, _BEARER.findall(lower)))
 
 
 def _is_set_in_code(match: re.Match[str], is_settings: bool) -> bool:

@@ -96,9 +96,9 @@ class Follower:
         What has moved is no longer among those that the survey has as `gone`.
         """
         vanished: dict[tuple[str, str], list[DocumentRow]] = {}
-        for row in survey.gone:
-            if row.record.left_out in ("", LeftOut.REMOVED):
-                vanished.setdefault(_likeness(row.record.path, row.record.checksum), []).append(row)
+        for old in survey.gone:
+            if old.record.left_out in ("", LeftOut.REMOVED):
+                vanished.setdefault(_likeness(old.record.path, old.record.checksum), []).append(old)
         sizes = {stamps.size_of(row.record) for rows in vanished.values() for row in rows}
         same: dict[str, tuple[DocumentRow, Record]] = {}
         for found in (*survey.differing, *survey.beside):
@@ -113,11 +113,11 @@ class Follower:
                 row = rows.pop()
                 self._intake.counts["moved"] += not row.record.left_out
             if row and seen.stamp and (is_removed or seen.checksum == row.record.checksum):
-                now = {"path": found.path, "folder": found.folder, "stamp": seen.stamp, "checksum": seen.checksum}
-                same[found.path] = row, dataclasses.replace(row.record, **now)  # type: ignore[arg-type]
+                placed = dataclasses.replace(row.record, path=found.path, folder=found.folder)
+                same[found.path] = row, dataclasses.replace(placed, stamp=seen.stamp, checksum=seen.checksum)
         changes = [(row, record) for row, record in same.values() if record != row.record]
         if changes:
-            self._intake.try_to(lambda packs: [updates.describe(packs, *change) for change in changes])
+            self._intake.try_to(lambda packs: _describe_all(packs, changes))
         moved = {row.id for row, _ in same.values()}
         # The record of a removed file stays, in case the file comes back.
         survey.gone = [row for row in survey.gone if row.id not in moved and row.record.left_out != LeftOut.REMOVED]
@@ -177,6 +177,11 @@ class Follower:
 def _likeness(path: str, checksum: str) -> tuple[str, str]:
     """The suffix decides how the same bytes are read."""
     return checksum, PurePath(path).suffix.lower()
+
+
+def _describe_all(packs: Packs, changes: Sequence[tuple[DocumentRow, Record]]) -> None:
+    for row, record in changes:
+        updates.describe(packs, row, record)
 
 
 def _text(packs: Packs, document: DocumentRow) -> str:

@@ -106,22 +106,31 @@ def writing(home: Path) -> Iterator[sqlite3.Connection]:
 
 @contextlib.contextmanager
 def writing_in_place(home: Path) -> Iterator[sqlite3.Connection]:
-    """Like `writing`, for a removal on a full disk. Its journal is in memory, so a kill in its commit does damage."""
+    """Like `writing` and then `rewrite`, for a removal on a full disk.
+
+    The work is done on a copy in memory, which ends up no larger than the file. It is written back with no journal on
+    disk, so a kill at that moment does damage.
+    """
     path = home / FILE_NAME
-    with _explained(path), contextlib.closing(_connect(path, journal="MEMORY")) as connection:
-        connection.execute("BEGIN IMMEDIATE")
-        version = _version(connection, path)
-        index.empty(connection)  # Its pages make room for the work.
-        _upgrade(connection, version)
-        yield connection
-        index.rebuild(connection)
-        connection.execute("COMMIT")
+    with _explained(path), contextlib.closing(_connect(path)) as file, contextlib.closing(_connect(":memory:")) as copy:
+        file.execute("PRAGMA journal_mode = MEMORY")
+        file.execute("PRAGMA locking_mode = EXCLUSIVE")  # So that the lock outlasts its transaction.
+        file.executescript("BEGIN EXCLUSIVE; COMMIT")
+        file.backup(copy)
+        _upgrade(copy, _version(copy, path))
+        copy.execute("BEGIN")
+        index.ensure(copy)
+        yield copy
+        index.purge(copy)
+        copy.execute("COMMIT")
+        copy.execute("VACUUM")
+        copy.backup(file)
 
 
-def rewrite(home: Path, *, in_place: bool = False) -> None:
+def rewrite(home: Path) -> None:
     """Writes every page anew. `secure_delete` misses the copies that a row leaves when it moves between pages."""
     path = home / FILE_NAME
-    with _explained(path), contextlib.closing(_connect(path, "MEMORY" if in_place else "")) as connection:
+    with _explained(path), contextlib.closing(_connect(path)) as connection:
         connection.execute("VACUUM")
 
 
@@ -140,16 +149,13 @@ def damaged(path: Path, cause: str) -> DamagedError:
     return DamagedError(str(path), f"is damaged ({' '.join(cause.split())}). {way_out}")
 
 
-def _connect(path: Path | str, journal: str = "") -> sqlite3.Connection:
+def _connect(path: Path | str) -> sqlite3.Connection:
     # SQLite's default journal is kept. With a write-ahead log, even reading fails on a full or read-only disk.
     connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
     connection.text_factory = lambda data: data.decode(errors="replace")  # Damage is for the checksums to report.
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA temp_store = MEMORY")
-    if journal:
-        connection.execute(f"PRAGMA journal_mode = {journal}")
-        connection.execute("PRAGMA cache_spill = OFF")  # So that nothing is written before the commit.
     return connection
 
 

@@ -37,18 +37,14 @@ def is_cause_of(error: sqlite3.DatabaseError) -> bool:
 
 
 def rebuild(connection: sqlite3.Connection) -> None:
-    empty(connection)
-    for (bank,) in connection.execute("SELECT id FROM banks").fetchall():
-        add(connection, bank)
-
-
-def empty(connection: sqlite3.Connection) -> None:
     outdated = "SELECT name FROM sqlite_master WHERE name GLOB 'keywords[0-9]*' AND sql LIKE 'CREATE VIRTUAL%'"
     for (name,) in connection.execute(outdated).fetchall():
         connection.execute(f'DROP TABLE "{name}"')
     connection.execute(
         f"""CREATE VIRTUAL TABLE {_TABLE} USING fts5(title, body, tokenize = "ascii tokenchars '{terms.START}'")"""
     )
+    for (bank,) in connection.execute("SELECT id FROM banks").fetchall():
+        add(connection, bank)
 
 
 def title(path: str, heading: str) -> str:

@@ -60,7 +60,8 @@ class HomeStore:
         except StorageError:
             if not self._for_removal:
                 raise
-            database.rewrite(self._home, in_place=True)
+            with database.writing_in_place(self._home):
+                pass
 
     def _write(self, work: Callable[[Packs], Result]) -> Result:
         with contextlib.suppress(database.DamagedIndexError), database.writing(self._home) as connection:

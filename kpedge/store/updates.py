@@ -162,9 +162,10 @@ def remove(packs: Packs, name: str) -> None:
 def _loses_text(old: Sequence[Bank | None], new: Sequence[Bank]) -> bool:
     """False if the new banks only add to the old, or put them in another order."""
     whole = "".join(join(bank.passages) for bank in new)
-    kept = {passage.text for bank in new for passage in bank.passages}
+    kept = {part for bank in new for passage in bank.passages for part in (passage.heading, passage.text)}
     for bank in old:
-        if not bank or any(passage.text not in kept and passage.text not in whole for passage in bank.passages):
+        parts = {part for passage in bank.passages for part in (passage.heading, passage.text)} if bank else None
+        if parts is None or any(part not in whole for part in parts - kept):
             return True
     return False
 
