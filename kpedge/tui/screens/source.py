@@ -67,7 +67,8 @@ class SourceView(Dialog[None]):
             opened = await in_thread(lambda: desktop.open_file(source.path))
             name = PurePath(source.path).name
             what = f"the folder of {name}" if opened.is_dir() else name
-            wording.say(self.app, f"Opened {what}. The passage is at {source.location}.")
+            where = "" if source.location == "removed" else f" The passage is at {source.location}."
+            wording.say(self.app, f"Opened {what}.{where}")
 
     @work(exclusive=True, group="surround")
     async def _surround(self, source: Source) -> None:
@@ -76,7 +77,7 @@ class SourceView(Dialog[None]):
             same = [number for number, each in enumerate(passages) if each.text == source.text]
             if not same:
                 cause = "has changed since this answer" if passages else "is no longer in a pack"
-                self._show("", source, f"The document {cause}. This is the passage that the model saw.")
+                self._show("", source, f"The document {cause}.")
                 return
             at = min(same, key=lambda number: passages[number].location != source.location)
             start, end = max(at - _AROUND, 0), at + 1 + _AROUND
