@@ -10,7 +10,7 @@ from kpedge.errors import DamagedError, KpedgeError, StorageError
 from kpedge.store import index
 
 FILE_NAME = "packs.sqlite"
-VERSION = 3
+VERSION = 4
 
 _FORMAT_1 = (
     "CREATE TABLE packs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, bank_tokens INTEGER NOT NULL)",
@@ -49,8 +49,24 @@ _FORMAT_3 = (
         held_out INTEGER NOT NULL, question TEXT NOT NULL, answer TEXT NOT NULL)""",
     "CREATE INDEX studies_by_bank ON studies (bank)",
 )
+_FORMAT_4 = (
+    "ALTER TABLE documents ADD COLUMN named INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN screened INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN left_out TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE documents ADD COLUMN adapter TEXT NOT NULL DEFAULT ''",
+    "UPDATE documents SET named = 1, screened = 1 WHERE folder IS NULL OR kind = 'facts'",
+    """CREATE TABLE removed_facts (document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+        digest TEXT NOT NULL, PRIMARY KEY (document, digest)) WITHOUT ROWID""",
+    """CREATE TABLE arrivals (pack TEXT NOT NULL, path TEXT NOT NULL, lazy INTEGER NOT NULL, facts INTEGER NOT NULL,
+        PRIMARY KEY (pack, path)) WITHOUT ROWID""",
+    """CREATE TABLE erasures (id INTEGER PRIMARY KEY AUTOINCREMENT, pack INTEGER, path TEXT NOT NULL,
+        digest TEXT NOT NULL)""",
+    # Under the older formats, removed text left traces.
+    "INSERT INTO erasures (path, digest) SELECT '', '' FROM packs LIMIT 1",
+)
 # A new file takes every step, so that it is the same as one that was upgraded.
-_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
+_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4)
 _WAIT_SECONDS = 120
 
 
@@ -86,6 +102,36 @@ def writing(home: Path) -> Iterator[sqlite3.Connection]:
         index.ensure(connection)
         yield connection
         connection.execute("COMMIT")
+
+
+@contextlib.contextmanager
+def writing_in_place(home: Path) -> Iterator[sqlite3.Connection]:
+    """Like `writing` and then `rewrite`, for a removal on a full disk.
+
+    The work is done on a copy in memory, which ends up no larger than the file. It is written back with no journal on
+    disk, so a kill at that moment does damage.
+    """
+    path = home / FILE_NAME
+    with _explained(path), contextlib.closing(_connect(path)) as file, contextlib.closing(_connect(":memory:")) as copy:
+        file.execute("PRAGMA journal_mode = MEMORY")
+        file.execute("PRAGMA locking_mode = EXCLUSIVE")  # So that the lock outlasts its transaction.
+        file.executescript("BEGIN EXCLUSIVE; COMMIT")
+        file.backup(copy)
+        _upgrade(copy, _version(copy, path))
+        copy.execute("BEGIN")
+        index.ensure(copy)
+        yield copy
+        index.purge(copy)
+        copy.execute("COMMIT")
+        copy.execute("VACUUM")
+        copy.backup(file)
+
+
+def rewrite(home: Path) -> None:
+    """Writes every page anew. `secure_delete` misses the copies that a row leaves when it moves between pages."""
+    path = home / FILE_NAME
+    with _explained(path), contextlib.closing(_connect(path)) as connection:
+        connection.execute("VACUUM")
 
 
 def in_memory(image: bytes | None = None) -> sqlite3.Connection:
