@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from kpedge.errors import Remedy
+
 Verdict = Literal["supported", "unverified", "contradicted"]
 
 
@@ -114,6 +116,7 @@ class Problem:
 
     path: str
     reason: str
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from kpedge.answer.phrases import Lean, Need
 from kpedge.answer.scope import Scope
 from kpedge.answer.understand import Intent, Lookup, Overview, SmallTalk
+from kpedge.errors import Remedy
 from kpedge.ingest.backlog import Backlog
 from kpedge.runtime.runtime import Runtime
 from kpedge.search import ranking, router
@@ -34,7 +35,8 @@ class AllBanks:
 class NotFound:
     """Nothing to answer from. Without a passage, the model would only invent."""
 
-    advice: str
+    cause: str
+    remedy: Remedy | None = None
 
 
 # None if the model is to answer alone.
@@ -73,7 +75,7 @@ def _whole(documents: Sequence[DocumentRow], scope: Scope) -> Evidence:
         return [(row, packs.bank(row)) for row in rows.values()]
 
     if not documents:
-        return NotFound("Say which document: by its name, with --pack, or as a PATH.")
+        return NotFound("Say which document.", Remedy.NAME_DOCUMENT)
     banks = scope.store.read(banks_of)
     if len(banks) == 1 and not banks[0][0].form.adapter:
         return Route(*banks[0], documents=list(documents))
@@ -86,8 +88,7 @@ def _look_up(lookup: Lookup, text: str, scope: Scope, runtime: Runtime) -> Evide
     if lookup.need is not Need.ALWAYS:
         runtime.reporter.notice("This needs no document, it seems, so the model answers alone.")
         return None
-    advice = "No passage matches the question. Try other words, name a file, or use --no-packs."
-    return _only_document(text, scope, runtime) or NotFound(advice)
+    return _only_document(text, scope, runtime) or NotFound("No passage matches the question.", Remedy.OTHER_WORDS)
 
 
 def _by_keywords(lookup: Lookup, scope: Scope) -> Route | None:

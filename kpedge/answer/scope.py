@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from kpedge import storage
 from kpedge.answer.question import Question
 from kpedge.documents import files
-from kpedge.errors import Cancelled, DocumentError, KpedgeError
+from kpedge.errors import Cancelled, DocumentError, KpedgeError, Remedy, without_advice
 from kpedge.ingest import erasure, stamps
 from kpedge.ingest.catch_up import CatchUp
 from kpedge.ingest.follower import Follower
@@ -117,9 +117,7 @@ def open_scope(question: Question, home: Home, runtime: Runtime, *, read_only: b
         return
     scope = of_packs(question.packs, home, runtime, read_only=read_only)
     if not scope.names and question.packs is None:
-        runtime.reporter.notice(
-            "There are no packs yet, so this answer has no source. Name a file, or `kpedge add` one."
-        )
+        runtime.reporter.notice("There are no packs yet, so this answer has no source.", Remedy.ADD_FILE)
     yield scope
 
 
@@ -150,7 +148,8 @@ def _of_files(paths: Sequence[PathLike], home: Home, runtime: Runtime, *, save: 
             follower.add(path, Placing(loose.PACK))
             if intake.skipped[skipped:] and len(intake.stored) == stored:
                 follower.finish()
-                raise DocumentError(intake.skipped[skipped].path, intake.skipped[skipped].reason)
+                first = intake.skipped[skipped]
+                raise DocumentError(first.path, without_advice(first.reason, first.remedy), first.remedy)
         follower.finish()
         for problem in intake.skipped:
             runtime.reporter.notice(f"Skipped: {problem.path} {problem.reason}")

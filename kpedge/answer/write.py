@@ -25,7 +25,7 @@ def write(
     """Yields the answer in pieces."""
     if isinstance(plan, NotFound):
         yield from _show(NOT_FOUND, runtime)
-        runtime.reporter.notice(plan.advice)
+        runtime.reporter.notice(plan.cause, plan.remedy)
         return Declined(intent.thread)
     notes = None
     if isinstance(plan, SummaryPlan):

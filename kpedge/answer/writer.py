@@ -14,7 +14,7 @@ from kpedge.claims.judging import Step, Written
 from kpedge.engine.decoding import Text, TextDecoder
 from kpedge.engine.generation import Token, generate
 from kpedge.engine.tail import common_length
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, Remedy
 from kpedge.results import Usage
 from kpedge.runtime.prompt import Exchange
 from kpedge.runtime.runtime import Runtime
@@ -159,7 +159,7 @@ class Writer:
         if limit < self.question.limit:
             reporter.notice("The answer stops here: the model's context is full. A shorter question leaves more.")
         else:
-            reporter.notice(f"The answer stops at the limit of {limit:,} tokens. --max-tokens raises it.")
+            reporter.notice(f"The answer stops at the limit of {limit:,} tokens.", Remedy.MORE_TOKENS)
 
 
 def write_whole(question: Question, plan: Plan, cache: Cache, runtime: Runtime) -> Draft:

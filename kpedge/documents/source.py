@@ -7,7 +7,7 @@ from typing import IO, Literal
 from kpedge.documents import encoding
 from kpedge.documents.document import normalize
 from kpedge.documents.scans import Scans
-from kpedge.errors import DocumentError
+from kpedge.errors import DocumentError, Remedy
 from kpedge.events import Reporter
 
 # Less work than this is over before a progress bar could be seen.
@@ -27,8 +27,8 @@ class Source:
     def file_name(self) -> str:
         return self.name.replace("\\", "/").rpartition("/")[2]
 
-    def refusal(self, reason: str) -> DocumentError:
-        return DocumentError(self.name, reason)
+    def refusal(self, reason: str, remedy: Remedy | None = None) -> DocumentError:
+        return DocumentError(self.name, reason, remedy)
 
     def notice(self, remark: str) -> None:
         self.reporter.notice(f"{self.name} {remark}")

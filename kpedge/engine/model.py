@@ -13,7 +13,7 @@ from kpedge.engine import backend, offload
 from kpedge.engine.header import Header
 from kpedge.engine.template import ChatTemplate
 from kpedge.engine.vocabulary import Vocabulary
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, Remedy
 
 _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
 
@@ -45,8 +45,8 @@ class Model:
         if not self.handle:
             self._thread.shutdown()
             raise KpedgeError(
-                f"llama.cpp cannot load {path} ({backend.take_error()}). If the file is damaged, get it again; "
-                "otherwise choose another model from `kpedge model list`."
+                f"llama.cpp cannot load {path} ({backend.take_error()}). If the file is damaged, get it again.",
+                Remedy.CHOOSE_MODEL,
             )
         self.is_split = backend.has_gpu() and self.gpu_layers < self.layers
         self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
@@ -108,13 +108,12 @@ class Model:
         source = llama_cpp.llama_model_chat_template(self.handle, None)
         if not source and self.is_embedder:
             raise KpedgeError(
-                f"{self.path.name} is an embedding model, which is for search and cannot chat. Choose a chat model "
-                "from `kpedge model list`."
+                f"{self.path.name} is an embedding model, which is for search and cannot chat.", Remedy.CHOOSE_MODEL
             )
         if not source:
             raise KpedgeError(
-                f"{self.path.name} has no chat template, so it is not a chat model. Choose its instruction-tuned "
-                "version, or a model from `kpedge model list`."
+                f"{self.path.name} has no chat template, so it is not a chat model. Get its instruct version.",
+                Remedy.CHOOSE_MODEL,
             )
         return ChatTemplate(source.decode(errors="replace"), self.vocabulary)
 

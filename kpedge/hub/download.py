@@ -20,7 +20,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineMod
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from kpedge import storage
-from kpedge.errors import KpedgeError, RefusedError
+from kpedge.errors import KpedgeError, RefusedError, Remedy
 from kpedge.events import Reporter
 
 _TIMEOUT = httpx2.Timeout(
@@ -71,16 +71,16 @@ class Repository:
 
     @contextlib.contextmanager
     def _requests(self) -> Iterator[None]:
-        offline = "give --model the path of a GGUF file" if self.holds_model else "import a copy of the file"
-        other = "; or choose another from `kpedge model list`" if self.holds_model else ""
+        or_else, remedy = ("", Remedy.LOCAL_MODEL) if self.holds_model else (" Or import a copy of the file.", None)
+        other = Remedy.CHOOSE_MODEL if self.holds_model else None
         try:
             if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
                 raise OfflineModeIsEnabled
             yield
         except OfflineModeIsEnabled:
             raise KpedgeError(
-                f"{self.name} is not on disk, and HF_HUB_OFFLINE forbids downloading it. Unset that variable, or "
-                f"{offline}."
+                f"{self.name} is not on disk, and HF_HUB_OFFLINE forbids downloading it. Unset that variable.{or_else}",
+                remedy,
             ) from None
         except HFValidationError as error:
             raise KpedgeError(f"'{self.name}' is not the name of a repository. Write hf:OWNER/REPO[/FILE].") from error
@@ -89,7 +89,8 @@ class Repository:
             if status in (401, 403, 404, 451):
                 raise RefusedError(
                     f"The hub refused {self.name} (HTTP {status}). Check the name, and set HF_TOKEN if it is "
-                    f"gated or private{other}."
+                    "gated or private.",
+                    other,
                 ) from error
             if status in _BUSY:
                 raise KpedgeError(
@@ -99,7 +100,8 @@ class Repository:
             cause = f"HTTP {status}" if status else str(error) or type(error).__name__
             raise KpedgeError(
                 f"Could not download {self.name} ({cause}). Check the connection and run this again: it continues "
-                f"where it stopped. Offline, {offline}."
+                f"where it stopped.{or_else}",
+                remedy,
             ) from error
 
 

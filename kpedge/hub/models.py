@@ -11,7 +11,7 @@ import xxhash
 from kpedge import storage
 from kpedge.engine import machine
 from kpedge.engine.model import parts
-from kpedge.errors import KpedgeError, RefusedError
+from kpedge.errors import KpedgeError, RefusedError, Remedy
 from kpedge.events import Reporter
 from kpedge.hub import catalog, elsewhere
 from kpedge.hub.file_names import is_inside, is_model_file, preferred_gguf
@@ -61,7 +61,7 @@ class Models:
         if name.startswith(elsewhere.PREFIXES):
             if found := next((each for each in elsewhere.everything() if each.name in (name, f"{name}:latest")), None):
                 return found
-            raise KpedgeError(f"{name} is not on this machine. Choose a model from `kpedge model list`.")
+            raise KpedgeError(f"{name} is not on this machine.", Remedy.CHOOSE_MODEL)
         path = storage.expand(name).absolute()
         if os.path.isfile(path / "config.json"):  # noqa: PTH113 (it never raises)
             return SafetensorsFolder(str(path), path.resolve(), self._own)
@@ -112,7 +112,7 @@ class Models:
             reporter.notice(f"The hub refused {best.name}, so kpedge is getting {source.name} instead.")
             self.obtain(source, reporter)
         if source.name != best.name:
-            reporter.notice(f"{self._hint(source.name)}. Choose with `kpedge model use NAME`.")
+            reporter.notice(f"{self._hint(source.name)}.", Remedy.USE_MODEL)
         return source
 
     def embedder(self, name: str) -> CatalogEmbedder:
@@ -156,14 +156,14 @@ class Models:
                     source.fetch(reporter)
         if path := source.on_disk():
             return path
-        raise KpedgeError(f"The model {source.name} is not on disk. Check the path, or see `kpedge model list`.")
+        raise KpedgeError(f"The model {source.name} is not on disk. Check the path.", Remedy.CHOOSE_MODEL)
 
     def remove(self, source: Source) -> None:
         folder, path = source.own_folder(), source.on_disk()
         if path and not (folder and path.is_relative_to(folder)):
             raise KpedgeError(f"{path} is your own file, which kpedge leaves alone. Delete it yourself if you mean to.")
         if not (folder and folder.exists()):
-            raise KpedgeError(f"{source.name} is not on disk. `kpedge model list` shows what is.")
+            raise KpedgeError(f"{source.name} is not on disk.", Remedy.CHOOSE_MODEL)
         with storage.locked(self._own, _lock_name(folder)), storage.writing_to(folder):
             source.remove()
 

@@ -11,7 +11,7 @@ import xxhash
 
 from kpedge import storage
 from kpedge.engine.model import parts
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, Remedy
 from kpedge.events import Reporter
 from kpedge.hub.catalog import EmbedderEntry, Entry, Role
 from kpedge.hub.file_names import is_inside, preferred_gguf, weight_files
@@ -56,7 +56,7 @@ class GgufFile(Source):
         return self.path if self.path.is_file() else None
 
     def fetch(self, reporter: Reporter) -> None:
-        raise KpedgeError(f"The model {self.path} does not exist. Check the path, or see `kpedge model list`.")
+        raise KpedgeError(f"The model {self.path} does not exist. Check the path.", Remedy.CHOOSE_MODEL)
 
     def own_folder(self) -> None:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kpedge import storage
 from kpedge.documents import files
-from kpedge.errors import Cancelled, KpedgeError, StorageError
+from kpedge.errors import Cancelled, KpedgeError, Remedy, StorageError
 from kpedge.ingest import build, erasure, omissions, relocation, stamps
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import FACTS, Content, Intake, PathLike, Placing, name_after
@@ -156,7 +156,7 @@ def _tell_skipped(intake: Intake) -> list[Problem]:
     skipped = list(dict.fromkeys(intake.skipped))
     if skipped:
         names = omissions.names([problem.path for problem in skipped])
-        intake.reporter.notice(f"Cannot read {len(skipped):,} file(s): {names}; going on.")
+        intake.reporter.notice(f"Cannot read {len(skipped):,} file(s): {names}; going on.", Remedy.WAIT)
     return skipped
 
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterable, Sequence
 
-from kpedge.errors import StorageError
+from kpedge.errors import Remedy, StorageError
 from kpedge.ingest.backlog import Backlog
 from kpedge.ingest.intake import Intake
 from kpedge.runtime.prefix_cache import ReplacedBank
@@ -73,7 +73,8 @@ def build(home: Home, runtime: Runtime, wanted: Sequence[BankRow], title: str) -
                     states.forget(home.cache, unused)  # It was removed while it was being read.
     except OverBudgetError as error:
         runtime.reporter.notice(
-            f"{len(missing) - built:,} bank(s) of {title} will be read when they are asked about. {error}"
+            f"{len(missing) - built:,} bank(s) of {title} will be read when they are asked about. {error.cause}",
+            error.remedy,
         )
     except StorageError as error:
         raise StorageError(f"{error} The text and the finished states are stored: `add` will continue.") from error
@@ -105,8 +106,8 @@ def _fits(home: Home, runtime: Runtime, name: str, choose: Choice) -> bool:
             saved.require_room(first.key, runtime.llm.model.state_bytes(first.tokens), ())
         runtime.reporter.notice(
             f"The states of {name} would take {format_size(size)}, and the disk budget has room for "
-            f"{format_size(max(room, 0))}. So a bank is read when it is asked about. To read them all now, raise "
-            "it with `kpedge config disk_budget SIZE`."
+            f"{format_size(max(room, 0))}. So a bank is read when it is asked about. With more room, all are read now.",
+            Remedy.RAISE_BUDGET,
         )
     return size <= room
 
@@ -127,7 +128,8 @@ def _announce(home: Home, runtime: Runtime, passages: int, embedding_seconds: fl
     if steps:
         runtime.reporter.notice(
             f"The text can be searched now. Still to do: {', then '.join(steps)}. It is safe to stop, and "
-            "`kpedge sync` continues."
+            "`kpedge sync` continues.",
+            Remedy.WAIT,
         )
 
 

@@ -134,7 +134,7 @@ class Intake:
             name = unicodedata.normalize("NFC", files.printable(name))
             document = files.attempt_content(name, content, self.reporter, placing.password)
         if isinstance(document, DocumentError):
-            self.skipped.append(Problem(document.path, document.reason))
+            self.skipped.append(Problem(document.path, document.reason, document.remedy))
         else:
             self.add_document(document, placing)
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from kpedge.engine import backend
-from kpedge.errors import FileError, KpedgeError, StateError
+from kpedge.errors import FileError, KpedgeError, Remedy, StateError
 from kpedge.ingest import erasure, stamps
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import Intake
@@ -71,8 +71,7 @@ def export(
     bare = sum(f"state.{at}" not in parts and not (adapter and row.form == form) for at, (row, _) in enumerate(banks))
     if origin and bare:
         runtime.reporter.notice(
-            f"{bare:,} of {len(banks):,} banks have no state for this model, and go as text alone. To "
-            "include them, `kpedge add` their files without --lazy, and export again."
+            f"{bare:,} of {len(banks):,} banks have no state for this model, and go as text alone.", Remedy.READ_PACK
         )
     return Exported(name, str(target), len(documents), len(banks), count, target.stat().st_size)
 
@@ -84,7 +83,7 @@ def _warn_if_behind(home: Home, runtime: Runtime, name: str) -> None:
             runtime.reporter.notice(f"Left out: {record.path} has changed, and cannot be read.")
     if behind := sum(not record.stale and stamps.is_behind(record) for record in records):
         runtime.reporter.notice(
-            f"{behind:,} file(s) have changed since they were stored. For their new text, `kpedge sync` first."
+            f"{behind:,} file(s) have changed since they were stored, and go with their old text.", Remedy.SYNC
         )
 
 

@@ -12,7 +12,7 @@ import xxhash
 
 from kpedge import storage
 from kpedge.documents import passages
-from kpedge.errors import KpedgeError, StateError, StorageError
+from kpedge.errors import KpedgeError, Remedy, StateError, StorageError
 from kpedge.hub import packs as hub
 from kpedge.ingest import build
 from kpedge.kpack import layout
@@ -91,7 +91,7 @@ def _free_name(home: Home, name: str) -> str:
 
 def _require_free(packs: Packs, name: str) -> str:
     if name in packs.names():
-        raise KpedgeError(f"There is already a pack '{name}'. Give another name with --pack, or remove that pack.")
+        raise KpedgeError(f"There is already a pack '{name}'.", Remedy.OTHER_NAME)
     return name
 
 
@@ -207,7 +207,9 @@ def _save_states(home: Home, runtime: Runtime, states: _Sound) -> int:
             runtime.states(home.cache).save(key, tokens, packing.unpack(stored), states, stored)
         except StorageError as error:
             advance(total)
-            runtime.reporter.notice(f"{len(states) - taken:,} of {len(states):,} states were left out. {error}")
+            runtime.reporter.notice(
+                f"{len(states) - taken:,} of {len(states):,} states were left out. {error.cause}", error.remedy
+            )
             return taken
         advance(stored.size)
     return len(states)

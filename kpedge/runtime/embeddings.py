@@ -55,7 +55,7 @@ class Embeddings:
         except KpedgeError as error:
             self._reporter.notice(
                 f"Search goes by keywords alone, since there is no embedding model: {str(error).partition('. ')[0]}. "
-                "`kpedge sync` tries again, and `kpedge config embedding_model off` does without."
+                "The next sync tries again, and `kpedge config embedding_model off` does without."
             )
             return None
         return source.name

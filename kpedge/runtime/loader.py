@@ -40,7 +40,7 @@ class Loader:
         try:
             return self.source()
         except KpedgeError as error:
-            self._reporter.notice(str(error))
+            self._reporter.notice(error.cause, error.remedy)
             return None
 
     def origin_if_on_disk(self) -> Origin | None:

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Collection, Sequence
 
 from kpedge.engine.tail import common_length
-from kpedge.errors import Cancelled, KpedgeError, StateError, StorageError
+from kpedge.errors import Cancelled, KpedgeError, Remedy, StateError, StorageError
 from kpedge.events import Reporter
 from kpedge.kv import state
 from kpedge.kv.state import State
@@ -89,7 +89,7 @@ class Reader:
             self.context.restore(saved)
 
     def announce_rebuild(self, title: str, cause: StateError) -> None:
-        self._reporter.notice(f"Rebuilding the saved state of {title} from its text: {cause}.")
+        self._reporter.notice(f"Rebuilding the saved state of {title} from its text: {cause}.", Remedy.WAIT)
 
     def build(self, prefix: Sequence[int], advance: Callable[[int], None]) -> None:
         """Reads one of several banks, and keeps the template's opening from the one before."""
@@ -148,15 +148,16 @@ class Reader:
         try:
             self.save(bank, prefix)
         except StorageError as error:
-            self._reporter.notice(f"The state of {title} was not saved, so the next question will be slower. {error}")
+            self._reporter.notice(
+                f"The state of {title} was not saved, so the next question will be slower. {error.cause}", error.remedy
+            )
 
     def take_state(self) -> State:
         try:
             return self.context.save()
         except StateError as error:
             raise KpedgeError(
-                f"kpedge cannot save the state of {self.context.model.path.name}: {error}. Choose a model from "
-                "`kpedge model list`."
+                f"kpedge cannot save the state of {self.context.model.path.name}: {error}.", Remedy.CHOOSE_MODEL
             ) from error
 
     def _begun(self, prefix: Sequence[int]) -> UnfinishedBank | None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import xxhash
 
 from kpedge.engine.model import Model
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, Remedy
 from kpedge.shrink import training
 from kpedge.store import adapters
 from kpedge.store.forms import MAX_RATIO, Form
@@ -32,7 +32,7 @@ def form_after(old: Form, method: str, ratio: float | None, rows: Sequence[BankR
     if method not in ("quantize", "lora", *_USUAL_RATIO):
         raise KpedgeError(f"There is no method '{method}'. Use {NAMES}.")
     if (old.adapter and method != "lora") or (old.is_trained and method in ("compact", "lora")):
-        raise KpedgeError(f"The pack is trained ({old.method}), and {method} would discard that. Run --undo first.")
+        raise KpedgeError(f"The pack is trained ({old.method}), and {method} would discard that.", Remedy.UNDO)
     if method == "lora":
         if ratio is not None:
             raise KpedgeError("An adapter has one size, whatever it learns. Leave out --ratio.")
@@ -57,20 +57,21 @@ def form_after(old: Form, method: str, ratio: float | None, rows: Sequence[BankR
     return dataclasses.replace(old, ratio=round(ratio, 2), is_trained=is_trained)
 
 
-def obstacle(model: Model, form: Form, rows: Sequence[BankRow]) -> str | None:
+def obstacle(model: Model, form: Form, rows: Sequence[BankRow]) -> KpedgeError | None:
     """Why that model cannot give these banks the form."""
     trains = form.is_learned
     if (form.is_compacted or trains) and not model.is_plain:
         kind = "recurrent layers" if model.is_recurrent else "a sliding window" if model.window else "latent attention"
-        return (
-            f"{model.path.name} has {kind}, so it cannot {'train' if trains else 'compact'}. "
-            "Use --method quantize, after --undo if the pack is compacted."
+        return KpedgeError(
+            f"{model.path.name} has {kind}, so it cannot {'train' if trains else 'compact'}.", Remedy.QUANTIZE
         )
     if trains and (model.architecture not in training.ARCHITECTURES or model.experts):
         kind = f"{model.architecture}{' with experts' * bool(model.experts)}"
-        return f"Only dense Llama, Granite and Qwen3 models train, and {model.path.name} is {kind}. Use --method compact."
+        return KpedgeError(
+            f"Only dense Llama, Granite and Qwen3 models train, and {model.path.name} is {kind}.", Remedy.COMPACT
+        )
     if (form.is_compacted or trains) and any(row.tokens > MAX_BANK_TOKENS for row in rows):
-        return (
+        return KpedgeError(
             f"A bank of over {MAX_BANK_TOKENS:,} tokens cannot be {'learned' if trains else 'compacted'}. "
             "Lower bank_tokens and add the pack anew, or quantize it."
         )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from kpedge.display import POOR_AGREEMENT
-from kpedge.errors import KpedgeError, StateError
+from kpedge.errors import KpedgeError, Remedy, StateError
 from kpedge.ingest import build
 from kpedge.results import Shrunk
 from kpedge.runtime.runtime import Runtime
@@ -35,7 +35,7 @@ def shrink(home: Home, runtime: Runtime, name: str, method: str | None, ratio: f
     form = methods.form_after(home.library.read(lambda packs: methods.form_of(packs, name)), method, ratio, rows)
     wanted = rows if form.adapter or (form.is_compacted and not wanted) else wanted
     if obstacle := methods.obstacle(runtime.llm.model, form, wanted):
-        raise KpedgeError(obstacle)
+        raise obstacle
     _spare_other_models(home, runtime, name, [row for row in rows if row.form != form])
     before, keep = _bytes(home, runtime, name), {key for row in wanted for key in (row.key, row.key_in(form))}
     spared = _spared(home, runtime, wanted, form)
@@ -60,10 +60,9 @@ def shrink(home: Home, runtime: Runtime, name: str, method: str | None, ratio: f
         ) from error
     advance(sum(work.cost for work in works))
     if agreed and sum(agreed) < POOR_AGREEMENT * len(agreed):
-        way_out = "To try another method, first" if form.adapter else "Try a smaller --ratio, or"
+        other, remedy = (" Another method may do better.", Remedy.UNDO) if form.adapter else ("", Remedy.SHRINK_LESS)
         runtime.reporter.notice(
-            f"Quality has dropped: {len(agreed) - sum(agreed)} of {len(agreed)} answers have changed. "
-            f"{way_out} bring the full states back with --undo."
+            f"Quality has dropped: {len(agreed) - sum(agreed)} of {len(agreed)} answers have changed.{other}", remedy
         )
     return _result(home, runtime, name, made, before + spared, wanted, agreed)
 
@@ -82,7 +81,7 @@ def _spare_other_models(home: Home, runtime: Runtime, name: str, changing: Seque
     keys, origin = {key for row in changing for key in (row.key, row.form.adapter)}, runtime.llm.origin
     if any(file.split(".")[1] not in (origin.digest, origin.model) for file in states.trained_files(home.cache, keys)):
         raise KpedgeError(
-            f"{name} was trained or compacted with another model, and this would discard that. Run --undo first."
+            f"{name} was trained or compacted with another model, and this would discard that.", Remedy.UNDO
         )
 
 
@@ -114,7 +113,8 @@ def _announce(runtime: Runtime, name: str, form: Form, works: Sequence[Work], ro
         if size > room:
             raise KpedgeError(
                 f"{name} would still take about {format_size(size)}, and the disk budget has room for "
-                f"{format_size(room)}. Shrink it further, or raise that with `kpedge config disk_budget SIZE`."
+                f"{format_size(room)}. Shrink it further, or make room.",
+                Remedy.RAISE_BUDGET,
             )
         runtime.reporter.notice(
             f"Shrinking {len(rows):,} bank(s) to about {format_size(size)}, and checking them, takes about "

@@ -8,7 +8,7 @@ import numpy as np
 
 from kpedge.engine import batch, relinking
 from kpedge.engine.batch import Start
-from kpedge.errors import KpedgeError, StateError
+from kpedge.errors import KpedgeError, Remedy, StateError
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.runtime.prompt import Exchange
 from kpedge.shrink import study
@@ -115,5 +115,6 @@ class School:
         if not disagreement < _DISAGREEMENT:
             raise KpedgeError(
                 f"torch and llama.cpp disagree about {llm.model.path.name} (KL {disagreement:.2f}), so "
-                "training would not carry over. Use --method compact, or another file of this model."
+                "training would not carry over. Another file of this model may do.",
+                Remedy.COMPACT,
             )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from kpedge import storage
-from kpedge.errors import StorageError
+from kpedge.errors import Remedy, StorageError
 from kpedge.settings import AUTO, parse_size
 from kpedge.units import format_size
 
@@ -83,8 +83,8 @@ class Cache:
             if self._budget == AUTO:
                 storage.require_space(self.folder, size, "this state")
             raise OverBudgetError(
-                f"The disk budget of {format_size(budget)} has no room for {format_size(size)} more. "
-                "Raise it with `kpedge config disk_budget SIZE`."
+                f"The disk budget of {format_size(budget)} has no room for {format_size(size)} more.",
+                Remedy.RAISE_BUDGET,
             )
         evicted = _oldest({other: file for other, file in files.items() if other not in keep}, budget - kept - size)
         storage.require_space(self.folder, size - sum(files[other].st_size for other in evicted), "this state")

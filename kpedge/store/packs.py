@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from kpedge.documents import passages
 from kpedge.documents.passages import Passage
-from kpedge.errors import DamagedError, KpedgeError, MissingError
+from kpedge.errors import DamagedError, KpedgeError, MissingError, Remedy
 from kpedge.results import Source
 from kpedge.store.banks import Bank
 from kpedge.store.forms import Form
@@ -129,7 +129,7 @@ class Packs:
     def id(self, name: str) -> int:
         if row := self.connection.execute("SELECT id FROM packs WHERE name = ?", (name,)).fetchone():
             return int(row[0])
-        raise MissingError(f"There is no pack '{name}'. `kpedge list` shows them, and `kpedge add PATH` makes one.")
+        raise MissingError(f"There is no pack '{name}'.", Remedy.CHOOSE_PACK)
 
     def select(self, names: Sequence[str] | None) -> list[str]:
         """The names as they are stored; all of them for None."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kpedge.errors import KpedgeError, StateError
+from kpedge.errors import KpedgeError, Remedy, StateError
 from kpedge.events import Reporter
 from kpedge.kv import values
 from kpedge.kv.values import Delta, Vector
@@ -55,7 +55,8 @@ def calibrate(llm: ChatModel, style: Style, reporter: Reporter) -> Fit:
     except StateError as error:
         raise KpedgeError(
             f"Styles do not work with {llm.model.path.name}: kpedge steers a model's state, and {error}. Use "
-            "--system for instructions, or choose a model from `kpedge model list`."
+            "--system for instructions, or another model.",
+            Remedy.CHOOSE_MODEL,
         ) from error
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from kpedge.engine import batch
 from kpedge.engine.batch import Start
 from kpedge.engine.tail import common_length
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, Remedy
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.runtime.steering import Steering
 from kpedge.styles.examples import PromptReader, steered
@@ -61,9 +61,7 @@ class Probes:
         self._context, self._vocabulary = llm.context, llm.model.vocabulary
         prompts = [llm.prompts.encode(_TEXT, question) for question in _FACTS]
         if (needed := max(map(len, prompts)) + _FACT_TOKENS) > llm.model.context_length:
-            raise KpedgeError(
-                f"Styles need a model that can see {needed:,} tokens. Choose one from `kpedge model list`."
-            )
+            raise KpedgeError(f"Styles need a model that can see {needed:,} tokens.", Remedy.CHOOSE_MODEL)
         prefix = min(common_length(prompts[0], prompt) for prompt in prompts)
         bank = reader.read(prompts[0][:prefix])
         self._facts = [Start(bank, prompt[prefix:]) for prompt in prompts]

@@ -14,7 +14,8 @@ from textual.screen import Screen
 
 from kpedge import settings
 from kpedge.display import plain
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, Remedy
+from kpedge.events import Notice
 from kpedge.tui import desktop, wording
 from kpedge.tui.main_screen import MainScreen
 from kpedge.tui.scheduler import Scheduler, in_thread
@@ -36,7 +37,7 @@ class KpedgeApp(App[None]):
     def __init__(self, model: str | None = None) -> None:
         super().__init__()
         self.scheduler = Scheduler(model, self._hear)
-        self._heard: set[str] = set()
+        self._heard: set[Notice] = set()
         # Each frame takes a core from the model.
         self.animation_level = "none"
         for theme in THEMES.values():
@@ -74,9 +75,9 @@ class KpedgeApp(App[None]):
         super().copy_to_clipboard(plain(text))
         in_thread(lambda: desktop.copy(plain(text)))
 
-    def _hear(self, notice: str) -> None:
+    def _hear(self, notice: Notice) -> None:
         """Work that is continued, and lists that are refreshed, say the same again."""
-        if notice not in self._heard and not notice.startswith(wording.OBVIOUS):
+        if notice not in self._heard and notice.remedy is not Remedy.WAIT:  # The activity line shows those.
             self._heard.add(notice)
             self.set_timer(600, functools.partial(self._heard.discard, notice))
-            wording.say(self, wording.reword(notice))
+            wording.say(self, wording.reword(notice.text, notice.remedy))

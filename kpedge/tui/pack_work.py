@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kpedge.display import count
-from kpedge.errors import KpedgeError, MissingError
+from kpedge.errors import KpedgeError, MissingError, Remedy
 from kpedge.results import Added, Imported, Pack, Problem, Synced
 from kpedge.tui import wording
 from kpedge.tui.pack_panel import PackPanel
@@ -72,7 +72,7 @@ class PackWork:
         added: Added = await self._run(
             f"Adding to {pack}", lambda workspace: workspace.add(*paths, pack=name.pack, password=password), name
         )
-        locked = [each for each in added.skipped if wording.LOCKED in each.reason or "password is wrong" in each.reason]
+        locked = [each for each in added.skipped if each.remedy is Remedy.GIVE_PASSWORD]
         if locked and not added.documents:
             lead = "That password is wrong. Try another." if password else "Its password is used once, and not stored."
             if password := await self._ask(Prompt(f"{Path(locked[0].path).name} is locked", lead, secret=True)):
@@ -184,10 +184,9 @@ class PackWork:
         try:
             await self._run(f"Importing {os.path.basename(source)}", work, name)  # noqa: PTH119 (it may be hf:…)
         except KpedgeError as error:
-            taken, advice, _ = str(error).partition(" Give another name with --pack")
-            if not advice:
+            if error.remedy is not Remedy.OTHER_NAME:
                 raise
-            if pack := await self._ask(Prompt("Name the imported pack", taken, "", "Import")):
+            if pack := await self._ask(Prompt("Name the imported pack", error.cause, "", "Import")):
                 await self.import_from(source, pack)
         else:
             self._say(f"Imported {name.pack}.")
@@ -236,7 +235,9 @@ class PackWork:
 
     def _report(self, skipped: Sequence[Problem]) -> None:
         if skipped:
-            lines = [wording.reword(f"• {Path(each.path).name} {each.reason}") for each in skipped[:_LISTED]]
+            lines = [
+                wording.reword(f"• {Path(each.path).name} {each.reason}", each.remedy) for each in skipped[:_LISTED]
+            ]
             more = [f"… and {len(skipped) - _LISTED:,} more."] if skipped[_LISTED:] else []
             self._note("\n".join([f"Skipped {count(len(skipped), 'file')}:", *lines, *more]))
 

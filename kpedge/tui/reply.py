@@ -25,7 +25,9 @@ class Reply:
         self._pieces: asyncio.Queue[str | None] = asyncio.Queue()
         self._begun = asyncio.Event()
         self._thought = ""
-        self._task = Task("Answering", lambda _: list(stream()), listen=self._hear, show=self._show_wait)
+        self._task = Task(
+            "Answering", lambda _: list(stream()), listen=self._hear, show=self._show_wait, question=question.strip()
+        )
         self._result = scheduler.run(self._task)
         self._result.add_done_callback(lambda _: self._end())
 
@@ -40,7 +42,7 @@ class Reply:
 
     def _hear(self, event: Notice | Piece | Thought) -> None:
         if isinstance(event, Notice):
-            self.exchange.add_notice(wording.reword(event.text))
+            self.exchange.add_notice(wording.reword(event.text, event.remedy))
         elif isinstance(event, Thought):
             self._thought = (self._thought + event.text)[-_THOUGHT_CHARACTERS:]
             self._show_wait()

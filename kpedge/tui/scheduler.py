@@ -42,7 +42,7 @@ def in_thread(call: Callable[[], Result]) -> "asyncio.Future[Result]":
 class Scheduler:
     """For the screen's thread. `watchers` are called whenever a task starts, advances or ends."""
 
-    def __init__(self, model: str | None, say: Callable[[str], None]) -> None:
+    def __init__(self, model: str | None, say: Callable[[Notice], None]) -> None:
         self.watchers: list[Callable[[], None]] = []
         self.is_closed = self._closing = False
         self._model, self._say = model, say
@@ -108,7 +108,7 @@ class Scheduler:
     async def _open(self) -> "Workspace":
         def hear(event: Event) -> None:
             if not workspace.queue.hear(event) and isinstance(event, Notice):
-                self._post(self._say, event.text)
+                self._post(self._say, event)
 
         self._loop = asyncio.get_running_loop()
         self._workspace = workspace = await in_thread(lambda: kpedge.Workspace(model=self._model, on_event=hear))
@@ -142,7 +142,7 @@ class Scheduler:
         elif task.listen:
             self._post(task.listen, event)
         elif isinstance(event, Notice):
-            self._post(self._say, event.text)
+            self._post(self._say, event)
 
     def _post(self, call: Callable[..., None], *arguments: object) -> None:
         if not self._closing:

@@ -7,44 +7,38 @@ from typing import Any
 from textual.app import App
 
 from kpedge.display import one_line
-from kpedge.errors import Cancelled, KpedgeError
+from kpedge.errors import Cancelled, KpedgeError, Remedy, without_advice
 
-LOCKED = "Give it with --password"
-# The workspace words its advice for the command line.
+# What to do here, where a remedy's own advice is for the command line.
 ADVICE = {
-    LOCKED: "Add it alone to be asked for that",
-    "Name a file, or `kpedge add` one.": "Ctrl+O adds a file.",
-    "name a file, or use --no-packs": "or untick all packs to ask the model alone",
-    "by its name, with --pack, or as a PATH": "by its name, or by ticking its pack alone",
-    "--max-tokens raises it.": "Ask it to go on.",
-    "Give another name with --pack, or remove that pack.": "Rename or remove that pack first.",
-    "Choose with `kpedge model use NAME`.": "F2 chooses a model.",
-    "give --model the path of a GGUF file": "choose a GGUF file",
-    "from `kpedge model list`": "under Models (F2)",
-    "`kpedge list` shows them, and `kpedge add PATH` makes one.": "Ctrl+O adds one.",
-    "`kpedge add` their files without --lazy": "let the pack be read to its end",
-    "with `kpedge config disk_budget SIZE`": "under Disk budget (Ctrl+P)",
-    "see `kpedge model list`": "see Models (F2)",
-    "Try a smaller --ratio": "Shrink it less",
-    "back with --undo": "back with Undo",
-    "Use --method quantize, after --undo": "Choose 8 or 4 bits, after Undo",
-    "Run --undo first": "Choose Undo first",
-    "Use --method compact": "Choose Compact",
-    "`kpedge sync`": "Sync (Ctrl+P)",
+    Remedy.ADD_FILE: "Ctrl+O adds a file.",
+    Remedy.CHOOSE_MODEL: "Choose a model under Models (F2).",
+    Remedy.CHOOSE_PACK: "Ctrl+O adds one.",
+    Remedy.COMPACT: "Choose Compact.",
+    Remedy.GIVE_PASSWORD: "Add it alone to be asked for that, or save a copy without one.",
+    Remedy.LOCAL_MODEL: "Offline, choose a GGUF file.",
+    Remedy.MORE_TOKENS: "Ask it to go on.",
+    Remedy.NAME_DOCUMENT: "Give its name, or tick its pack alone.",
+    Remedy.OTHER_NAME: "Rename or remove that pack first.",
+    Remedy.OTHER_WORDS: "Try other words, or untick all packs to ask the model alone.",
+    Remedy.QUANTIZE: "Choose 8 or 4 bits, after Undo if the pack is compacted.",
+    Remedy.RAISE_BUDGET: "Raise the budget under Disk budget (Ctrl+P).",
+    Remedy.READ_PACK: "To include them, let the pack be read to its end, and export again.",
+    Remedy.SHRINK_LESS: "Shrink it less, or bring the full states back with Undo.",
+    Remedy.SYNC: "Sync (Ctrl+P) catches up.",
+    Remedy.UNDO: "Choose Undo first.",
+    Remedy.USE_MODEL: "F2 chooses a model.",
+    Remedy.WAIT: "",
 }
-# The activity line shows these.
-OBVIOUS = ("The text can be searched now.", "Cannot read ", "Rebuilding the saved state")
 
 
-def reword(text: str) -> str:
-    for advice, here in ADVICE.items():
-        text = text.replace(advice, here)
-    return one_line(text)
+def reword(message: str, remedy: Remedy | None = None) -> str:
+    return one_line(f"{without_advice(message, remedy)} {ADVICE[remedy]}".rstrip() if remedy else message)
 
 
 def explain(error: Exception) -> str:
     if isinstance(error, KpedgeError):
-        return reword(str(error))
+        return reword(str(error), error.remedy)
     return one_line(f"{type(error).__name__}: {error}. The same step on the command line, with --debug, shows where.")
 
 

@@ -4,11 +4,11 @@ import contextlib
 
 import numpy as np
 import pytest
+from kpedge.shrinking import compaction
 
 from kpedge.engine import relinking
 from kpedge.engine.context import Context, Tuning
 from kpedge.kv import cells
-from kpedge.shrinking import compaction
 
 TOKENS = np.random.default_rng(0).integers(0, 256, 120).tolist()
 

@@ -1,6 +1,5 @@
 """The parts that need no screen."""
 
-import ast
 import re
 import shlex
 
@@ -11,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from kpedge import Answer, Progress, Source
 from kpedge.display import plain
+from kpedge.errors import KpedgeError, Remedy
 from kpedge.results import Timings, Usage
 from kpedge.tui import chat_file, dropping, wording
 from kpedge.tui.tasks import Meter
@@ -93,13 +93,13 @@ def test_an_answer_is_exported_as_the_markdown_that_it_is():
     assert exported.startswith("## Why?\n\n**So**:\n\n```c\nif (a < b)\n```\n\n> **")
 
 
-@pytest.fixture(scope="module")
-def messages():
-    """Every string in the source below the front ends."""
-    files = [file for file in (ROOT / "kpedge").rglob("*.py") if file.parent.name not in ("tui", "screens", "cli")]
-    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
-    return "\0".join(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+@pytest.mark.parametrize("remedy", Remedy)
+def test_the_app_words_a_remedy_with_no_flag_or_command_and_leaves_the_cause_alone(remedy):
+    cause = f"The file '{remedy.advice}' fails."
+    said = wording.explain(KpedgeError(cause, remedy))
+    assert said.startswith(cause) and not re.search("--|`", said.removeprefix(cause))
 
 
-def test_every_phrase_that_the_app_rewords_or_hides_is_still_said(messages):
-    assert [phrase for phrase in (*wording.ADVICE, *wording.OBVIOUS) if phrase not in messages] == []
+def test_no_message_spells_out_the_advice_that_a_remedy_stands_for():
+    sources = [file.read_text("utf-8") for file in (ROOT / "kpedge").rglob("*.py") if file.name != "errors.py"]
+    assert [each for each in Remedy if each.advice and any(each.advice in source for source in sources)] == []

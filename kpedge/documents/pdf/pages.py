@@ -14,6 +14,7 @@ from kpedge.documents.pdf import forms, letters, marks
 from kpedge.documents.pdf.geometry import Fragment
 from kpedge.documents.pdf.lattices import Rules
 from kpedge.documents.source import Source
+from kpedge.errors import Remedy
 
 # PDFium is not thread-safe, even between documents. The lock is held for a page at a time, never for a callback.
 _LOCK = threading.Lock()
@@ -133,5 +134,7 @@ class Pages:
                 if error.err_code != pdfium.FPDF_ERR_PASSWORD:
                     raise
         if self._source.password:
-            raise self._source.refusal("is locked, and the password is wrong. Check it, and try again.")
-        raise self._source.refusal("is locked with a password. Give it with --password, or save a copy without one.")
+            raise self._source.refusal(
+                "is locked, and the password is wrong. Check the password.", Remedy.GIVE_PASSWORD
+            )
+        raise self._source.refusal("is locked with a password.", Remedy.GIVE_PASSWORD)
