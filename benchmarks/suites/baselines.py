@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kpedge.shrink.training.distilling import Learner
+from kpedge.shrink.training.distillation import Learner
 from kpedge.shrink.training.lora import Lora
 from kpedge.shrink.training.network import Lesson, Network
 

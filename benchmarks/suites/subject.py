@@ -13,9 +13,9 @@ from kpedge.kv import cells, packing, state
 from kpedge.kv.cells import Layer
 from kpedge.kv.state import Blob, State
 from kpedge.runtime.prompt import Exchange
-from kpedge.shrink import budgets, compaction, eviction, matching
+from kpedge.shrink import attention_matching, budgets, compaction, eviction
 from kpedge.shrink.head import Cells, Head
-from kpedge.shrink.study import Student
+from kpedge.shrink.study import SelfStudy
 from suites.lab import Lab
 
 
@@ -43,16 +43,16 @@ class Subject:
         )
 
     @functools.cached_property
-    def student(self) -> Student:
-        return Student(self.lab.llm, self.text, state.parse(self.stored()))
+    def self_study(self) -> SelfStudy:
+        return SelfStudy(self.lab.llm, self.text, state.parse(self.stored()))
 
     @property
     def for_fitting(self) -> list[Exchange]:
-        return self._studied("fitting", lambda: self.student.for_fitting())
+        return self._studied("fitting", lambda: self.self_study.for_fitting())
 
     @property
     def for_training(self) -> list[Exchange]:
-        return self._studied("training", lambda: self.student.for_training(self.for_fitting))
+        return self._studied("training", lambda: self.self_study.for_training(self.for_fitting))
 
     def _read(self) -> dict[str, State]:
         context = self.lab.llm.context
@@ -69,13 +69,13 @@ class Subject:
 
     def _compacted(self, ratio: int) -> dict[str, State]:
         """Eviction chooses by the same queries, and keeps as many cells in every head."""
-        context, full, evicted = self.lab.llm.context, self.student.state, dict[int, Cells]()
-        references = self.student.references(self.for_fitting)
+        context, full, evicted = self.lab.llm.context, self.self_study.state, dict[int, Cells]()
+        references = self.self_study.references(self.for_fitting)
         counts = budgets.share_out(budgets.errors(context, full, references, ratio, lambda _: None), full.cells, ratio)
 
         def fit(head: Head, number: int) -> Cells:
             evicted[number] = eviction.evict(head, full.cells // ratio)
-            return head.filled(matching.match(head, counts[number]), max(counts))
+            return head.filled(attention_matching.match(head, counts[number]), max(counts))
 
         matched, heads = compaction.visit(context, full, references, fit, lambda _: None), context.model.value_heads
         rows = [[evicted[first + at] for at in range(heads)] for first in range(0, len(evicted), heads)]

@@ -1,4 +1,4 @@
-"""Trains with kpedge's recipes on a lab's banks. Every course is kept in the lab's folder, and continues from there."""
+"""Trains with kpedge's recipes on a lab's banks. Every run is kept in the lab's folder, and continues from there."""
 
 import contextlib
 import functools
@@ -13,10 +13,10 @@ from kpedge.kv import packing
 from kpedge.kv.state import State
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.shrink import study
-from kpedge.shrink.school import School
+from kpedge.shrink.distiller import Distiller
 from kpedge.shrink.trainer import EPOCHS
 from kpedge.shrink.training.cartridge import Cartridges
-from kpedge.shrink.training.distilling import Batch, Learner
+from kpedge.shrink.training.distillation import Batch, Learner
 from kpedge.shrink.training.lora import Lora
 from kpedge.shrink.training.network import Network
 from kpedge.store import adapters
@@ -26,7 +26,7 @@ from suites import baselines
 from suites.lab import Lab
 from suites.subject import Subject
 
-Pupil = TypeVar("Pupil", bound=Learner)
+Trained = TypeVar("Trained", bound=Learner)
 
 
 class Trainer:
@@ -34,28 +34,28 @@ class Trainer:
         self._lab, self._cache = lab, Cache(lab.folder / "courses", "1TB")
 
     @functools.cached_property
-    def school(self) -> School:
-        return School(self._lab.llm)
+    def distiller(self) -> Distiller:
+        return Distiller(self._lab.llm)
 
     def cartridges(self, banks: Sequence[Subject], ratio: int) -> list[State]:
         starts = [packing.unpack(each.stored(f"compact{ratio}")) for each in banks]
-        learner = self.school.run(lambda: Cartridges(self.school.network, starts))
-        self._teach(learner, banks, ratio)
+        learner = self.distiller.run(lambda: Cartridges(self.distiller.network, starts))
+        self._train(learner, banks, ratio)
         layout = self._lab.llm.context.layout
-        return [self.school.run(functools.partial(learner.state, number, layout)) for number in range(len(banks))]
+        return [self.distiller.run(functools.partial(learner.state, number, layout)) for number in range(len(banks))]
 
     def lora(self, banks: Sequence[Subject]) -> ChatModel:
-        return self._adapted("-".join(each.name for each in banks), self._taught(Lora, banks).pairs())
+        return self._adapted("-".join(each.name for each in banks), self._trained(Lora, banks).pairs())
 
     def merged_loras(self, banks: Sequence[Subject]) -> ChatModel:
-        return self._adapted("merged", baselines.merged([self._taught(Lora, [each]) for each in banks]))
+        return self._adapted("merged", baselines.merged([self._trained(Lora, [each]) for each in banks]))
 
     @contextlib.contextmanager
     def model(
         self, kind: Callable[[Network, Sequence[int]], baselines.Changed], banks: Sequence[Subject]
     ) -> Iterator[ChatModel]:
-        taught, file = self._taught(kind, banks), self._lab.folder / "trained.gguf"
-        baselines.write_model(file, self._lab.llm.model.path, taught.weights())
+        trained, file = self._trained(kind, banks), self._lab.folder / "trained.gguf"
+        baselines.write_model(file, self._lab.llm.model.path, trained.weights())
         with kpedge.Workspace(self._lab.folder / "trained", file) as workspace:
             workspace.configure("threads", self._lab.llm.context.tuning.threads)
             workspace.configure("flash_attention", "off")
@@ -65,12 +65,12 @@ class Trainer:
         adapters.write(file := self._lab.folder / f"lora-{name}.gguf", self._lab.llm.model.architecture, pairs)
         return self._lab.llm.with_adapter(file)
 
-    def _taught(self, kind: Callable[[Network, Sequence[int]], Pupil], banks: Sequence[Subject]) -> Pupil:
-        learner: Pupil = self.school.run(lambda: kind(self.school.network, study.lead(self._lab.llm.prompts)))
-        self._teach(learner, banks)
+    def _trained(self, kind: Callable[[Network, Sequence[int]], Trained], banks: Sequence[Subject]) -> Trained:
+        learner: Trained = self.distiller.run(lambda: kind(self.distiller.network, study.lead(self._lab.llm.prompts)))
+        self._train(learner, banks)
         return learner
 
-    def _teach(self, learner: Learner, banks: Sequence[Subject], ratio: int = 0) -> None:
+    def _train(self, learner: Learner, banks: Sequence[Subject], ratio: int = 0) -> None:
         """With no `ratio`, the learner is asked without any text."""
         batches = [each for number, bank in enumerate(banks) for each in self._batches(number, bank, not ratio)]
         title, done = f"{type(learner).__name__} of {', '.join(each.name for each in banks)}", 0.0
@@ -81,9 +81,9 @@ class Trainer:
                 print(f"{title}: {done:.0%}, loss {loss:.3f}", file=sys.stderr, flush=True)
 
         kept = Checkpoint(self._cache, 0, "course", title, EPOCHS, ratio, learner.rate)
-        self.school.teach(learner, batches, EPOCHS, kept, tell)
+        self.distiller.train(learner, batches, EPOCHS, kept, tell)
 
     def _batches(self, number: int, bank: Subject, without_text: bool) -> list[Batch]:
-        turns = bank.student.lessons([*bank.for_fitting, *bank.for_training])
+        turns = bank.self_study.lessons([*bank.for_fitting, *bank.for_training])
         kept = Checkpoint(self._cache, 0, "lessons", bank.name, turns, without_text)
-        return self.school.batches(number, bank.student, turns, kept, lambda _: None, without_text=without_text)
+        return self.distiller.batches(number, bank.self_study, turns, kept, lambda _: None, without_text=without_text)

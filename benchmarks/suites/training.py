@@ -14,7 +14,7 @@ from kpedge.kv import packing
 from kpedge.kv.state import State
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.shrink import training
-from kpedge.shrink.study import Student
+from kpedge.shrink.study import SelfStudy
 from kpedge.shrink.trainer import answers_without_text
 from suites.general import TASKS
 from suites.lab import Lab, Row
@@ -128,9 +128,9 @@ def _ways(lab: Lab, trainer: "Trainer", banks: Sequence[Subject]) -> dict[str, W
 
     def behind(make: Callable[[int], State]) -> Way:
         def answer(number: int, questions: Sequence[str]) -> list[str]:
-            student = Student(lab.llm, "", make(number))
-            starts = [Start(student.state, student.tail(each)) for each in questions]
-            return list(map(student.decode, batch.complete(lab.llm.context, starts, ANSWER_TOKENS)))
+            self_study = SelfStudy(lab.llm, "", make(number))
+            starts = [Start(self_study.state, self_study.tail(each)) for each in questions]
+            return list(map(self_study.decode, batch.complete(lab.llm.context, starts, ANSWER_TOKENS)))
 
         return answer
 

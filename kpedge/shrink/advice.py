@@ -1,13 +1,15 @@
 """`kpedge shrink NAME` with no method: what each way would cost, and which to take."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from kpedge.errors import KpedgeError
 from kpedge.results import Advice, Figure, Option, Step
 from kpedge.runtime.runtime import Runtime
-from kpedge.shrink import bank, material, methods, packs, trainer
+from kpedge.shrink import bank, bank_data, methods, packs, trainer
 from kpedge.shrink import training as torch_extra
 from kpedge.store.forms import MAX_RATIO, Form
 from kpedge.store.home import Home
@@ -16,8 +18,9 @@ from kpedge.store.studies import Use
 from kpedge.units import format_size, format_time
 
 HERE, PUBLISHED = "measured here", "published"
+# The accuracy that each way has lost in our evaluation. benchmarks/losses.py writes it from the stored results.
+LOSSES = Path(__file__).with_name("losses.json")
 
-_OURS = "kpedge's evaluation"
 # What takes longer than a night is not recommended.
 _PATIENCE_SECONDS = 8 * 3600
 # On a processor, a step of training takes about as long for a token as reading this many.
@@ -26,10 +29,11 @@ _TRAINING = 2.0
 
 @dataclass(frozen=True)
 class _Way:
+    """A way to shrink. `measured_as` is its name in `LOSSES`, and `why` is said if it is recommended."""
+
     title: str
     steps: list[Step]
-    points: float
-    study: str
+    measured_as: str
     why: str
 
 
@@ -62,21 +66,21 @@ def _sizes(home: Home, runtime: Runtime, rows: Sequence[BankRow]) -> Callable[[F
 def _ways(excess: float, *, several: bool) -> list[_Way]:
     """The better first: the untrained by their KL, since a point is within chance.
 
-    A gain in docs/evaluation.md counts as 0. A pack's full states take `excess` times the room that there is.
+    A pack's full states take `excess` times the room that there is.
     """
     ratio = min(max(8, math.ceil(1.1 * excess)), MAX_RATIO)
     compact, four_bits = Step("compact", 2), Step("quantize", 4)
     quantized = [
-        _Way("8 bits", [Step("quantize", 2)], 0, _OURS, "It is quick, and hardly an answer changes."),
-        _Way("4 bits", [four_bits], 1.4, _OURS, "It is quick, and needs no fitting."),
+        _Way("8 bits", [Step("quantize", 2)], "8 bits", "It is quick, and hardly an answer changes."),
+        _Way("4 bits", [four_bits], "4 bits", "It is quick, and needs no fitting."),
     ]
     compacted = [
-        _Way("compact 2×", [compact], 0, _OURS, "It loses little, and answers come sooner."),
-        _Way("compact 2×, 4 bits", [compact, four_bits], 0.5, _OURS, "It is the smallest without training."),
+        _Way("compact 2×", [compact], "compact 2x", "It loses little, and answers come sooner."),
+        _Way("compact 2×, 4 bits", [compact, four_bits], "compact 2x, 4 bits", "It is the smallest without training."),
     ]
     why = "Cartridges hold up at a high ratio" + ", and with several documents together" * several
-    cartridge = _Way(f"cartridge {ratio}×", [Step("cartridge", ratio)], 7.2, f"{_OURS}, at 8×", f"{why}.")
-    lora = _Way("lora", [Step("lora", None)], 19.8, _OURS, "An adapter has one size, however much it learns.")
+    cartridge = _Way(f"cartridge {ratio}×", [Step("cartridge", ratio)], "cartridge 8x", f"{why}.")
+    lora = _Way("lora", [Step("lora", None)], "LoRA, joint", "An adapter has one size, however much it learns.")
     if several:
         return [*quantized, cartridge, *compacted, lora]
     return [quantized[0], compacted[0], quantized[1], compacted[1], cartridge, lora]
@@ -98,20 +102,22 @@ def _option(
         return None
     present = runtime.state_sizes(home.cache)
     cost += sum(row.tokens for row in rows if row.key not in present)
-    cost += packs.CHECKED_QUESTIONS * (material.ASKING + len(steps) * material.ANSWERING)
+    cost += packs.CHECKED_QUESTIONS * (bank_data.ASKING + len(steps) * bank_data.ANSWERING)
     size, seconds = size_in(form), round(cost / runtime.speed().reading)
-    return Option(way.title, steps, Figure(size, HERE), Figure(seconds, HERE), Figure(way.points, PUBLISHED), way.study)
+    loss = json.loads(LOSSES.read_bytes())[way.measured_as]
+    points = Figure(loss["points"], PUBLISHED)
+    return Option(way.title, steps, Figure(size, HERE), Figure(seconds, HERE), points, loss["study"])
 
 
 def _cost(method: str) -> float:
     """In tokens read, for each token of the pack."""
-    studying, lesson = material.STUDYING, _TRAINING * trainer.LESSON_TOKENS
-    taught = sum(studying.values()) + (trainer.TEACHING + trainer.EPOCHS) * lesson
+    studying, lesson = bank_data.STUDYING, _TRAINING * trainer.LESSON_TOKENS
+    training = sum(studying.values()) + (trainer.TEACHING + trainer.EPOCHS) * lesson
     return {
         "quantize": 0,
         "compact": studying[Use.FITTING] + bank.COMPACTING,
-        "cartridge": taught + bank.COMPACTING,
-        "lora": taught,
+        "cartridge": training + bank.COMPACTING,
+        "lora": training,
     }[method]
 
 

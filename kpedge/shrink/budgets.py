@@ -13,7 +13,7 @@ import numpy as np
 
 from kpedge.engine.context import Context
 from kpedge.kv.state import State
-from kpedge.shrink import compaction, matching
+from kpedge.shrink import attention_matching, compaction
 from kpedge.shrink.head import Cells, Floats, Head
 
 FEWEST_CELLS = 8
@@ -40,7 +40,7 @@ def errors(
         one, other = (
             dataclasses.replace(head, queries=head.queries.part(np.flatnonzero(half))) for half in (is_early, ~is_early)
         )
-        found[number] = other.error(matching.solved(one, max(int(full.cells / ratio), FEWEST_CELLS)))
+        found[number] = other.error(attention_matching.solved(one, max(int(full.cells / ratio), FEWEST_CELLS)))
         return head.full
 
     compaction.visit(context, full, sample, probe, advance)

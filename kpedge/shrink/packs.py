@@ -10,7 +10,7 @@ from kpedge.results import Shrunk
 from kpedge.runtime.runtime import Runtime
 from kpedge.shrink import methods
 from kpedge.shrink.bank import BankWork, Work
-from kpedge.shrink.material import Material
+from kpedge.shrink.bank_data import BankData
 from kpedge.shrink.trainer import LoraWork, Trainer, cartridges
 from kpedge.store import checkpoints, inventory, states, updates
 from kpedge.store.forms import Form
@@ -43,7 +43,7 @@ def shrink(home: Home, runtime: Runtime, name: str, method: str | None, ratio: f
     for row in rows:
         left[row.key].append(row)
     try:
-        works = _plan(Trainer(home, runtime, pack), wanted, form)
+        works = _plan(home, runtime, pack, wanted, form)
         advance = _announce(runtime, name, form, works, max(runtime.states(home.cache).room(keep), before))
         _remember(home, runtime, wanted)
         for work in works:
@@ -92,15 +92,15 @@ def _remember(home: Home, runtime: Runtime, rows: Sequence[BankRow]) -> None:
             runtime.states(home.cache).want(row.key)
 
 
-def _plan(trainer: Trainer, rows: Sequence[BankRow], form: Form) -> Sequence[Work]:
-    home, runtime, distinct = trainer.home, trainer.runtime, list({row.key: row for row in rows}.values())
+def _plan(home: Home, runtime: Runtime, pack: int, rows: Sequence[BankRow], form: Form) -> Sequence[Work]:
+    trainer, distinct = Trainer(home.cache, runtime, pack), list({row.key: row for row in rows}.values())
     checked, questions = min(len(distinct), _CHECKED_BANKS), Counter[int]()
     for number in range(CHECKED_QUESTIONS if checked else 0):
         questions[number % checked * len(distinct) // checked] += 1
-    materials = [Material(home, runtime, row, questions[at]) for at, row in enumerate(distinct)]
+    banks = [BankData(home, runtime, row, questions[at]) for at, row in enumerate(distinct)]
     if form.adapter:
-        return [LoraWork(trainer, materials, form)] if materials else []
-    works = [BankWork(home, runtime, each, form) for each in materials]
+        return [LoraWork(trainer, banks, form)] if banks else []
+    works = [BankWork(home.cache, runtime, each, form) for each in banks]
     if not form.is_trained:
         return works
     return [*(work for work in works if not work.compacts), *cartridges(trainer, works)]

@@ -36,8 +36,8 @@ _DRILL_ROUNDS = 4
 
 
 @dataclass(frozen=True)
-class Student:
-    """`state` is that of the bank with this `text`."""
+class SelfStudy:
+    """Writes questions and answers about one bank. `state` is that of the bank with this `text`."""
 
     llm: ChatModel
     text: str

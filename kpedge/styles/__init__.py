@@ -1,1 +1,1 @@
-"""Makes things by running the model."""
+"""Steering vectors: fits a style to a model, and blends several for one answer."""

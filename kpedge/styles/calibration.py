@@ -19,7 +19,7 @@ from kpedge.runtime.chat_model import ChatModel
 from kpedge.runtime.steering import Steering
 from kpedge.store.styles import Fit, Style
 from kpedge.styles import examples
-from kpedge.styles.examples import Forks, PromptReader
+from kpedge.styles.examples import PairScorer, PromptReader
 from kpedge.styles.probes import Probes
 
 # How far strength 1 moves the answers from a text, beyond what rounding does, in nats a token.
@@ -37,7 +37,7 @@ _PROBES_COST, _GAIN_COST, _HARM_COST, _ALPHA_COST = 2000, 110, 150, 1800
 
 
 @dataclass(frozen=True)
-class Part:
+class HeadGroup:
     """A layer, or a group of its heads: the numbers of a vector from `start` to `stop`."""
 
     layer: int
@@ -45,7 +45,7 @@ class Part:
     stop: int
 
 
-Weights = Mapping[Part, float]
+Weights = Mapping[HeadGroup, float]
 
 
 def calibrate(llm: ChatModel, style: Style, reporter: Reporter) -> Fit:
@@ -67,7 +67,7 @@ class Calibration:
         reader = PromptReader(llm)
         layers = values.layers(reader.opening)
         ends = [0, *itertools.accumulate(layer.width for layer in layers)]
-        self.layers = [Part(index, *span) for index, span in enumerate(itertools.pairwise(ends))]
+        self.layers = [HeadGroup(index, *span) for index, span in enumerate(itertools.pairwise(ends))]
         # A sliding window soon loses the steered cells, and the first third of the layers hardly changes the style.
         full = [part for part in self.layers if layers[part.layer].cache == 0]
         self._candidates = full[len(full) // 3 :]
@@ -81,7 +81,7 @@ class Calibration:
         if not np.isfinite(self._direction).all():
             raise StateError("this one holds a NaN or an infinity")
         own = list(dict.fromkeys(tuple(example.prompt) for example in self._examples))
-        self._forks, self._probes = Forks(llm, reader, self._examples), Probes(llm, reader, own)
+        self._scorer, self._probes = PairScorer(llm, reader, self._examples), Probes(llm, reader, own)
         self._advance(_PROBES_COST)
 
     def best_weights(self) -> Weights:
@@ -146,17 +146,17 @@ class Calibration:
         delta = self._delta(dict.fromkeys(self._candidates, 1), alpha)
         return self._probes.divergence(Steering.of(delta, first_cell=first_cell), _TRIAL_QUESTIONS)
 
-    def _best(self, parts: Iterable[Part], count: int) -> dict[Part, float]:
+    def _best(self, parts: Iterable[HeadGroup], count: int) -> dict[HeadGroup, float]:
         """Those that move the model most toward the positive side, each with its gain."""
         gains = {}
         for part in parts:
-            gains[part] = self._forks.gain(self.steering({part: 1}, _TRIAL_ALPHA))
+            gains[part] = self._scorer.gain(self.steering({part: 1}, _TRIAL_ALPHA))
             self._advance(_GAIN_COST)
         return {part: gains[part] for part in sorted(gains, key=lambda part: -gains[part])[:count] if gains[part] > 0}
 
-    def _split(self, layer: Part) -> list[Part]:
+    def _split(self, layer: HeadGroup) -> list[HeadGroup]:
         ends = np.linspace(layer.start, layer.stop, self._groups + 1, dtype=int).tolist()
-        return [Part(layer.layer, *span) for span in itertools.pairwise(ends)]
+        return [HeadGroup(layer.layer, *span) for span in itertools.pairwise(ends)]
 
     def _delta(self, weights: Weights, alpha: float) -> Delta:
         return Delta(self._vector(weights), alpha, range(len(self.layers)))

@@ -19,8 +19,8 @@ from kpedge.store.pairs import Pair
 
 _ANY_PROMPT = "Write something for me."
 # An answer takes on a style, or fails to, in the few tokens after the two sides part.
-_FORK_TOKENS = 6
-_FORKS = 8
+_SCORED_TOKENS = 6
+_SCORED_PAIRS = 8
 
 
 @dataclass(frozen=True)
@@ -101,17 +101,17 @@ def steered(starts: Sequence[Start], steering: Steering) -> list[Start]:
     return [Start(copies[start.state], start.tokens) for start in starts]
 
 
-class Forks:
-    """Some of the pairs, at the place where their sides part."""
+class PairScorer:
+    """Scores a steering on some of the pairs, from the token at which their two sides differ."""
 
     def __init__(self, llm: ChatModel, reader: PromptReader, examples: Sequence[Example]) -> None:
         self._context = llm.context
         self._starts: list[Start] = []
         self._answers: list[list[int]] = []
-        for example in examples[:: max(len(examples) // _FORKS, 1)][:_FORKS]:
+        for example in examples[:: max(len(examples) // _SCORED_PAIRS, 1)][:_SCORED_PAIRS]:
             same = common_length(example.positive[:-1], example.negative[:-1])
             self._starts += [reader.start([*example.prompt, *example.positive[:same]])] * 2
-            self._answers += [side[same : same + _FORK_TOKENS] for side in (example.positive, example.negative)]
+            self._answers += [side[same : same + _SCORED_TOKENS] for side in (example.positive, example.negative)]
         self._unsteered = self._margin(Steering())
 
     def gain(self, steering: Steering) -> float:

@@ -1,10 +1,13 @@
+import dataclasses
 import json
+import runpy
 
 import pytest
 
 from kpedge import KpedgeError, Workspace
+from kpedge.runtime.runtime import Runtime
 from kpedge.shrink import advice, training
-from tests.support import kpedge, long_text, state_files
+from tests.support import ROOT, kpedge, long_text, state_files
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def test_the_tighter_the_budget_the_stronger_the_method(workspace, size):
     titles = [each.recommended.title.split(" 2")[0] for each in advised]
     assert titles == ["8 bits", "8 bits", "compact", "4 bits", "compact", "cartridge"]
     assert all(each.recommended.bytes.value <= each.room.value for each in advised)
-    assert "kpedge[train]" in advised[-1].reason
+    assert "make train" in advised[-1].reason
 
 
 def test_several_documents_get_cartridges_rather_than_compaction(workspace, size, note):
@@ -35,7 +38,8 @@ def test_several_documents_get_cartridges_rather_than_compaction(workspace, size
 
 
 def test_what_would_take_too_long_is_not_recommended(workspace, size, monkeypatch):
-    monkeypatch.setattr(advice, "_PATIENCE_SECONDS", -1)
+    speed = Runtime.speed
+    monkeypatch.setattr(Runtime, "speed", lambda runtime: dataclasses.replace(speed(runtime), reading=0.01))
     given = recommended(workspace, size / 6)
     assert given.recommended is None and "faster machine" in given.reason
 
@@ -55,16 +59,25 @@ def test_only_what_the_model_can_do_is_offered(tiny_models, note):
             workspace.shrink("note", method="lora")
 
 
+def test_the_points_lost_are_those_of_the_stored_results(workspace, size):
+    current = runpy.run_path(str(ROOT / "benchmarks/losses.py"))["content"]()
+    assert advice.LOSSES.read_text(encoding="utf-8") == current, "Run python benchmarks/losses.py"
+    stored = json.loads((ROOT / "benchmarks/results/shrink.json").read_bytes())
+    [option] = [each for each in workspace.advise("long").options if each.title == "4 bits"]
+    assert option.points.value == pytest.approx(-stored["tables"]["points against full"]["4 bits"][0], abs=0.06)
+    assert stored["model"] in option.study
+
+
 def test_the_command_changes_nothing_and_marks_each_figure(size, home):
     before = {path: path.read_bytes() for path in state_files(home)}
     assert "  kpedge shrink long --method quantize --ratio 2" in kpedge("shrink", "long").stdout
     best = json.loads(kpedge("shrink", "long", "--json").stdout)["recommended"]
     assert [best[each]["source"] for each in ("bytes", "seconds", "points")] == ["measured here"] * 2 + ["published"]
-    assert before == {path: path.read_bytes() for path in state_files(home)}
+    assert before and before == {path: path.read_bytes() for path in state_files(home)}
 
 
 @pytest.mark.parametrize("method", ["cartridge", "lora"])
 def test_without_torch_training_says_how_to_install_it(workspace, size, method):
-    with pytest.raises(KpedgeError, match=r"kpedge\[train\]"):
+    with pytest.raises(KpedgeError, match="make train"):
         workspace.shrink("long", method=method)
     assert workspace.packs()[0].method == "full"

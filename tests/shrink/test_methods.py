@@ -11,7 +11,7 @@ from kpedge.engine import attention, relinking
 from kpedge.engine.context import Context, Tuning
 from kpedge.engine.relinking import Link
 from kpedge.kv import cells
-from kpedge.shrink import agreement, budgets, compaction, eviction, matching
+from kpedge.shrink import agreement, attention_matching, budgets, compaction, eviction
 from kpedge.shrink.head import Cells, Head, Queries
 from kpedge.store.forms import Form
 from tests.support import NOTE, long_text
@@ -58,17 +58,24 @@ def test_matching_beats_eviction_on_other_queries_and_filler_changes_nothing():
     one, other = (
         Head(full, Queries(each.astype(np.float32), normal(2000), normal(2000, 16)), np.r_[0]) for each in queries
     )
-    evicted, solved, matched = (method(one, 20) for method in (eviction.evict, matching.solved, matching.match))
+    evicted, solved, matched = (
+        method(one, 20) for method in (eviction.evict, attention_matching.solved, attention_matching.match)
+    )
     assert other.error(matched) < other.error(solved) < other.error(evicted) / 2
     filled = one.filled(matched, 50)
     assert len(filled.keys) == 50 and other.error(filled) == pytest.approx(other.error(matched), rel=0.05)
 
 
 @given(st.lists(st.floats(0, 5), min_size=1, max_size=40), st.integers(200, 8000), st.floats(1.25, 16))
-def test_budgets_keep_the_ratio_and_favour_hard_heads(errors, count, ratio):
+def test_budgets_keep_the_ratio_and_the_order_of_the_heads(errors, count, ratio):
     counts = budgets.share_out(np.array(sorted(errors)), count, ratio)
     assert counts == sorted(counts) and counts[-1] < count
     assert count / ratio - 4 <= np.mean(counts) <= count / ratio
+
+
+def test_a_head_that_is_hard_to_fit_gets_most_of_the_cells():
+    *easy, hard = budgets.share_out(np.array([0.001, 0.001, 0.001, 0.5]), 4000, 4)
+    assert hard > 2 * max(easy)
 
 
 @given(st.integers(100, 6400), st.sampled_from([16, 8, 4]), st.sampled_from([16, 8, 4]), st.sampled_from(["", "ab-1f"]))

@@ -5,7 +5,7 @@ import pytest
 
 from kpedge import Cancelled, KpedgeError, Progress, Workspace
 from kpedge.shrink import packs, refinement
-from kpedge.shrink.study import Student
+from kpedge.shrink.study import SelfStudy
 from tests import tiny
 from tests.support import NOTE, flip, kpedge, long_text, state_files
 
@@ -56,8 +56,10 @@ def test_a_pack_that_shares_the_text_stays_exact(workspace, note, home):
 
 
 def test_a_stopped_shrink_continues_and_studies_nothing_twice(write, monkeypatch):
-    studied, study, stops = [], Student.for_fitting, [True]
-    monkeypatch.setattr(Student, "for_fitting", lambda self, taken: (studied.append(self.text), study(self, taken))[1])
+    studied, study, stops = [], SelfStudy.for_fitting, [True]
+    monkeypatch.setattr(
+        SelfStudy, "for_fitting", lambda self, taken: (studied.append(self.text), study(self, taken))[1]
+    )
 
     def on_event(event):
         if isinstance(event, Progress) and len(studied) == 2 and stops and stops.pop():

@@ -4,11 +4,11 @@ import contextlib
 
 import numpy as np
 import pytest
-from kpedge.shrinking import compaction
 
 from kpedge.engine import relinking
 from kpedge.engine.context import Context, Tuning
 from kpedge.kv import cells
+from kpedge.shrink import compaction
 
 TOKENS = np.random.default_rng(0).integers(0, 256, 120).tolist()
 
@@ -40,7 +40,7 @@ def test_compaction_sees_the_attention_of_the_model(context):
 
 def test_torch_gives_the_engines_logits(context):
     torch = pytest.importorskip("torch")
-    from kpedge.training.network import Lesson, Network
+    from kpedge.shrink.training.network import Lesson, Network
 
     network = Network.load(context.model, relinking.rope_of(context), torch.device("cpu"), torch.float32)
     prefix = network.prefix(read(context, TOKENS[:100]))

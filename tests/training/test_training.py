@@ -18,10 +18,10 @@ from tests.support import NOTE, flip, state_files
 
 torch = pytest.importorskip("torch")
 
-from kpedge.shrink.school import School  # noqa: E402
+from kpedge.shrink.distiller import Distiller  # noqa: E402
 from kpedge.shrink.training import device  # noqa: E402
 from kpedge.shrink.training.cartridge import Cartridges  # noqa: E402
-from kpedge.shrink.training.distilling import Batch, Course, Teacher  # noqa: E402
+from kpedge.shrink.training.distillation import Batch, Teacher, TrainingRun  # noqa: E402
 from kpedge.shrink.training.lora import Lora  # noqa: E402
 from kpedge.shrink.training.network import Lesson, Network  # noqa: E402
 
@@ -62,13 +62,13 @@ def losses(events):
 
 
 def test_torch_gives_the_engines_logits_for_lessons_side_by_side(llm):
-    network, saved = School(llm).network, read(llm, llm.prompts.prefix(NOTE))
+    network, saved = Distiller(llm).network, read(llm, llm.prompts.prefix(NOTE))
     logits = network.logits(network.prefix(saved), [Lesson([7, 8, 9], 0), Lesson(TOKENS, 1)])
     assert np.allclose(own_logs(logits), engine_logs(llm, saved), atol=0.02)
 
 
 def test_cartridges_stand_together_in_training_as_they_do_in_a_prompt(llm):
-    network = School(llm).network
+    network = Distiller(llm).network
     states = [read(llm, llm.prompts.prefix(text)) for text in (NOTE, GATE)]
     together = engine_logs(llm, relinking.side_by_side(llm.context, states, 900))
     learner = Cartridges(network, states, mixed=1)
@@ -79,7 +79,7 @@ def test_cartridges_stand_together_in_training_as_they_do_in_a_prompt(llm):
 
 def test_the_engine_runs_an_adapter_as_torch_does(llm, tmp_path):
     lead = study.lead(llm.prompts)
-    learner = Lora(School(llm).network, lead)
+    learner = Lora(Distiller(llm).network, lead)
     for each in learner.parameters:
         each.detach().normal_(0, 0.05, generator=torch.Generator().manual_seed(1))
     adapters.write(tmp_path / "a.gguf", llm.model.architecture, learner.pairs())
@@ -89,25 +89,25 @@ def test_the_engine_runs_an_adapter_as_torch_does(llm, tmp_path):
     assert not np.allclose(engine_logs(llm, read(llm, lead)), expected, atol=0.1)
 
 
-def test_a_course_brings_a_short_state_nearer_to_the_full_one(llm):
-    network, full = School(llm).network, read(llm, llm.prompts.prefix(NOTE))
+def test_training_brings_a_short_state_nearer_to_the_full_one(llm):
+    network, full = Distiller(llm).network, read(llm, llm.prompts.prefix(NOTE))
     first = [cells.Layer(each.keys[:24], each.values[:24]) for each in cells.layers(full)]
     start = cells.build(first, full.next_position, llm.context.layout)
     learner, lessons = Cartridges(network, [start]), [Lesson(TOKENS, 1)]
-    course = Course(learner, [Batch(0, lessons, Teacher(network, full).expected(lessons))], 40)
-    for _ in range(course.steps):
-        course.step()
+    run = TrainingRun(learner, [Batch(0, lessons, Teacher(network, full).expected(lessons))], 40)
+    for _ in range(run.steps):
+        run.step()
     wanted, trained = engine_logs(llm, full), learner.state(0, llm.context.layout)
     before, after = ((np.exp(wanted) * (wanted - engine_logs(llm, each))).sum() for each in (start, trained))
     assert after < before / 3
 
 
-def test_a_course_brings_an_adapter_nearer_to_the_full_state(llm, tmp_path):
-    network, full = School(llm).network, read(llm, llm.prompts.prefix(NOTE))
+def test_training_brings_an_adapter_nearer_to_the_full_state(llm, tmp_path):
+    network, full = Distiller(llm).network, read(llm, llm.prompts.prefix(NOTE))
     learner, lessons = Lora(network, lead := study.lead(llm.prompts)), [Lesson(TOKENS, 1)]
-    course = Course(learner, [Batch(0, lessons, Teacher(network, full).expected(lessons))], 40)
-    for _ in range(course.steps):
-        course.step()
+    run = TrainingRun(learner, [Batch(0, lessons, Teacher(network, full).expected(lessons))], 40)
+    for _ in range(run.steps):
+        run.step()
     adapters.write(tmp_path / "a.gguf", llm.model.architecture, learner.pairs())
     wanted = engine_logs(llm, full)
     before, after = (
@@ -156,7 +156,7 @@ def test_a_question_about_two_cartridges_gets_both_if_relinking_is_on(workspace,
 
 
 @pytest.mark.parametrize("method", ["cartridge", "lora"])
-def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, monkeypatch):
+def test_stopped_training_continues_to_the_same_result(method, write, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "EPOCHS", 1)
     files, results, steps = [write("a.txt", "The cat is Biscuit."), write("b.txt", GATE)], [], []
 
@@ -177,11 +177,11 @@ def test_a_stopped_course_continues_to_the_same_result(method, write, tmp_path, 
             assert workspace.shrink("two", method=method).banks_built == 2
         kept = [path for path in home.glob("*/*") if path.suffix in (".state", ".gguf", ".checkpoint")]
         results.append({path.name: path.read_bytes() for path in kept})
-    assert results[0] == results[1] and steps.count("whole") == steps.count("stopped") > 3
+    assert results[0] and results[0] == results[1] and steps.count("whole") == steps.count("stopped") > 3
 
 
 @pytest.mark.parametrize("end", [lambda it: it.remove("note"), lambda it: it.shrink("note", undo=True)])
-def test_a_stopped_course_goes_with_its_pack(end, note, home):
+def test_stopped_training_goes_with_its_pack(end, note, home):
     def on_event(event):
         if isinstance(event, Progress) and event.note:
             workspace.cancel()
@@ -199,7 +199,7 @@ def test_a_stopped_course_goes_with_its_pack(end, note, home):
 def test_a_baseline_of_the_benchmark_runs_in_llama_cpp_as_it_was_trained(kind, llm, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     baselines = importlib.import_module("suites.baselines")
-    learner, lessons = getattr(baselines, kind)(School(llm).network, TOKENS[:4]), [Lesson(TOKENS, 1)]
+    learner, lessons = getattr(baselines, kind)(Distiller(llm).network, TOKENS[:4]), [Lesson(TOKENS, 1)]
     before = own_logs(learner.logits(0, lessons, None))
     for each in learner.parameters:
         each.detach().add_(0.02 * torch.randn(each.shape, generator=torch.Generator().manual_seed(0)))

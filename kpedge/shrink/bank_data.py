@@ -9,7 +9,7 @@ from kpedge.kv.state import State
 from kpedge.runtime.prompt import Exchange
 from kpedge.runtime.runtime import Runtime
 from kpedge.shrink import agreement
-from kpedge.shrink.study import Student
+from kpedge.shrink.study import SelfStudy
 from kpedge.store import studies
 from kpedge.store.cache import OverBudgetError
 from kpedge.store.forms import Form
@@ -26,12 +26,12 @@ STUDYING = {Use.FITTING: 5.5, Use.TRAINING: 18.0}
 ASKING, ANSWERING = 150, 70
 
 
-class Material:
-    """`questions` is how many are to be held out. What is studied is stored as soon as it is made."""
+class BankData:
+    """One bank's text, full state and self-study, which is stored as it is made. `questions` are held out."""
 
     def __init__(self, home: Home, runtime: Runtime, row: BankRow, questions: int) -> None:
         self.row, self.questions, self._home, self._runtime = row, questions, home, runtime
-        self._student: Student | None = None
+        self._self_study: SelfStudy | None = None
 
     @functools.cached_property
     def text(self) -> str:
@@ -44,7 +44,7 @@ class Material:
         return self._runtime.llm.prompts.prefix(self.text)
 
     def cost(self, uses: Sequence[Use], *, needs_state: bool) -> float:
-        """Of `study`, of `student` if that is needed anyway, and of answering the questions that are held out."""
+        """Of `study`, of `self_study` if that is needed anyway, and of answering the questions that are held out."""
         missing = self._missing(uses)
         reads = (needs_state or missing) and (
             self.row.form or not self._runtime.states(self._home.cache).is_finished(self.row.key)
@@ -59,11 +59,11 @@ class Material:
         """For those uses, and for the check."""
         model = self._runtime.llm.origin.model
         for use in self._missing(uses):
-            student, taken = self.student(advance), [turn for each in Use for turn in self.stored(each)]
+            self_study, taken = self.self_study(advance), [turn for each in Use for turn in self.stored(each)]
             if use is Use.CHECKING:
-                turns = student.for_checking(self.questions, taken)
+                turns = self_study.for_checking(self.questions, taken)
             else:
-                turns = student.for_fitting(taken) if use is Use.FITTING else student.for_training(taken)
+                turns = self_study.for_fitting(taken) if use is Use.FITTING else self_study.for_training(taken)
             pairs = [(turn.question, turn.answer) for turn in turns]
             self._home.library.write(functools.partial(studies.save, row=self.row, model=model, use=use, pairs=pairs))
             advance(self._cost(use))
@@ -81,18 +81,18 @@ class Material:
         advance(ANSWERING * self.questions)
         return [agreement.agree(old.question, old.answer, new) for old, new in zip(held, given, strict=True)]
 
-    def student(self, advance: Advance) -> Student:
+    def self_study(self, advance: Advance) -> SelfStudy:
         """With the full state, which is kept until `release`."""
-        if not self._student:
+        if not self._self_study:
             if self.row.form or not (full := self.load(self.row.key)):
                 self._runtime.llm.require_fit(len(self.prefix), self.row.path)
                 self._runtime.reader(self._home.cache).read(self.prefix, advance)
                 full = self._runtime.reader(self._home.cache).take_state()
-            self._student = Student(self._runtime.llm, self.text, full)
-        return self._student
+            self._self_study = SelfStudy(self._runtime.llm, self.text, full)
+        return self._self_study
 
     def release(self) -> None:
-        self._student = None
+        self._self_study = None
 
     def load(self, key: str) -> State | None:
         """None if it is missing or damaged."""

@@ -1,4 +1,4 @@
-"""What both trained methods do: prove that torch runs the same model, prepare the lessons, and take the course."""
+"""What both trained methods do: check that torch runs the same model, get the teacher's logits, and train."""
 
 import functools
 import time
@@ -12,9 +12,9 @@ from kpedge.errors import KpedgeError, Remedy, StateError
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.runtime.prompt import Exchange
 from kpedge.shrink import study
-from kpedge.shrink.study import Student
-from kpedge.shrink.training import device, distilling
-from kpedge.shrink.training.distilling import Batch, Course, Expected, Learner, Teacher
+from kpedge.shrink.study import SelfStudy
+from kpedge.shrink.training import device, distillation
+from kpedge.shrink.training.distillation import Batch, Expected, Learner, Teacher, TrainingRun
 from kpedge.shrink.training.network import Lesson, Network
 from kpedge.store.checkpoints import Checkpoint
 
@@ -29,8 +29,8 @@ _CHECKPOINT_SECONDS = 60.0
 _LOSS_MEMORY = 0.9
 
 
-class School:
-    """All of torch's work runs on the model's thread, so that the two share their pool of threads."""
+class Distiller:
+    """The model in torch. Its work runs on llama.cpp's thread, so that the two share their pool of threads."""
 
     def __init__(self, llm: ChatModel) -> None:
         self._llm, self.run = llm, llm.model.lend
@@ -41,12 +41,12 @@ class School:
 
     def seconds_a_token(self) -> float:
         """Of a step of training, without an adapter's share."""
-        return float(self.run(lambda: distilling.seconds_a_token(self.network)))
+        return float(self.run(lambda: distillation.seconds_a_token(self.network)))
 
     def batches(
         self,
         number: int,
-        student: Student,
+        self_study: SelfStudy,
         turns: Sequence[Exchange],
         kept: Checkpoint,
         advance: Callable[[float], None],
@@ -54,17 +54,18 @@ class School:
         without_text: bool = False,
     ) -> list[Batch]:
         """About the bank with that number. `advance` is told each share of the work."""
-        teacher, lead = self.run(lambda: Teacher(self.network, student.state)), len(study.lead(self._llm.prompts))
+        teacher, lead = self.run(lambda: Teacher(self.network, self_study.state)), len(study.lead(self._llm.prompts))
         found, known = list[Batch](), dict(kept.load() or {})
-        answers = [student.encode(turn.answer) for turn in turns]
+        answers = [self_study.encode(turn.answer) for turn in turns]
         theirs = [
-            Lesson([*student.tail(turn.question), *its], len(its) + 1) for turn, its in zip(turns, answers, strict=True)
+            Lesson([*self_study.tail(turn.question), *its], len(its) + 1)
+            for turn, its in zip(turns, answers, strict=True)
         ]
         own = theirs
         if without_text:
             asked = (self._llm.prompts.encode(None, turn.question)[lead:] for turn in turns)
             own = [Lesson([*tokens, *its], len(its) + 1) for tokens, its in zip(asked, answers, strict=True)]
-        for at, group in enumerate(groups := distilling.grouped(own)):
+        for at, group in enumerate(groups := distillation.grouped(own)):
             names = f"{at}.tokens", f"{at}.logs"
             if names[0] not in known:
                 lessons = [theirs[each] for each in group]
@@ -74,7 +75,7 @@ class School:
         kept.save(known)
         return found
 
-    def teach(
+    def train(
         self,
         learner: Learner,
         batches: Sequence[Batch],
@@ -82,35 +83,35 @@ class School:
         kept: Checkpoint,
         tell: Callable[[float, float], None],
     ) -> None:
-        """`tell` gets each share of the work, and the loss. However the course ends, it is saved."""
-        course, saved, total, weight = Course(learner, batches, epochs), time.monotonic(), 0.0, 0.0
+        """`tell` gets each share of the work, and the loss. However the run ends, it is saved."""
+        training, saved, total, weight = TrainingRun(learner, batches, epochs), time.monotonic(), 0.0, 0.0
         if arrays := kept.load():
-            self.run(functools.partial(course.resume, arrays))
+            self.run(functools.partial(training.resume, arrays))
         del arrays  # It is three times as large as what is learned.
-        share, stored = course.done / course.steps, course.done
+        share, stored = training.done / training.steps, training.done
         try:
-            while course.done < course.steps:
-                total, weight = _LOSS_MEMORY * total + self.run(course.step), _LOSS_MEMORY * weight + 1
-                tell(share + 1 / course.steps, total / weight)
+            while training.done < training.steps:
+                total, weight = _LOSS_MEMORY * total + self.run(training.step), _LOSS_MEMORY * weight + 1
+                tell(share + 1 / training.steps, total / weight)
                 share = 0
                 if time.monotonic() - saved > _CHECKPOINT_SECONDS:
-                    kept.save(self.run(course.arrays))
-                    saved, stored = time.monotonic(), course.done
+                    kept.save(self.run(training.arrays))
+                    saved, stored = time.monotonic(), training.done
         except FloatingPointError as error:
             raise StateError("its training has run into a number that is not finite") from error
         finally:
-            if course.done > stored:
-                kept.save(self.run(course.arrays))
+            if training.done > stored:
+                kept.save(self.run(training.arrays))
 
     def _require_agreement(self) -> None:
         llm, (text, question, answer) = self._llm, _TRIAL
         llm.context.begin(len(prefix := llm.prompts.prefix(text)))
         llm.context.read(prefix, outputs=0)
-        student = Student(llm, text, llm.context.save())
-        tail, tokens = student.tail(question), student.encode(answer)
-        theirs = np.array([logs for _, logs in batch.predict(llm.context, [Start(student.state, tail)], [tokens])])
+        self_study = SelfStudy(llm, text, llm.context.save())
+        tail, tokens = self_study.tail(question), self_study.encode(answer)
+        theirs = np.array([logs for _, logs in batch.predict(llm.context, [Start(self_study.state, tail)], [tokens])])
         lesson = Lesson([*tail, *tokens[:-1]], len(tokens))
-        own = self.run(lambda: Teacher(self.network, student.state).logs([lesson]).cpu().numpy())
+        own = self.run(lambda: Teacher(self.network, self_study.state).logs([lesson]).cpu().numpy())
         disagreement = float((np.exp(theirs) * (theirs - own)).sum(1).mean())
         if not disagreement < _DISAGREEMENT:
             raise KpedgeError(

@@ -1,4 +1,4 @@
-"""Teaches a student to expect what the model expects with the whole text in its prompt."""
+"""Context distillation: a cartridge or adapter learns what the model expects with the whole text in its prompt."""
 
 import math
 import random
@@ -21,7 +21,7 @@ _LARGEST_GRADIENT = 1.0
 
 
 class Learner(Protocol):
-    """`logits` are for lessons about the bank with that number. `pick` depends only on the step."""
+    """What is trained. `logits` are for lessons about the bank with that number. `pick` depends only on the step."""
 
     rate: float
 
@@ -87,8 +87,8 @@ def divergence(logits: Tensor, expected: Expected) -> Tensor:
     return (theirs.exp() * (theirs - own)).sum(1) + their_rest * (their_rest / own_rest).log()
 
 
-class Course:
-    """Adam, at a rate that falls to nothing. A course that is continued from `arrays` takes the very same steps."""
+class TrainingRun:
+    """Adam, at a rate that falls to nothing. A run that is continued from `arrays` takes the very same steps."""
 
     def __init__(self, learner: Learner, batches: Sequence[Batch], epochs: int) -> None:
         self._learner, pick = learner, random.Random(0)
