@@ -1,14 +1,16 @@
-"""surface.txt lists all that is public. A release adds lines to it, and never takes one away."""
+"""surface.txt lists what the user docs show. A line goes only with an upgrade step in CHANGELOG.md."""
 
 from tests.support import ROOT
 
 PROMISED = (ROOT / "tests/surface.txt").read_text().splitlines()
+_GONE = "Programs that follow the docs use these. Keep them, or give the upgrade step in CHANGELOG.md:\n"
+_NEW = "These are public now. Add them to tests/surface.txt:\n"
 
 
 def require(kind, found):
     found, promised = {f"{kind} {each}" for each in found}, {each for each in PROMISED if each.split()[0] == kind}
-    assert not promised - found, "Programs rely on these:\n" + "\n".join(sorted(promised - found))
-    assert not found - promised, "Add these to tests/surface.txt, or hide them:\n" + "\n".join(sorted(found - promised))
+    assert not promised - found, _GONE + "\n".join(sorted(promised - found))
+    assert not found - promised, _NEW + "\n".join(sorted(found - promised))
 
 
 def keys(value, depth):

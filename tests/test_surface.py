@@ -29,26 +29,35 @@ def usage(name, command):
         yield from usage(f"{name} {word}", each)
 
 
-def results(kind):
-    if dataclasses.is_dataclass(kind):
-        for name, each in typing.get_type_hints(kind).items():
-            yield f"{kind.__name__}.{name}"
-            yield from results(each)
+def fields(kind):
+    """The paths of a result's fields. Its type's name is internal, and an exported type is listed by itself."""
+    if dataclasses.is_dataclass(kind) and kind.__name__ not in kpedge.__all__:
+        yield from own_fields(kind)
     for each in typing.get_args(kind):
-        yield from results(each)
+        yield from fields(each)
+
+
+def own_fields(kind):
+    for name, each in typing.get_type_hints(kind).items():
+        yield name
+        yield from (f"{name}.{inner}" for inner in fields(each))
 
 
 def members(thing):
+    """Those that the manual shows in its code. All others are internal, with or without an underscore."""
     owner = type(thing).__name__
+    code = " ".join(re.findall(r"```.*?```|`.*?`", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL))
+    shown = set(re.findall(r"\w+", code))
     for name in dir(thing):
-        if name.startswith("_") and (name, owner) != ("__init__", "Workspace"):
+        if name not in shown and (name, owner) != ("__init__", "Workspace"):
             continue
         yield f"{owner}.{name}"
         if callable(method := getattr(thing, name)):
             for place, each in enumerate(inspect.signature(method).parameters.values()):
                 where = "by name" if each.kind == each.KEYWORD_ONLY else place
-                yield f"{owner}.{name}: {each.replace(annotation=each.empty)}, {where}"
-            yield from results(typing.get_type_hints(method).get("return"))
+                if each.name in shown or each.default is each.empty:
+                    yield f"{owner}.{name}: {each.replace(annotation=each.empty)}, {where}"
+            yield from (f"{owner}.{name} gives {each}" for each in fields(typing.get_type_hints(method).get("return")))
 
 
 def test_commands_and_flags_stay():
@@ -56,8 +65,11 @@ def test_commands_and_flags_stay():
 
 
 def test_python_names_arguments_and_results_stay(workspace):
-    exported = [each for name in kpedge.__all__ for each in (name, *results(getattr(kpedge, name)))]
-    require("python", [*exported, *members(workspace), *members(workspace.chat())])
+    found = [*kpedge.__all__, *members(workspace), *members(workspace.chat()), *members(kpedge.KpedgeError())]
+    for name in kpedge.__all__:
+        if dataclasses.is_dataclass(kind := getattr(kpedge, name)):
+            found += [f"{name}.{each}" for each in own_fields(kind)]
+    require("python", found)
 
 
 def test_json_fields_stay(note, write, tiny_models, tmp_path, monkeypatch):
