@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import ROOT
 
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
 
 @pytest.mark.parametrize(
     "example", re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
@@ -29,7 +31,7 @@ def test_the_command_reference_is_current():
     assert reference["FILE"].read_text(encoding="utf-8") == reference["page"](), "Run python docs/reference.py"
 
 
-@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / name if name else page
@@ -37,3 +39,9 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.+)", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles], name
+
+
+def test_every_path_that_the_docs_name_exists():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    paths = re.findall(r"(?<![\w/.~-])(?:kpedge|tests|benchmarks|native)/[\w/.-]*\w", text)
+    assert paths and [path for path in paths if not (ROOT / path).exists()] == []
