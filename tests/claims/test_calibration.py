@@ -24,7 +24,7 @@ def test_no_sample_turns_the_order_round_or_gives_certainty(sample):
 
 def test_a_damaged_file_leaves_the_model_uncalibrated(home):
     assert calibration.save(home, "model", Calibration(2.0, 1.0))
-    assert calibration.load(home, "other") is None
+    assert calibration.load(home, "model") == Calibration(2.0, 1.0) and calibration.load(home, "other") is None
     (home / "calibrations.json").write_text('{"version": 1, "entries": {"model": {"slope": NaN, "offset": 0.0}}}')
     assert calibration.load(home, "model") is None
 

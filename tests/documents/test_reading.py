@@ -4,7 +4,7 @@ import pytest
 
 from kpedge.documents import files, passages
 from kpedge.documents.files import Document
-from kpedge.events import Reporter
+from kpedge.events import Progress, Reporter
 
 WESTERN = "The café’s crème brûlée costs €4.50 — “a bargain”, said Zoë.\nIt opens at nine.\n"
 KOREAN = "연차 휴가는 일 년에 스무 날입니다. 신청은 인사팀에 하세요.\n회의는 월요일 아침에 있습니다.\n"
@@ -71,6 +71,16 @@ def test_a_passage_knows_its_headings_and_lines():
 )
 def test_central_and_western_european_code_pages_are_told_apart(read, text, encoding):
     assert read("a.txt", text.encode(encoding)).text == text
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [("a.csv", "note\n"), ("a.mbox", "From ann Mon Jan  5 09:00:00 2026\nFrom: ann@example.org\nSubject: Notes\n\n")],
+)
+def test_the_progress_of_a_long_file_reaches_its_total(read, events, name, opening):
+    read(name, opening + ("The boat leaves at nine. " * 40 + "\n") * 1100)
+    last = [event for event in events if isinstance(event, Progress)][-1]
+    assert last.done == last.total > 1_000_000
 
 
 def test_a_log_is_read_past_the_hole_that_a_crash_left(read, events):

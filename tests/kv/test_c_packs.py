@@ -70,7 +70,8 @@ def test_the_example_answers_as_kpedge_does_with_any_style(ask, loud, tiny_model
         for strength in (0, 10, -10):
             expected = workspace.ask(question, styles={"loud": strength}, max_tokens=12).text.rstrip("\ufffd")
             done = ask(tiny_models[family], file, question, "loud", str(strength))
-            assert done.stdout.decode(errors="replace").lstrip().startswith(expected), done.stderr
+            assert done.returncode == 0, done.stderr
+            assert done.stdout.decode(errors="replace").lstrip().startswith(expected)
             texts.add(done.stdout)
     assert len(texts) > 1 or family == "gemma3"  # Its random weights write only line breaks.
 
@@ -114,5 +115,7 @@ def test_a_style_of_the_users_is_exported_only_when_it_is_named(loud, workspace,
     workspace.add(note)
     workspace.export_pack("note", tmp_path / "note.kpack")
     assert "styles" not in layout.read(tmp_path / "note.kpack", lambda total: lambda done: None)[1]
+    workspace.export_pack("note", tmp_path / "note.kpack", styles=["loud"])
+    assert "styles" in layout.read(tmp_path / "note.kpack", lambda total: lambda done: None)[1]
     with pytest.raises(KpedgeError, match="no style 'quiet'"):
         workspace.export_pack("note", tmp_path / "note.kpack", styles=["quiet"])
