@@ -255,11 +255,16 @@ class Pack:
 
 @dataclass(frozen=True)
 class PackFile:
+    """`date` is YYYY-MM-DD: the document's own if it `has_own_date`, or else its file's; None if there is neither."""
+
     path: str
     tokens: int
     banks: int
     banks_ready: int
     text: str | None
+    title: str = ""
+    date: str | None = None
+    has_own_date: bool = False
 
 
 @dataclass(frozen=True)

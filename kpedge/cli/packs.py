@@ -11,7 +11,7 @@ import click
 from kpedge.cli.models import offer_found
 from kpedge.cli.options import in_workspace, model_option, pack_option
 from kpedge.cli.screen import Screen, table
-from kpedge.display import count, one_line
+from kpedge.display import count, one_line, shortened
 from kpedge.errors import KpedgeError
 from kpedge.units import format_size
 
@@ -145,10 +145,19 @@ def show(workspace: Workspace, screen: Screen, name: str, text: bool) -> None:
     if text:
         lines = [f"==> {one_line(file.path)} <==\n{file.text}\n" for file in pack.files]
     else:
-        rows = [(file.path, f"{file.tokens:,}", f"{file.banks_ready:,} of {file.banks:,}") for file in pack.files]
+        rows = [
+            (
+                file.path,
+                shortened(file.title, 40),
+                file.date or "",
+                f"{file.tokens:,}",
+                f"{file.banks_ready:,} of {file.banks:,}",
+            )
+            for file in pack.files
+        ]
         states = f"{format_size(pack.state_bytes)} of states{', pinned' * pack.pinned}"
         heading = f"{pack.name}: {count(pack.documents, 'document')}, {states}\n"
-        lines = [heading, *table([("Document", "Tokens", "Banks ready"), *rows], (1, 2))]
+        lines = [heading, *table([("Document", "Title", "Date", "Tokens", "Banks ready"), *rows], (3, 4))]
     screen.result(pack, lines)
 
 

@@ -12,6 +12,7 @@ from kpedge.documents import values
 from kpedge.documents.rows import Row
 
 _VERSION = 1
+_MAX_WIDTH = 1 << 20
 
 
 class Cell(NamedTuple):
@@ -67,11 +68,27 @@ class Table:
 
     @classmethod
     def from_json(cls, text: str) -> "Table":
-        version, *fields = json.loads(text)
-        if version != _VERSION:
-            raise ValueError(f"A table is stored in version {version}, and only version {_VERSION} can be read.")
-        heading, page, columns, width, cells, exact = fields
-        return cls(heading, page, tuple(columns), width, cells, exact)
+        """Raises `ValueError` for anything but a table of this version."""
+        match json.loads(text):
+            case [version, *_] if version != _VERSION:
+                raise ValueError(f"A table is stored in version {version}, and only version {_VERSION} can be read.")
+            case [_, str(heading), int() | None as page, [*columns], int(width), str(cells), str(exact)]:
+                if all(isinstance(name, str) for name in columns):
+                    return cls(heading, page, tuple(columns), width, cells, exact)
+        raise ValueError("A table has the wrong fields.")
+
+    def is_sound(self) -> bool:
+        """Whether every cell can be typed. For a table that comes from elsewhere."""
+        if not (0 < self.width <= _MAX_WIDTH and len(self.columns) in (0, self.width)):
+            return False
+        try:
+            (self.heading + self.text + self.exact + "".join(self.columns)).encode()
+            stored = {value for line in self.exact.split("\n") for value in line.split("\t") if value}
+            for value in stored:
+                values.from_exact(value, "")
+            return len(self.numbers) == self.exact.count("\n") + 1 or not self.exact
+        except (ValueError, ArithmeticError):
+            return False
 
     @cached_property
     def _habits(self) -> values.Habits:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kpedge.runtime.runtime import Runtime
 from kpedge.store import index, vectors
-from kpedge.store.packs import Excerpt, Packs
+from kpedge.store.packs import Packs
 from kpedge.store.store import Store
 
 # The first batch is small, because the estimate waits for it.
@@ -61,11 +61,7 @@ class Backlog:
 
 
 def _texts(packs: Packs, passages: Sequence[int]) -> dict[int, str]:
-    return {id: _text(excerpt) for id in passages if (excerpt := packs.excerpt(id))}
-
-
-def _text(excerpt: Excerpt) -> str:
-    return f"{index.title(excerpt.path, excerpt.passage.heading)}\n{excerpt.passage.text}"
+    return {id: f"{title}\n{text}" for id, (title, text) in index.labelled(packs.connection, passages).items()}
 
 
 def _batches(missing: Mapping[str, Mapping[int, int]]) -> Iterator[tuple[str, list[int], int]]:

@@ -14,7 +14,8 @@ from kpedge.ingest.survey import Found
 from kpedge.runtime.runtime import Runtime
 from kpedge.store import arrivals
 from kpedge.store.home import Home
-from kpedge.store.packs import DocumentRow, LeftOut
+from kpedge.store.packs import DocumentRow
+from kpedge.store.record import LeftOut
 
 # One question reads at most this many files and bytes, and embeds this many passages.
 _FILES, _BYTES, _PASSAGES = 20, 1_000_000, 32

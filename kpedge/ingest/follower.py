@@ -13,7 +13,8 @@ from kpedge.ingest.intake import Intake, PathLike, Placing
 from kpedge.ingest.survey import Found, Survey
 from kpedge.results import Problem
 from kpedge.store import updates
-from kpedge.store.packs import DocumentRow, LeftOut, Packs, Record
+from kpedge.store.packs import DocumentRow, Packs
+from kpedge.store.record import LeftOut, Record
 
 
 class Follower:
@@ -113,7 +114,7 @@ class Follower:
                 row = rows.pop()
                 self._intake.counts["moved"] += not row.record.left_out
             if row and seen.stamp and (is_removed or seen.checksum == row.record.checksum):
-                placed = dataclasses.replace(row.record, path=found.path, folder=found.folder)
+                placed = row.record.moved_to(found.path, found.folder)
                 same[found.path] = row, dataclasses.replace(placed, stamp=seen.stamp, checksum=seen.checksum)
         changes = [(row, record) for row, record in same.values() if record != row.record]
         if changes:

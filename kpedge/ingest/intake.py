@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, TYPE_CHECKING, Literal
 
 from kpedge import storage
-from kpedge.documents import files, names, passages, secrets
+from kpedge.documents import files, names, passages, reading, secrets
 from kpedge.documents.files import Document
 from kpedge.errors import DocumentError, KpedgeError, StorageError
 from kpedge.ingest import facts, revision, stamps
@@ -24,8 +24,12 @@ from kpedge.store.banks import Bank, Estimate, Measure
 from kpedge.store.cache import key_of
 from kpedge.store.forms import Form
 from kpedge.store.home import Home
-from kpedge.store.packs import MAX_NAME, DocumentRow, LeftOut, Packs, Record, valid_name
+from kpedge.store.packs import MAX_NAME, DocumentRow, Packs, valid_name
+from kpedge.store.record import LeftOut, Record
 from kpedge.store.store import Store
+
+if TYPE_CHECKING:
+    from kpedge.documents.datatable import Table
 
 PathLike = str | os.PathLike[str]
 Content = bytes | IO[bytes]
@@ -105,7 +109,9 @@ class Intake:
             kind = "facts"
         folder = placing.folder or (before.folder if before.path == name else None)
         named = before.named or not placing.was_found
-        record = Record(name, before.kind, before.digest, seen.stamp, seen.checksum, folder, placing.lazy, named=named)
+        record = dataclasses.replace(before.moved_to(name, folder), stamp=seen.stamp, checksum=seen.checksum)
+        record = dataclasses.replace(record, lazy=placing.lazy, named=named, stale=False, screened=True, left_out="")
+        record = dataclasses.replace(record, date=record.date or seen.day)
         removed_facts = self._removed_facts(known, placing) if kind == "facts" else set()
         if known and removed_facts is not None and self._is_unchanged(known, seen, kind):
             if record != known.record:
@@ -122,7 +128,7 @@ class Intake:
         elif not named and secrets.holds_one(name, document.kind, document.text):
             self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.SECRET))
         elif (document := _without(document, removed_facts or set())).text.strip():
-            self.store_text(pack, document, record, keeps_up=placing.keeps_up)
+            self.store_text(pack, document, _describing(record, document, seen.day), keeps_up=placing.keeps_up)
         else:
             self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.EMPTY))
 
@@ -147,7 +153,9 @@ class Intake:
 
     def add_document(self, document: Document, placing: Placing) -> None:
         """One that follows no file."""
-        self.store_text(placing.pack, document, Record("", "", "", lazy=placing.lazy, named=True))
+        self.store_text(
+            placing.pack, document, _describing(Record("", "", "", lazy=placing.lazy, named=True), document)
+        )
 
     def store_text(self, pack: str, document: Document, record: Record, *, keeps_up: bool = False) -> None:
         """`record` describes the document's file."""
@@ -162,11 +170,19 @@ class Intake:
         form = facts.place if document.kind == "facts" else revision.revise
         banks = form(passages.split(document), earlier, self._measure, self.limit(pack), advance)
         advance(len(document.text))
-        if self.put(pack, record, banks, keeps_up=keeps_up):
+        if self.put(pack, record, banks, document.tables, keeps_up=keeps_up):
             self.counts["changed" if known else "added"] += not known or known.record.digest != record.digest
             self.stored[pack, document.path] = None
 
-    def put(self, pack: str, record: Record, banks: Sequence[Bank], *, keeps_up: bool = False) -> bool:
+    def put(
+        self,
+        pack: str,
+        record: Record,
+        banks: Sequence[Bank],
+        tables: Sequence["Table"] = (),
+        *,
+        keeps_up: bool = False,
+    ) -> bool:
         """False if it only `keeps_up`, and the user has removed the document or its pack meanwhile."""
 
         def write(packs: Packs) -> updates.Retired | None:
@@ -174,7 +190,7 @@ class Intake:
                 return None
             updates.create(packs, pack, self._home.settings.bank_tokens)
             bits = self._home.settings.state_bits
-            return updates.put(packs, pack, record, banks, Form(1, bits, bits))
+            return updates.put(packs, pack, record, banks, Form(1, bits, bits), tables)
 
         retired = self.store.write(write)
         self._retire(retired or {})
@@ -307,6 +323,14 @@ def name_after(path: PathLike) -> str:
     place = Path(os.path.abspath(storage.expand(path)))  # noqa: PTH100 (a link keeps its own name)
     name = place.name if os.path.isdir(place) else place.stem  # noqa: PTH112 (it never raises)
     return valid_name(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", files.printable(name))[:MAX_NAME].strip() or "documents")
+
+
+def _describing(record: Record, document: Document, modified: str = "") -> Record:
+    """With what the document knows of itself. `modified` is the day of its file."""
+    record = dataclasses.replace(record, date=document.date or modified, has_own_date=bool(document.date))
+    return dataclasses.replace(
+        record, title=document.title, reader=reading.VERSIONS[document.kind], unread=document.unread
+    )
 
 
 def _has_vanished(record: Record) -> bool:

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from kpedge.documents.folders import Listing
 from kpedge.events import Reporter
-from kpedge.store.packs import LeftOut
+from kpedge.store.record import LeftOut
 
 _NAMED, _NAMED_SECRETS = 10, 100
 

@@ -14,7 +14,8 @@ from kpedge.ingest.intake import Intake, PathLike
 from kpedge.runtime.runtime import Runtime
 from kpedge.store import checkpoints, states, updates
 from kpedge.store.home import Home
-from kpedge.store.packs import DocumentRow, LeftOut, Packs
+from kpedge.store.packs import DocumentRow, Packs
+from kpedge.store.record import LeftOut
 
 
 def remove(home: Home, runtime: Runtime, name: str, documents: Sequence[PathLike], wanted: Sequence[str]) -> None:

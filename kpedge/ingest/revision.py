@@ -53,7 +53,7 @@ class _Text:
         text = self.whole[start:end]
         if start < self._start(first) or end <= self._start(last):
             return None
-        if (opening.page, opening.heading, line + text.count("\n")) != (closing.page, closing.heading, last_line):
+        if _section(opening) != _section(closing) or line + text.count("\n") != last_line:
             return None
         return dataclasses.replace(opening, gap=self.whole[after:start], text=text, line=line)
 
@@ -83,6 +83,10 @@ class _Text:
 
     def _line(self, number: int, position: int) -> int:
         return self._passages[number].line + self.whole.count("\n", self._start(number), position)
+
+
+def _section(passage: Passage) -> tuple[object, ...]:
+    return passage.page, passage.heading, passage.part, passage.date, passage.ocr
 
 
 def _survivors(text: _Text, earlier: Sequence[Bank]) -> Iterator[tuple[list[Passage], int, Bank]]:

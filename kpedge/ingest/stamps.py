@@ -11,7 +11,7 @@ from pathlib import Path
 import xxhash
 
 from kpedge.documents import folders
-from kpedge.store.packs import Record
+from kpedge.store.record import Record, day_of
 
 # A file system's clock can be this coarse, so a file this new could change again and keep its times.
 _SETTLING_NS = 2_000_000_000
@@ -29,11 +29,12 @@ class Status(enum.Enum):
 class Sighting:
     """The `stamp` starts with the size, and the device of the file's folder.
 
-    It is None for what is not an ordinary file, or cannot be read.
+    It is None for what is not an ordinary file, or cannot be read. `day` is that of its modification.
     """
 
     stamp: str | None
     checksum: str
+    day: str = ""
 
 
 def look(path: Path, known: Record | None = None) -> Sighting:
@@ -46,7 +47,7 @@ def look(path: Path, known: Record | None = None) -> Sighting:
         place = f"{found.st_size} {device_of(path.parent)}"
         stamp = f"{place} {found.st_mtime_ns} {found.st_ctime_ns}"
         if known and known.stamp and _without_device(known.stamp) == _without_device(stamp):
-            return Sighting(stamp, known.checksum)
+            return Sighting(stamp, known.checksum, day_of(found.st_mtime_ns))
         settled = abs(time.time_ns() - found.st_ctime_ns) > _SETTLING_NS
         digest = xxhash.xxh3_128()
         with path.open("rb") as file:
@@ -54,7 +55,7 @@ def look(path: Path, known: Record | None = None) -> Sighting:
                 digest.update(chunk)
     except (OSError, ValueError):
         return Sighting(None, "")
-    return Sighting(stamp if settled else place, digest.hexdigest())
+    return Sighting(stamp if settled else place, digest.hexdigest(), day_of(found.st_mtime_ns))
 
 
 def matches(stamp: str | None, status: os.stat_result | None) -> bool:

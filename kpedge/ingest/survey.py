@@ -9,7 +9,8 @@ from pathlib import Path
 from kpedge.documents import files, folders
 from kpedge.ingest import stamps
 from kpedge.ingest.stamps import Status
-from kpedge.store.packs import DocumentRow, LeftOut, Record
+from kpedge.store.packs import DocumentRow
+from kpedge.store.record import LeftOut, Record
 from kpedge.store.store import Store
 
 

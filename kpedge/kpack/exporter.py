@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import numpy as np
 
@@ -91,11 +91,13 @@ def _gather(
     packs: Packs, name: str
 ) -> tuple[list[PackedDocument], list[tuple[BankRow, Bank]], str | None, list[bytes], int]:
     """The vectors are left out unless every passage has one."""
-    records = [each.record for each in packs.documents(name) if not each.record.stale]
+    current = [each for each in packs.documents(name) if not each.record.stale]
     documents, banks = [], []
-    for record, path in zip(records, _portable_paths(records), strict=True):
+    for document, path in zip(current, _portable_paths([each.record for each in current]), strict=True):
+        record = document.record
+        about = record.title, record.date, bool(record.has_own_date), packs.tables(document.id)
         own = [(row, packs.bank(row)) for row in packs.banks(name, record.path)]
-        documents.append(PackedDocument(path, record.kind, [bank.passages for _, bank in own]))
+        documents.append(PackedDocument(path, record.kind, [bank.passages for _, bank in own], *about))
         banks += own
     passages = [id for row, _ in banks for id in packs.passages(row.id)]
     found = vectors.load(packs.connection, passages)
@@ -107,11 +109,7 @@ def _portable_paths(records: Sequence[Record]) -> list[str]:
     """From the added folder down, or the file's name alone: the rest of a path tells about its owner."""
     taken: dict[str, None] = {}
     for record in records:
-        path = PurePath(record.path)
-        if path.is_absolute():
-            inside = record.folder and path.is_relative_to(record.folder)
-            path = path.relative_to(str(record.folder)) if inside else PurePath(path.name)
-        name = path.as_posix().replace("\\", "_").replace(":", "_")
+        name = record.place.replace("\\", "_").replace(":", "_")
         unique, copy = name, 1
         while unique in taken:
             copy += 1

@@ -187,7 +187,9 @@ def _store(
 
     for document, formed in zip(contents.documents, documents, strict=True):
         digest = xxhash.xxh3_128_hexdigest("".join(passages.join(bank.passages) for bank in formed).encode())
-        updates.put(packs, name, Record(document.path, document.kind, digest, lazy=lazy, named=True), formed)
+        record = Record(document.path, document.kind, digest, lazy=lazy, named=True, title=document.title)
+        record = dataclasses.replace(record, date=document.date, has_own_date=document.has_own_date)
+        updates.put(packs, name, record, formed, tables=document.tables)
     for row in packs.banks(name):
         updates.reform(packs, name, forms.get(row.digest, Form() if contents.form.adapter else contents.form), [row])
     updates.reform(packs, name, contents.form, [])

@@ -1,11 +1,13 @@
 """A pack as one file. docs/kpack.md gives the format. What is read is untrusted, and checked before it is used."""
 
+import contextlib
 import dataclasses
+import datetime
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import xxhash
@@ -20,6 +22,9 @@ from kpedge.store.forms import MAX_RATIO, Form
 from kpedge.store.packs import valid_name
 from kpedge.store.state_file import Origin
 from kpedge.units import format_size
+
+if TYPE_CHECKING:
+    from kpedge.documents.datatable import Table
 
 MAX_TEXT_BYTES = 1_000_000_000
 
@@ -36,6 +41,10 @@ class PackedDocument:
     path: str
     kind: str
     banks: Sequence[Sequence[Passage]]
+    title: str = ""
+    date: str = ""
+    has_own_date: bool = False
+    tables: Sequence["Table"] = ()
 
 
 @dataclass(frozen=True)
@@ -145,10 +154,21 @@ def damaged(path: Path, cause: str) -> FileError:
 
 
 def _describe(contents: Contents, checksums: Mapping[str, str]) -> dict[str, Any]:
-    documents = [dataclasses.asdict(document) for document in contents.documents]
+    documents = [_describe_document(document) for document in contents.documents]
     fields = {"name": contents.name, "bank_tokens": contents.bank_tokens, "embedder": contents.embedder}
     forms = {"form": contents.form.suffix, "forms": [form.suffix for form in contents.forms]}
     return fields | forms | {"documents": documents, "checksums": checksums}
+
+
+def _describe_document(document: PackedDocument) -> dict[str, Any]:
+    banks = [[_describe_passage(passage) for passage in bank] for bank in document.banks]
+    return vars(document) | {"banks": banks, "tables": [table.to_json() for table in document.tables]}
+
+
+def _describe_passage(passage: Passage) -> dict[str, Any]:
+    """A reader of this version takes an unknown unit for damage, and passes over an unknown field."""
+    fields = {key: value for key, value in vars(passage).items() if value or key not in ("part", "date", "ocr")}
+    return fields | {"unit": "none", "slide": True} if passage.unit == "slide" else fields
 
 
 def _contents(described: dict[str, Any], values: container.Values) -> Contents:
@@ -182,7 +202,26 @@ def _document(fields: dict[str, Any]) -> PackedDocument:
     banks = [[_passage(_expect(each, dict)) for each in _expect(bank, list)] for bank in _expect(fields["banks"], list)]
     if not banks or not all(banks):
         raise ValueError("a document or a bank is empty")
-    return PackedDocument(path, _text(fields["kind"]), banks)
+    title, date = _text(fields.get("title", "")), _date(fields.get("date", ""))
+    has_own_date = _expect(fields.get("has_own_date", False), bool)
+    tables = [_table(each) for each in _expect(fields.get("tables", []), list)]
+    return PackedDocument(path, _text(fields["kind"]), banks, title, date, has_own_date, tables)
+
+
+def _table(value: object) -> "Table":
+    from kpedge.documents.datatable import Table
+
+    with contextlib.suppress(ValueError):
+        if (table := Table.from_json(_text(value))).is_sound():
+            return table
+    raise ValueError("a table is wrong")
+
+
+def _date(value: object) -> str:
+    with contextlib.suppress(ValueError):
+        if not (text := _text(value)) or datetime.date.fromisoformat(text).isoformat() == text:
+            return text
+    raise ValueError("a date is wrong")
 
 
 def _passage(fields: dict[str, Any]) -> Passage:
@@ -190,7 +229,9 @@ def _passage(fields: dict[str, Any]) -> Passage:
     gap, text, heading = (_text(fields[key]) for key in ("gap", "text", "heading"))
     if not text.strip() or unit not in ("line", "row", "none"):
         raise ValueError("a passage is wrong")
-    return Passage(gap, text, heading, _count(fields["line"]), None if page is None else _count(page), unit)
+    unit = "slide" if fields.get("slide") else unit
+    origin = _text(fields.get("part", "")), _date(fields.get("date", "")), _expect(fields.get("ocr", False), bool)
+    return Passage(gap, text, heading, _count(fields["line"]), None if page is None else _count(page), unit, *origin)
 
 
 def _expect(value: object, kind: type[_Value]) -> _Value:

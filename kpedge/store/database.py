@@ -3,11 +3,11 @@
 import contextlib
 import sqlite3
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from kpedge import storage
 from kpedge.errors import DamagedError, KpedgeError, StorageError
-from kpedge.store import index
+from kpedge.store import index, record
 
 FILE_NAME = "packs.sqlite"
 VERSION = 4
@@ -62,6 +62,22 @@ _FORMAT_4 = (
         PRIMARY KEY (pack, path)) WITHOUT ROWID""",
     """CREATE TABLE erasures (id INTEGER PRIMARY KEY AUTOINCREMENT, pack INTEGER, path TEXT NOT NULL,
         digest TEXT NOT NULL)""",
+    "ALTER TABLE documents ADD COLUMN title TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE documents ADD COLUMN date TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE documents ADD COLUMN has_own_date INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN reader INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE documents ADD COLUMN unread INTEGER NOT NULL DEFAULT 0",
+    """UPDATE documents SET title = stem(path), date = date_in_name(path)
+        WHERE path != 'facts' AND path NOT GLOB 'stdin:*'""",
+    "UPDATE documents SET has_own_date = date != '', date = coalesce(nullif(date, ''), day_in_stamp(stamp))",
+    "ALTER TABLE passages ADD COLUMN part TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE passages ADD COLUMN date TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE passages ADD COLUMN ocr INTEGER NOT NULL DEFAULT 0",
+    """CREATE TABLE tables (document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE, number INTEGER NOT NULL,
+        content TEXT NOT NULL, PRIMARY KEY (document, number))""",
+    """CREATE TABLE scans (document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE, key TEXT NOT NULL,
+        result TEXT NOT NULL, PRIMARY KEY (document, key))""",
+    "CREATE INDEX scans_by_key ON scans (key)",
     # Under the older formats, removed text left traces.
     "INSERT INTO erasures (path, digest) SELECT '', '' FROM packs LIMIT 1",
 )
@@ -160,6 +176,9 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 
 def _upgrade(connection: sqlite3.Connection, version: int) -> None:
+    connection.create_function("stem", 1, lambda path: PurePath(path).stem)
+    connection.create_function("date_in_name", 1, record.date_in_name)
+    connection.create_function("day_in_stamp", 1, record.day_in_stamp)
     for reached, step in enumerate(_STEPS[version:], version + 1):
         for statement in step:
             connection.execute(statement)

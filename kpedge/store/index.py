@@ -3,12 +3,13 @@
 import json
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import PurePath
+from pathlib import PurePosixPath
 
+from kpedge.store.record import place_of
 from kpedge.text import terms
 
-# The number is the version of `terms`. An index under another name is replaced.
-_TABLE = "keywords2"
+# The number is the version of `terms` and `title`. An index under another name is replaced.
+_TABLE = "keywords3"
 # FTS5 scores every row that matches. So rare words choose the rows, up to the first number of them, and common words
 # help to order those, up to the second. A search then costs about the same in a library of any size.
 _CHOOSING_ROWS = 600
@@ -47,20 +48,26 @@ def rebuild(connection: sqlite3.Connection) -> None:
         add(connection, bank)
 
 
-def title(path: str, heading: str) -> str:
-    """What a passage is found by, besides its text."""
-    return f"{PurePath(path).stem.replace('_', ' ')} {heading}".strip()
+def title(place: str, document_title: str, part: str, heading: str) -> str:
+    """What a passage is found by, besides its text. Nothing is said twice, or it would count twice."""
+    path = PurePosixPath(place)
+    labels = [" ".join([*path.parent.parts, path.stem]).replace("_", " ")]
+    for label in (document_title, part):
+        if label != path.stem and label not in heading and label not in labels:
+            labels.append(label)
+    return " ".join([*labels, heading]).strip()
+
+
+def labelled(connection: sqlite3.Connection, passages: Collection[int]) -> dict[int, tuple[str, str]]:
+    """The title and the text of each passage that is still there."""
+    return _labelled(connection, "passages.id IN (SELECT value FROM json_each(?))", json.dumps(list(passages)))
 
 
 def add(connection: sqlite3.Connection, bank: int) -> None:
-    rows = connection.execute(
-        """SELECT passages.id, path, heading, text FROM passages JOIN banks ON banks.id = bank
-           JOIN documents ON documents.id = document WHERE bank = ?""",
-        (bank,),
-    ).fetchall()
+    rows = _labelled(connection, "bank = ?", bank)
     connection.executemany(
         f"INSERT INTO {_TABLE} (rowid, title, body) VALUES (?, ?, ?)",
-        ((id, terms.searchable(title(path, heading)), terms.searchable(text)) for id, path, heading, text in rows),
+        ((id, terms.searchable(head), terms.searchable(text)) for id, (head, text) in rows.items()),
     )
 
 
@@ -124,6 +131,15 @@ def entries(connection: sqlite3.Connection, passages: Collection[int]) -> dict[i
     """The terms of each passage's title and of its text."""
     query = f"SELECT rowid, title, body FROM {_TABLE} WHERE rowid IN (SELECT value FROM json_each(?))"
     return {id: (head, body) for id, head, body in connection.execute(query, (json.dumps(list(passages)),))}
+
+
+def _labelled(connection: sqlite3.Connection, where: str, value: object) -> dict[int, tuple[str, str]]:
+    rows = connection.execute(
+        f"""SELECT passages.id, text, path, folder, title, part, heading FROM passages
+            CROSS JOIN banks ON banks.id = bank CROSS JOIN documents ON documents.id = document WHERE {where}""",
+        (value,),
+    )
+    return {id: (title(place_of(path, folder), *labels), text) for id, text, path, folder, *labels in rows}
 
 
 def _rarest(present: Sequence[str], frequencies: Mapping[str, int], rows: int) -> list[str]:

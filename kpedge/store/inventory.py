@@ -31,11 +31,13 @@ def summary(packs: Packs, name: str, state_sizes: Mapping[str, int]) -> Pack:
 
 def contents(packs: Packs, name: str, state_sizes: Mapping[str, int], *, text: bool) -> PackContents:
     [name] = packs.select([name])
-    files = []
+    files, records = [], {row.record.path: row.record for row in packs.documents(name)}
     for path, group in itertools.groupby(packs.banks(name), lambda row: row.path):
         rows = list(group)
         tokens, ready = sum(row.tokens for row in rows), sum(row.is_ready(state_sizes) for row in rows)
-        files.append(PackFile(path, tokens, len(rows), ready, packs.text(name, path) if text else None))
+        record = records[path]
+        about = record.title, record.date or None, bool(record.has_own_date)
+        files.append(PackFile(path, tokens, len(rows), ready, packs.text(name, path) if text else None, *about))
     return PackContents(
         **dataclasses.asdict(summary(packs, name, state_sizes)), pinned=packs.is_pinned(name), files=files
     )

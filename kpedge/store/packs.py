@@ -1,12 +1,11 @@
 """Packs, documents, banks and passages, as rows of one open database."""
 
-import dataclasses
-import enum
 import itertools
 import sqlite3
 import unicodedata
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from kpedge.documents import passages
 from kpedge.documents.passages import Passage
@@ -14,6 +13,12 @@ from kpedge.errors import DamagedError, KpedgeError, MissingError, Remedy
 from kpedge.results import Source
 from kpedge.store.banks import Bank
 from kpedge.store.forms import Form
+from kpedge.store.record import FIELDS, Record
+
+if TYPE_CHECKING:
+    from kpedge.documents.datatable import Table
+
+__all__ = ["MAX_NAME", "BankRow", "DocumentRow", "Excerpt", "Packs", "Record", "valid_name"]
 
 MAX_NAME = 255
 
@@ -21,46 +26,7 @@ _OWNERS = "JOIN documents ON documents.id = document JOIN packs ON packs.id = pa
 _KEY = "banks.digest || scope || banks.form"
 _BANKS = f"""SELECT banks.id, name, path, banks.number, banks.digest, {_KEY}, tokens, grouped
     FROM banks {_OWNERS}"""
-_PASSAGE = "gap, text, heading, line, page, unit"
-
-
-class LeftOut(enum.StrEnum):
-    """Why a pack has no text of a file that it follows."""
-
-    SECRET = "secret"
-    LINK = "link"
-    EMPTY = "empty"
-    UNREADABLE = "unreadable"
-    REMOVED = "removed"
-
-
-@dataclass(frozen=True)
-class Record:
-    """What is kept about a document besides its text.
-
-    `stamp` and `checksum` describe its file as it was read; `stamp` is None if there is no file to follow. `folder` is
-    the added folder in which it was found. A `stale` document's file has changed and cannot be read.
-
-    The user has `named` the file itself, so it is read whatever it holds. One is `screened` once it is known to need no
-    search for secrets. Its tokens are `estimated` if it was stored without a model. A file that is `left_out` has a
-    record too, so that it is not opened again, but no banks.
-    """
-
-    path: str
-    kind: str
-    digest: str
-    stamp: str | None = None
-    checksum: str = ""
-    folder: str | None = None
-    lazy: bool = False
-    stale: bool = False
-    named: bool = False
-    screened: bool = True
-    estimated: bool = False
-    left_out: str = ""
-
-
-FIELDS = [field.name for field in dataclasses.fields(Record)]
+_PASSAGE = "gap, text, heading, line, page, unit, part, passages.date, ocr"
 
 
 @dataclass(frozen=True)
@@ -204,12 +170,12 @@ class Packs:
 
     def passages(self, bank: int) -> dict[int, Passage]:
         rows = self.connection.execute(f"SELECT id, {_PASSAGE} FROM passages WHERE bank = ? ORDER BY number", (bank,))
-        return {id: Passage(*columns) for id, *columns in rows}
+        return {id: _passage(columns) for id, *columns in rows}
 
     def excerpt(self, passage: int) -> Excerpt | None:
         query = f"SELECT name, path, {_PASSAGE} FROM passages JOIN banks ON banks.id = bank {_OWNERS}"
         row = self.connection.execute(f"{query} WHERE passages.id = ?", (passage,)).fetchone()
-        return row and Excerpt(row[0], row[1], Passage(*row[2:]))
+        return row and Excerpt(row[0], row[1], _passage(row[2:]))
 
     def rest_of_paragraph(self, passage: int) -> list[int]:
         """The passages next to this one that belong to its paragraph, as far as they were stored together."""
@@ -231,6 +197,22 @@ class Packs:
     def text(self, pack: str, path: str) -> str:
         document, text = self.document(pack, path), passages.join(self.document_passages(pack, path))
         return text.lstrip() if document and document.record.kind == "facts" else text
+
+    def tables(self, document: int) -> list["Table"]:
+        """Those of the document with that id, in order."""
+        from kpedge.documents.datatable import Table
+
+        rows = self.connection.execute("SELECT content FROM tables WHERE document = ? ORDER BY number", (document,))
+        try:
+            return [Table.from_json(content) for (content,) in rows]
+        except ValueError as error:
+            [row] = self._documents("documents.id = ?", document)
+            reason = f"has a damaged table in the pack '{row.pack}'. Remove it from the pack, and add it again."
+            raise DamagedError(row.record.path, reason) from error
+
+    def with_tables(self, pack: str) -> list[DocumentRow]:
+        """The documents that have any."""
+        return self._documents("name = ? AND documents.id IN (SELECT document FROM tables) ORDER BY path", pack)
 
     def unused(self, rows: Sequence[BankRow]) -> set[str]:
         """Those of their keys, and of their adapters' keys, that no bank has now."""
@@ -257,3 +239,8 @@ class Packs:
         columns = ", ".join(f"documents.{field}" for field in FIELDS)
         query = f"SELECT documents.id, name, {columns} FROM documents JOIN packs ON packs.id = pack WHERE {where}"
         return [DocumentRow(row[0], row[1], Record(*row[2:])) for row in self.connection.execute(query, values)]
+
+
+def _passage(columns: Sequence[Any]) -> Passage:
+    gap, text, heading, line, page, unit, part, date, ocr = columns
+    return Passage(gap, text, heading, line, page, unit, part, date, bool(ocr))

@@ -3,17 +3,25 @@
 import dataclasses
 import sqlite3
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from kpedge.documents.passages import join
+from kpedge.documents.passages import Passage, join
 from kpedge.errors import KpedgeError
 from kpedge.store import arrivals, erasures, index, vectors
 from kpedge.store.arrivals import Arrival
 from kpedge.store.banks import Bank
 from kpedge.store.forms import Form
-from kpedge.store.packs import FIELDS, BankRow, DocumentRow, Packs, Record, valid_name
+from kpedge.store.packs import BankRow, DocumentRow, Packs, valid_name
+from kpedge.store.record import FIELDS, Record
+
+if TYPE_CHECKING:
+    from kpedge.documents.datatable import Table
 
 # The banks that no pack has any longer, by key; None in place of a damaged one, or of an adapter.
 Retired = dict[str, Bank | None]
+
+_COLUMNS = "gap, heading, line, page, unit, part, date, ocr"
+_VALUES = "?, ?, ?, ?, ?, ?, ?, ?"
 
 
 def create(packs: Packs, name: str, bank_tokens: int, scope: str = "") -> int:
@@ -23,7 +31,14 @@ def create(packs: Packs, name: str, bank_tokens: int, scope: str = "") -> int:
     return packs.id(name)
 
 
-def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank], form: Form | None = None) -> Retired:
+def put(
+    packs: Packs,
+    pack: str,
+    record: Record,
+    banks: Sequence[Bank],
+    form: Form | None = None,
+    tables: Sequence["Table"] = (),
+) -> Retired:
     """Adds or replaces a document. A passage that stays keeps its vector, and a bank that stays keeps its rows.
 
     New banks get the pack's form, or else this one. An adapter has not learned them, so they never get that.
@@ -39,32 +54,38 @@ def put(packs: Packs, pack: str, record: Record, banks: Sequence[Bank], form: Fo
     staying = [before[key].pop(0) if before.get(key := _content(bank)) else None for bank in banks]
     leaving = [pair for pairs in before.values() for pair in pairs]
 
-    known: dict[tuple[str, str], bytes] = {}
+    known: dict[tuple[str, str, str], bytes] = {}
     removed: list[int] = []
     for row, _ in leaving:
         passages = packs.passages(row.id)
-        known |= {
-            (passages[id].heading, passages[id].text): blob for id, blob in vectors.load(connection, passages).items()
-        }
+        known |= {_wording(passages[id]): blob for id, blob in vectors.load(connection, passages).items()}
         removed += passages
         index.remove(connection, row.id)
         connection.execute("DELETE FROM banks WHERE id = ?", (row.id,))
 
     document = _describe(connection, pack_id, record)
     connection.execute("UPDATE banks SET number = -number WHERE document = ?", (document,))
+    _put_tables(connection, document, tables)
+    is_relabelled = earlier is not None and _labels(earlier.record) != _labels(record)
     carried: dict[int, bytes] = {}
     for number, (bank, stays) in enumerate(zip(banks, staying, strict=True), 1):
         if stays:
-            _renumber(connection, stays[0].id, number, bank, moved=bank != stays[1])
+            row, old = stays
+            _renumber(connection, row.id, number, bank, moved=bank != old)
+            if is_relabelled or not old or list(map(_wording, old.passages)) != list(map(_wording, bank.passages)):
+                _index_again(connection, row.id)
         else:
             added = packs.passages(_insert(connection, document, number, bank, form))
-            carried |= {id: known[key] for id, each in added.items() if (key := (each.heading, each.text)) in known}
+            carried |= {id: known[key] for id, each in added.items() if (key := _wording(each)) in known}
     vectors.store(connection, pack_id, carried, removed)
     texts, unused = {row.key: old for row, old in leaving}, packs.unused([row for row, _ in leaving])
-    if earlier and leaving:
+    if earlier:
         _note_adapter(packs, earlier, [row for row, _ in leaving], unused)
+    if earlier and not _is_read_again(earlier.record, record):
         if _loses_text([old for _, old in leaving], [bank for bank, s in zip(banks, staying, strict=True) if not s]):
             _erase(packs, earlier)
+        elif _loses_label(earlier.record, [old for _, old in filter(None, staying) if old], record, banks):
+            erasures.note(packs, pack_id, earlier.record.path, earlier.record.digest)
     return {key: texts.get(key) for key in unused}
 
 
@@ -74,10 +95,9 @@ def describe(packs: Packs, document: DocumentRow, record: Record) -> None:
     query = f"UPDATE OR IGNORE documents SET {assignments} WHERE id = ? AND digest = ? AND path = ?"
     values = *dataclasses.astuple(record), document.id, record.digest, document.record.path
     changed = packs.connection.execute(query, values).rowcount
-    if changed and record.path != document.record.path:
+    if changed and _labels(record) != _labels(document.record):
         for row in packs.banks(document.pack, record.path):
-            index.remove(packs.connection, row.id)
-            index.add(packs.connection, row.id)
+            _index_again(packs.connection, row.id)
 
 
 def remove_documents(packs: Packs, pack: str, paths: Sequence[str]) -> Retired:
@@ -102,6 +122,7 @@ def leave_out(packs: Packs, pack: str, record: Record) -> Retired:
     """Keeps the record of a file, in place of any text that the pack has of it."""
     retired = remove_documents(packs, pack, [record.path]) if packs.document(pack, record.path) else {}
     bare = dataclasses.replace(record, digest="", stale=False, screened=True, estimated=False)
+    bare = dataclasses.replace(bare, title="", date="", has_own_date=False)
     _describe(packs.connection, packs.id(pack), bare)
     return retired
 
@@ -159,6 +180,19 @@ def remove(packs: Packs, name: str) -> None:
     packs.connection.execute("DELETE FROM packs WHERE name = ?", (name,))
 
 
+def _is_read_again(old: Record, new: Record) -> bool:
+    """Whether the same bytes have met another reader, or OCR. Then the user has removed nothing."""
+    is_same_file = bool(old.checksum) and old.checksum == new.checksum and new.kind != "facts"
+    return is_same_file and (old.reader != new.reader or old.unread > 0)
+
+
+def _loses_label(old: Record, staying: Sequence[Bank], new: Record, banks: Sequence[Bank]) -> bool:
+    """Whether a title, a heading or the name of a part is gone."""
+    before = {label for bank in staying for passage in bank.passages for label in (passage.heading, passage.part)}
+    now = {label for bank in banks for passage in bank.passages for label in (passage.heading, passage.part)}
+    return bool((before | {old.title}) - now - {new.title, ""})
+
+
 def _loses_text(old: Sequence[Bank | None], new: Sequence[Bank]) -> bool:
     """False if the new banks only add to the old, or put them in another order."""
     whole = "".join(join(bank.passages) for bank in new)
@@ -188,7 +222,40 @@ def _erase(packs: Packs, document: DocumentRow) -> None:
 
 
 def _content(bank: Bank) -> object:
-    return bank.digest, tuple((passage.heading, len(passage.text)) for passage in bank.passages)
+    return bank.digest, tuple(len(passage.text) for passage in bank.passages)
+
+
+def _wording(passage: Passage) -> tuple[str, str, str]:
+    return passage.part, passage.heading, passage.text
+
+
+def _labels(record: Record) -> tuple[str, str]:
+    return record.place, record.title
+
+
+def _index_again(connection: sqlite3.Connection, bank: int) -> None:
+    index.remove(connection, bank)
+    index.add(connection, bank)
+
+
+def _put_tables(connection: sqlite3.Connection, document: int, tables: Sequence["Table"]) -> None:
+    connection.execute("DELETE FROM tables WHERE document = ?", (document,))
+    rows = ((document, number, table.to_json()) for number, table in enumerate(tables, 1))
+    connection.executemany("INSERT INTO tables VALUES (?, ?, ?)", rows)
+
+
+def _columns(passage: Passage) -> tuple[object, ...]:
+    """All but its text."""
+    return (
+        passage.gap,
+        passage.heading,
+        passage.line,
+        passage.page,
+        passage.unit,
+        passage.part,
+        passage.date,
+        passage.ocr,
+    )
 
 
 def _describe(connection: sqlite3.Connection, pack: int, record: Record) -> int:
@@ -208,8 +275,8 @@ def _insert(connection: sqlite3.Connection, document: int, number: int, bank: Ba
     ).lastrowid
     assert id is not None
     connection.executemany(
-        "INSERT INTO passages (bank, number, gap, text, heading, line, page, unit) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        ((id, n, p.gap, p.text, p.heading, p.line, p.page, p.unit) for n, p in enumerate(bank.passages, 1)),
+        f"INSERT INTO passages (bank, number, text, {_COLUMNS}) VALUES (?, ?, ?, {_VALUES})",
+        ((id, n, passage.text, *_columns(passage)) for n, passage in enumerate(bank.passages, 1)),
     )
     index.add(connection, id)
     return id
@@ -220,6 +287,6 @@ def _renumber(connection: sqlite3.Connection, id: int, number: int, bank: Bank, 
     connection.execute(query, (number, bank.tokens, bank.grouped, id))
     if moved:
         connection.executemany(
-            "UPDATE passages SET gap = ?, line = ?, page = ?, unit = ? WHERE bank = ? AND number = ?",
-            ((p.gap, p.line, p.page, p.unit, id, n) for n, p in enumerate(bank.passages, 1)),
+            f"UPDATE passages SET ({_COLUMNS}) = ({_VALUES}) WHERE bank = ? AND number = ?",
+            ((*_columns(passage), id, n) for n, passage in enumerate(bank.passages, 1)),
         )

@@ -23,6 +23,14 @@ _SINGLE = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]|^[\uac00-\ud7a3]")
 # A Korean noun has another particle in a question than in its answer.
 _PARTICLE = re.compile("(?<=[가-힣]{2})(?:[은는이가을를의에로와과]|에서|에게|으로|인가)(?![가-힣])")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+# A code of letters and digits, with or without hyphens: ZR-9051-B, zr9051b, 12-AB. Not an amount such as "30-day".
+_CODE = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?:[A-Za-z]{1,5}[-‐–/]){0,2}[A-Za-z]{1,5}[-‐–/]?[0-9]|[0-9]{1,12}[-‐–/]?[A-Z])[A-Za-z0-9]*+"
+    r"(?:[-‐–/][A-Za-z0-9]++)*+"
+)
+_CODE_RUN = re.compile("[A-Za-z]+|[0-9]+")
+# What has more runs of letters and of digits is a hash or an address.
+_CODE_RUNS = 6
 _PLAIN_LETTERS = {
     code: unicodedata.normalize("NFD", chr(code))[0] for code in (*range(0xC0, 0x250), *range(0x1E00, 0x1F00))
 } | {0x307: "", ord("ё"): "е"}  # The small form of the Turkish İ gains a combining dot.
@@ -66,6 +74,7 @@ def words(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text)
     # `parseConfig` is found by its whole name and by its parts.
     parts = [_CAMEL.sub(" ", word) for word in re.findall(r"\w+", text) if _CAMEL.search(word)]
+    parts += [form for code in _CODE.findall(text) for form in _other_spellings(code)]
     found = []
     for run, word in _WORD.findall(fold(" ".join([text, *parts]))):
         if word:
@@ -73,6 +82,14 @@ def words(text: str) -> list[str]:
         else:
             found += [run[start : start + 2] for start in range(len(run) - 1)] + _SINGLE.findall(run) or [run]
     return found
+
+
+def _other_spellings(code: str) -> list[str]:
+    """A code is found whole and by its parts, however it was written."""
+    runs, written = _CODE_RUN.findall(code), re.findall("[A-Za-z0-9]+", code)
+    if len(runs) > _CODE_RUNS or sum(map(str.isdigit, code)) < 2:
+        return []
+    return [form for form in ("".join(runs), *runs) if form not in written]
 
 
 def fold(text: str) -> str:

@@ -38,14 +38,14 @@ def test_a_folder_is_added_but_for_its_bad_files(workspace, events, write, tmp_p
         "empty.txt": "",
         "c.pdf": "%PDF-",
         ".git/d.txt": "D.",
-        "e.png": "E",
+        "e.mp3": "E",
     }.items():
         write(f"docs/{name}", content)
     (tmp_path / "docs/in/loop").symlink_to(tmp_path / "docs")
     added = workspace.add(tmp_path / "docs", tmp_path / "missing.txt", lazy=True)
     assert (added.packs, added.documents, added.banks_built) == (["docs"], 2, 0)
     assert [problem.path.rpartition("/")[2] for problem in added.skipped] == ["c.pdf", "missing.txt"]
-    assert ".png" in events.notices
+    assert ".mp3" in events.notices
 
 
 def test_a_locked_pdf_opens_with_its_password(workspace, data, home):
@@ -148,7 +148,7 @@ def test_a_newer_format_is_refused(workspace, note, home):
 def test_a_damaged_index_is_reported_and_rebuilt(workspace, note, home):
     workspace.add(note, lazy=True)
     for use in (lambda: workspace.search("lamp"), lambda: workspace.remove("note")):
-        execute(home, "UPDATE keywords2_data SET block = x'ffffffffffff' WHERE id > 10")
+        execute(home, "UPDATE keywords3_data SET block = x'ffffffffffff' WHERE id > 10")
         assert len(workspace.verify().damaged) == 1
         use()
         assert workspace.verify().damaged == []
@@ -164,7 +164,7 @@ def test_short_and_special_words_are_found(workspace, write, note, query, text):
 
 def test_the_index_can_be_deleted(workspace, note, home):
     workspace.add(note, lazy=True)
-    execute(home, "DROP TABLE keywords2")
+    execute(home, "DROP TABLE keywords3")
     assert workspace.search("lamps")[0].text == NOTE
 
 

@@ -82,11 +82,11 @@ class SourceView(Dialog[None]):
             at = min(same, key=lambda number: passages[number].location != source.location)
             start, end = max(at - _AROUND, 0), at + 1 + _AROUND
             before = [*_hidden(start, "before"), *_paged(passages[start:at], None)]
-            after = [*_paged(passages[at + 1 : end], passages[at].page), *_hidden(len(passages) - end, "after")]
+            after = [*_paged(passages[at + 1 : end], passages[at]), *_hidden(len(passages) - end, "after")]
             self._show("\n\n".join(before), passages[at], "\n\n".join(after))
 
     def _show(self, before: str, cited: Source, after: str) -> None:
-        marked = f"── p. {cited.page} ──\n" if cited.page is not None else ""
+        marked = _marker(cited)
         for widget, text in ((self._before, before), (self._cited, marked + cited.text), (self._after, after)):
             widget.update(verdicts.highlighted(text, self._quotes[self._number] if widget is self._cited else ()))
             widget.display = bool(text)
@@ -97,11 +97,17 @@ class SourceView(Dialog[None]):
         self._scroll.scroll_to(y=self._cited.virtual_region.y - room // 2, animate=False)
 
 
-def _paged(passages: Sequence[Source], page: int | None) -> list[str]:
+def _marker(passage: Source) -> str:
+    """Such as "p. 2", "slide 3" or "quote.pdf, p. 2, by OCR", as a line."""
+    return "" if passage.page is None else f"── {one_line(passage.location)} ──\n"
+
+
+def _paged(passages: Sequence[Source], previous: Source | None) -> list[str]:
     parts = []
     for passage in passages:
-        parts.append(passage.text if passage.page in (None, page) else f"── p. {passage.page} ──\n{passage.text}")
-        page = passage.page
+        is_same_page = previous is not None and previous.location == passage.location
+        parts.append(passage.text if is_same_page else _marker(passage) + passage.text)
+        previous = passage
     return parts
 
 
