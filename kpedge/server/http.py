@@ -20,6 +20,7 @@ from kpedge.errors import KpedgeError, StorageError
 from kpedge.events import Event, Notice
 from kpedge.server import accounts, failures, key_file
 from kpedge.server.completions import Completions
+from kpedge.server.follower import following
 from kpedge.server.guard import Guard, Rules, is_loopback
 from kpedge.server.packs import Packs
 from kpedge.server.worker import Worker
@@ -51,7 +52,8 @@ def serve(
             if advice:
                 on_event(Notice(advice))
             on_ready(f"http://{f'[{address}]' if ':' in address else address}:{port}/v1")
-            await server.serve([listener])
+            async with following(worker):
+                await server.serve([listener])
 
         asyncio.run(run())
 
@@ -80,6 +82,7 @@ def application(worker: Worker, rules: Rules) -> Starlette:
         Route("/v1/packs", packs.listing),
         Route("/v1/packs/{name}/documents", packs.documents),
         Route("/v1/packs/{name}/documents/{file:path}", packs.upload, methods=["PUT"]),
+        Route("/v1/packs/{name}/documents/{file:path}", packs.remove_document, methods=["DELETE"]),
         Route("/v1/packs/{name:path}", packs.remove, methods=["DELETE"]),
     ]
     sharing = Middleware(CORSMiddleware, allow_origins=rules.origins, allow_methods=["*"], allow_headers=["*"])

@@ -3,6 +3,8 @@
 import asyncio
 import dataclasses
 import tempfile
+import unicodedata
+from pathlib import PurePath
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -43,6 +45,22 @@ class Packs:
     def remove(self, request: Request) -> Response:
         self._workspace.remove(name := request.path_params["name"])
         return JSONResponse({"name": name, "deleted": True})
+
+    def remove_document(self, request: Request) -> Response:
+        """By its path, or the end of that. Unlike on the command line, a name never stands for a folder."""
+        pack, name = self._workspace.show(request.path_params["name"]), request.path_params["file"]
+        paths = {file.path: unicodedata.normalize("NFC", PurePath(file.path).as_posix()) for file in pack.files}
+        wanted = unicodedata.normalize("NFC", name)
+        found = [path for path, plain in paths.items() if name == path or wanted == plain]
+        found = found or [path for path, plain in paths.items() if plain.endswith(f"/{wanted}")]
+        if not found:
+            message = f"'{pack.name}' has no document '{name[:200]}'. GET /v1/packs/NAME/documents lists them."
+            raise Refusal(404, "document_not_found", message)
+        if found[1:]:
+            message = f"'{pack.name}' has {len(found):,} documents called '{name}'. Give more of its path."
+            raise Refusal(409, "ambiguous_document", message)
+        self._workspace.remove(pack.name, documents=found)
+        return JSONResponse({"name": pack.name, "document": found[0], "deleted": True})
 
     async def upload(self, request: Request) -> Response:
         if (lazy := request.query_params.get("lazy", "false").lower()) not in ("true", "false"):

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import importlib.metadata
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -10,16 +12,18 @@ from typing import Annotated, Any, TypeVar
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, ContentBlock, TextContent, ToolAnnotations
 from pydantic import Field
 
 from kpedge.errors import KpedgeError
 from kpedge.events import Event, Notice, Progress
-from kpedge.results import Claim, Hit, Pack, Source
+from kpedge.results import Claim, Hit, Pack, PackFile, Source
+from kpedge.server.follower import following
 from kpedge.server.worker import Worker
 from kpedge.workspace import Workspace
 
 MAX_HITS = 100
+FACTS = "facts"
 
 _INSTRUCTIONS = (
     "The user's own documents, kept on this machine in named packs. `search` gives you passages to read. `ask` has a "
@@ -27,6 +31,7 @@ _INSTRUCTIONS = (
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+_REMOVES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 
 _Packs = Annotated[list[str] | None, Field(description="Names from list_packs. Leave it out to use all.")]
 _Result = TypeVar("_Result")
@@ -48,6 +53,17 @@ class Remembered:
     pack: str
 
 
+@dataclass(frozen=True)
+class Forgotten:
+    pack: str
+
+
+@dataclass(frozen=True)
+class Found:
+    result: list[Hit]
+    notices: list[str]
+
+
 def serve(worker: Worker) -> None:
     """Until standard input ends."""
     version = importlib.metadata.version("kpedge")
@@ -60,10 +76,22 @@ def serve(worker: Worker) -> None:
             return worker.workspace.packs()
 
     @server.tool(annotations=_READS)
-    def search(query: str, packs: _Packs = None, k: Annotated[int, Field(ge=1, le=MAX_HITS)] = 5) -> list[Hit]:
+    def list_documents(pack: str) -> list[PackFile]:
+        """List a pack's documents, each with its path, title and date."""
+        with _reported():
+            return worker.workspace.show(pack).files
+
+    @server.tool(annotations=_READS)
+    async def search(
+        query: str, packs: _Packs = None, k: Annotated[int, Field(ge=1, le=MAX_HITS)] = 5
+    ) -> Annotated[CallToolResult, Found]:
         """Find the k passages that match best, by keywords and by meaning, each with its file and page."""
         with _reported():
-            return worker.workspace.search(query, packs=packs or None, k=k)
+            hits, notices = await worker.run_beside(lambda each: each.search(query, packs=packs or None, k=k))
+        found = dataclasses.asdict(Found(hits, notices))
+        texts = [*(json.dumps(hit, ensure_ascii=False, indent=2) for hit in found["result"]), *notices]
+        content: list[ContentBlock] = [TextContent(type="text", text=text) for text in texts]
+        return CallToolResult(content=content, structured_content=found)
 
     @server.tool(annotations=_READS)
     async def ask(question: str, context: Context[Any, Any], packs: _Packs = None) -> Reply:
@@ -79,8 +107,19 @@ def serve(worker: Worker) -> None:
         added, _ = await _run(worker, context, lambda each: each.add(text=fact, pack=pack))
         return Remembered(added.packs[0])
 
+    @server.tool(annotations=_REMOVES)
+    def forget(fact: str, pack: str | None = None) -> Forgotten:
+        """Remove a fact for good. Give it whole, as `search` shows it. The pack is `facts` by default."""
+        with _reported():
+            worker.workspace.remove(pack or FACTS, facts=[fact])
+        return Forgotten(pack or FACTS)
+
+    async def run() -> None:
+        async with following(worker):
+            await server.run_stdio_async()
+
     with contextlib.closing(worker):
-        server.run("stdio")
+        asyncio.run(run())
 
 
 async def _run(

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import functools
 import logging
 import math
@@ -18,6 +19,8 @@ MAX_REQUESTS = 32
 _QUIET_SECONDS = 0.3
 
 _log = logging.getLogger("kpedge.server")
+# Where the notices go of a call that runs beside the queue.
+_notices = contextvars.ContextVar[list[str] | None]("notices", default=None)
 _Result = TypeVar("_Result")
 
 
@@ -84,6 +87,16 @@ class Worker:
             if not self._calls:
                 self._idle = loop.create_task(self._rest(ahead))
 
+    async def run_beside(self, work: Callable[[Workspace], _Result]) -> tuple[_Result, list[str]]:
+        """For work that needs no chat model: it neither waits for the queue nor is stopped by it. Gives its notices."""
+        notices: list[str] = []
+
+        def call() -> _Result:
+            _notices.set(notices)  # The thread has a context of its own.
+            return work(self.workspace)
+
+        return await asyncio.to_thread(call), notices
+
     def close(self) -> None:
         self.workspace.cancel()
         self.workspace.close()
@@ -113,4 +126,6 @@ class Worker:
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Notice):
             _log.info("%s", event.text)
+            if (notices := _notices.get()) is not None:
+                notices.append(event.text)
         self.workspace.queue.hear(event)
