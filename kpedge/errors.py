@@ -30,6 +30,7 @@ class Remedy(enum.StrEnum):
     QUANTIZE = "quantize", "Use --method quantize, after --undo if the pack is compacted."
     RAISE_BUDGET = "raise_budget", "Raise the budget with `kpedge config disk_budget SIZE`."
     READ_PACK = "read_pack", "To include them, `kpedge add` their files without --lazy, and export again."
+    SHRINK_AGAIN = "shrink_again", "`kpedge shrink` makes it again from the text that is left."
     SHRINK_LESS = "shrink_less", "Try a smaller --ratio, or bring the full states back with --undo."
     SYNC = "sync", "`kpedge sync` catches up."
     UNDO = "undo", "Run --undo first."

@@ -8,7 +8,7 @@ import xxhash
 from kpedge import Claim
 from kpedge.claims import calibration
 from kpedge.claims.calibration import Calibration
-from kpedge.store import state_file, studies
+from kpedge.store import scans, state_file, studies
 from kpedge.store.pairs import Pair
 from kpedge.store.store import HomeStore
 from kpedge.store.styles import Styles
@@ -84,6 +84,26 @@ def test_a_home_of_format_3_opens_with_its_shrunk_state_and_its_study(workspace,
         lambda packs: studies.load(packs, packs.banks("gate")[0], header.origin.model, studies.Use.FITTING)
     )
     assert "Summarise the text." in dict(stored)
+
+
+def test_a_home_of_format_4_opens_with_its_titles_tables_and_results_of_ocr(workspace, home):
+    shutil.copytree(ROOT / "tests/fixtures/home-4", home)
+    assert workspace.verify().damaged == []
+    assert HomeStore(home).read(lambda packs: len(scans.everything(packs))) == 1
+    assert_knows_its_documents(workspace, home)
+
+
+def test_a_kpack_of_format_1_with_titles_and_tables_opens_whole(workspace, home):
+    workspace.import_pack(ROOT / "tests/fixtures/quay-1.kpack")
+    assert_knows_its_documents(workspace, home)
+
+
+def assert_knows_its_documents(workspace, home):
+    assert ("Ferry", "2025-03-04", True) in {(f.title, f.date, f.has_own_date) for f in workspace.show("quay").files}
+    locations = [workspace.search(word)[0].location for word in ("dredged", "winch", "tea")]
+    assert locations == ["slide 1", "quote.pdf, p. 1", "at “Green tea 4.50”, by OCR"]
+    [table] = HomeStore(home).read(lambda packs: packs.tables(packs.with_tables("quay")[0].id))
+    assert (table.columns, [cell.value for cell in table.column(1)]) == (("port", "depth"), [4, 7])
 
 
 def test_a_shrunk_kpack_of_format_1_opens_whole(workspace):

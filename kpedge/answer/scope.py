@@ -146,13 +146,18 @@ def _of_files(paths: Sequence[PathLike], home: Home, runtime: Runtime, *, save: 
         for path in on_disk:
             stored, skipped = len(intake.stored), len(intake.skipped)
             follower.add(path, Placing(loose.PACK))
+            intake.flush()
+            follower.read_scans()
             if intake.skipped[skipped:] and len(intake.stored) == stored:
                 follower.finish()
                 first = intake.skipped[skipped]
                 raise DocumentError(first.path, without_advice(first.reason, first.remedy), first.remedy)
         follower.finish()
-        for problem in intake.skipped:
-            runtime.reporter.notice(f"Skipped: {problem.path} {problem.reason}")
+        for problem in dict.fromkeys(intake.skipped):
+            reason = without_advice(problem.reason, problem.remedy)
+            runtime.reporter.notice(f"Skipped: {problem.path} {reason}", problem.remedy)
+        if not intake.stored:
+            raise DocumentError(files.name_of(paths[0]), "holds only pictures, and no text to read. Name another.")
         known = [each.record.path for each in store.read(lambda packs: packs.documents(loose.PACK))]
         if unread := [path for path in known if (loose.PACK, path) not in intake.stored]:
             intake.remove(loose.PACK, unread)

@@ -35,7 +35,15 @@ _FORMS = (
 _EITHER_WAY = rf"{_START}(?P<first>\d\d?)(?P<mark>[-./_]|\. )(?P<second>\d\d?)(?P=mark){_YEAR}{_END}"
 # As cameras and scanners name their files, perhaps with the time behind it.
 _COMPACT = rf"(?<!\d){_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:[0-2]\d[0-5]\d[0-5]\d)?(?!\d)"
+# Calibre writes the year 101 for a date that it does not know.
+_STATED = re.compile(r"\s*([12]\d{3})[-/](\d\d?)[-/](\d\d?)(?!\d)")
 _EVIDENCE = 100_000
+
+
+def in_metadata(text: str) -> str:
+    """The text has to begin with a whole date, year first."""
+    match = _STATED.match(text)
+    return _date(*match.groups()) if match else ""
 
 
 def in_name(stem: str) -> str:

@@ -34,7 +34,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """`kind` is "text", "facts", "markdown", "code", "csv", "xlsx", "pdf", "docx", "html" or "epub".
+    """`kind` is "text", "facts", "markdown", "code", "csv", "xlsx", "pdf" or another key of `reading.VERSIONS`.
 
     `date` is YYYY-MM-DD, or empty. `unread` counts the scanned pages and pictures that still wait for OCR.
     `tables` has the rows and values of the tables in `text`.

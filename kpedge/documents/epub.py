@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element, ParseError
 
 from kpedge.documents import html
 from kpedge.documents.archive import Archive, resolve
+from kpedge.documents.dates import in_metadata
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed
-from kpedge.documents.iso_date import iso_date
 from kpedge.documents.source import Source
 
 _OPENING_BLOCKS = 3
@@ -62,7 +62,7 @@ def _published(package: Element) -> str:
     for date in package.iterfind(".//{*}date"):
         events = [value for name, value in date.attrib.items() if name.endswith("event")]
         if all("publication" in event for event in events):
-            return iso_date(date.text or "")
+            return in_metadata(date.text or "")
     return ""
 
 

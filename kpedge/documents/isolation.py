@@ -139,7 +139,7 @@ class _Parser:
                     source.file.seek(position)
                     self._send(source.file.read(size))
                 case ("known", key):
-                    self._send(source.scans.look_up(key))
+                    self._send(source.scans.known(key))
                 case ("store", key, result):
                     source.scans.store(key, result)
                     self._send(None)

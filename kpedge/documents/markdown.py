@@ -12,9 +12,9 @@ from markdown_it.token import Token
 
 from kpedge.documents import inline, tables
 from kpedge.documents.datatable import Table
+from kpedge.documents.dates import in_metadata
 from kpedge.documents.document import Document, Section, Trail
 from kpedge.documents.draft import require_room, squeezed
-from kpedge.documents.iso_date import iso_date
 from kpedge.documents.source import Source
 
 _FRONT_MATTER = re.compile(
@@ -58,7 +58,7 @@ def read(source: Source) -> Document:
             lines[number] = line
             require_room(source, size := size + len(line))
     text = "\n".join(lines)
-    title, date = _property(text, "title"), iso_date(_property(text, "(?:date|published)"))
+    title, date = _property(text, "title"), in_metadata(_property(text, "(?:date|published)"))
     placed = tuple(_sections(text, tokens))
     line_starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
     for index, table in enumerate(found):

@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from kpedge.errors import DocumentError
 
@@ -23,18 +23,13 @@ class Scans:
     """The results of OCR, one for each page. A key is made of a file's content and the page, so copies share it.
 
     `known` gives the result for a key, or None. Without `run`, other pages wait, and are counted in `Document.unread`.
-    `store` gets each new key and result as soon as its page is done. `used` collects every key that was asked for,
-    also by a file that is then refused. Both functions are called on the caller's thread.
+    `store` gets each new key and result as soon as its page is done. Both functions are called on the caller's
+    thread.
     """
 
     known: Callable[[str], str | None] = lambda key: None
     store: Callable[[str, str], None] = lambda key, result: None
     run: bool = True
-    used: set[str] = field(default_factory=set)
-
-    def look_up(self, key: str) -> str | None:
-        self.used.add(key)
-        return self.known(key)
 
 
 def has_ocr() -> bool:

@@ -22,7 +22,7 @@ _NAME = re.compile(
     r"id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|\.env(?:\.(?!example|sample|template).*)?|[._]netrc|\.pgpass|\.htpasswd"
     r"|\.git-credentials|\.pypirc|credentials|kubeconfig|.+\.(?:pem|p12|pfx|ppk|jks|keystore|kdbx?|1pux|1pif|env)"
     rf"|{_AROUND}(?:secrets?|credentials?|creds|passwords?|logins|(?:api|access)[ _-]?keys?){_AROUND}\.(?:{_SETTINGS})"
-    rf"|{_AROUND}passwords?{_AROUND}\.(?:csv|tsv|xlsx)|client_secret_.*\.json"
+    rf"|{_AROUND}passwords?{_AROUND}\.(?:csv|tsv|xls[xbm]?|ods)|client_secret_.*\.json"
     r"|(?:bitwarden|lastpass|1password|dashlane|keepass(?:xc)?|nordpass)[ _-]?export.*\.(?:csv|json|xml|txt)"
 )
 _HINT = re.compile(

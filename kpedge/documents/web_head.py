@@ -4,8 +4,8 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
+from kpedge.documents.dates import in_metadata
 from kpedge.documents.draft import squeezed
-from kpedge.documents.iso_date import iso_date
 
 _PUBLISHED = (
     "meta[property='article:published_time']",
@@ -30,6 +30,6 @@ def date(tree: LexborHTMLParser) -> str:
     ]
     stated.append(_IN_LINKED_DATA.findall("".join(each.text() for each in tree.css("script[type*='ld+json']"))))
     for texts in stated:
-        if len(days := set(map(iso_date, texts)) - {""}) == 1:
+        if len(days := set(map(in_metadata, texts)) - {""}) == 1:
             return days.pop()
     return ""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from kpedge.engine import aborting, backend, unigram
 from kpedge.engine.model import Model
-from kpedge.errors import KpedgeError
+from kpedge.errors import KpedgeError, Remedy
 
 _SEQUENCES = 32
 # Every token of a batch attends to every other, masked or not. On a CPU, that soon costs more than packing saves.
@@ -109,7 +109,7 @@ class Encoder:
         pooling = self.model.metadata(f"{self.model.architecture}.pooling_type")
         if not self.model.is_embedder or ranks != (pooling == str(llama_cpp.LLAMA_POOLING_TYPE_RANK)):
             wanted = "a reranker" if ranks else "an embedding model"
-            raise KpedgeError(f"{self.model.path} is not {wanted}. Delete it, and get one from `kpedge model list`.")
+            raise KpedgeError(f"{self.model.path} is not {wanted}. Delete it.", Remedy.CHOOSE_MODEL)
 
     def _allocate(self) -> None:
         model = self.model

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kpedge import storage
 from kpedge.documents import files
+from kpedge.documents.scans import has_ocr
 from kpedge.errors import Cancelled, KpedgeError, Remedy, StorageError
 from kpedge.ingest import build, erasure, omissions, relocation, stamps
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import FACTS, Content, Intake, PathLike, Placing, name_after
 from kpedge.results import Added, Problem, Synced, Unshrunk
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import adapters, arrivals, states
+from kpedge.store import adapters, arrivals, states, updates
 from kpedge.store.arrivals import Arrival
 from kpedge.store.home import Home
 from kpedge.store.packs import BankRow, Packs, valid_name
@@ -40,18 +41,22 @@ def add(
     expected = [_arrival(path, name, lazy) for path, name in named if _is_on_disk(path)]
     if facts is not None and _is_on_disk(facts):
         expected.append(_arrival(facts, pack or name_after(facts), lazy, facts=True))
+    existing = home.library.read(Packs.names)
     with _expecting(home, expected):
         for path, name in named:
             follower.add(path, Placing(name, lazy, password=password))
         for name, content in (contents or {}).items():
             intake.add_content(name, content, Placing(pack or name_after(name), lazy, password=password))
         if facts is not None:
-            intake.add_file(facts, Placing(pack or name_after(facts), lazy), "facts")
+            follower.files.add(facts, Placing(pack or name_after(facts), lazy), "facts")
         if text is not None:
             with home.changing_facts(runtime.reporter.check):
                 intake.add_fact(text, Placing(pack or FACTS, lazy))
         follower.finish()
-    skipped = _tell_skipped(intake) if intake.stored else list(dict.fromkeys(intake.skipped))
+    for_scans = {pack for pack, _ in follower.files.waiting} - set(existing)
+    skipped = _read_scans(home, intake, follower)
+    if for_scans:
+        home.library.write(lambda packs: _remove_if_bare(packs, for_scans))
     erasure.finish(home, runtime.reporter)
 
     def given(packs: Packs, name: str) -> list[BankRow]:
@@ -69,7 +74,7 @@ def sync(home: Home, runtime: Runtime, name: str | None) -> Synced:
     intake = Intake(home, runtime)
     follower = Follower(intake)
     for each in waiting:
-        _continue(intake, follower, each)
+        _continue(follower, each)
     stored = home.library.read(Packs.names)
     if name is not None and waiting and waiting[0].pack not in stored:  # None of its files could be read.
         names = []
@@ -80,7 +85,7 @@ def sync(home: Home, runtime: Runtime, name: str | None) -> Synced:
     follower.finish()
     if waiting:
         home.library.write(lambda packs: arrivals.settle(packs, waiting))
-    skipped = _tell_skipped(intake) if intake.stored else list(dict.fromkeys(intake.skipped))
+    skipped = _read_scans(home, intake, follower)
     erasure.finish(home, runtime.reporter, direct_too=True)
 
     present = runtime.state_sizes(home.cache)
@@ -143,21 +148,45 @@ def _expecting(home: Home, expected: Sequence[Arrival]) -> Iterator[None]:
     settle()
 
 
-def _continue(intake: Intake, follower: Follower, arrival: Arrival) -> None:
+def _continue(follower: Follower, arrival: Arrival) -> None:
     path, placing = stamps.path_of(arrival.path), Placing(arrival.pack, arrival.lazy)
     if arrival.facts and _is_on_disk(path):
-        intake.add_file(path, placing, "facts")
+        follower.files.add(path, placing, "facts")
     elif _is_on_disk(path):
         follower.add(path, placing)
 
 
-def _tell_skipped(intake: Intake) -> list[Problem]:
+def _read_scans(home: Home, intake: Intake, follower: Follower) -> list[Problem]:
+    """Runs OCR, once all other text is stored. Returns all files that could not be read."""
+    told = 0
+    if follower.files.waiting and has_ocr():
+        _tell_skipped(intake, told)
+        told = len(intake.skipped)
+        erasure.finish(home, intake.reporter)
+        intake.reporter.notice(
+            f"{len(follower.files.waiting):,} scan(s) and picture(s) are read by OCR now. It is safe to stop, and "
+            "`kpedge sync` continues.",
+            Remedy.WAIT,
+        )
+        follower.read_scans()
+        follower.finish()
+    if intake.stored:
+        _tell_skipped(intake, told)
+    return list(dict.fromkeys(intake.skipped))
+
+
+def _remove_if_bare(packs: Packs, names: set[str]) -> None:
+    """A pack that was made for a named picture, in which OCR then found nothing."""
+    for name in names.intersection(packs.names()):
+        if not (packs.documents(name) or packs.folders(name) or packs.unread(name)):
+            updates.remove(packs, name)
+
+
+def _tell_skipped(intake: Intake, told: int) -> None:
     """The reasons come with the result, which may be hours away."""
-    skipped = list(dict.fromkeys(intake.skipped))
-    if skipped:
+    if skipped := list(dict.fromkeys(intake.skipped[told:])):
         names = omissions.names([problem.path for problem in skipped])
         intake.reporter.notice(f"Cannot read {len(skipped):,} file(s): {names}; going on.", Remedy.WAIT)
-    return skipped
 
 
 def _unshrunk(home: Home, runtime: Runtime, names: Sequence[str]) -> list[Unshrunk]:

@@ -4,9 +4,11 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from kpedge.errors import StorageError
+from kpedge.documents.scans import INSTALL, has_ocr
+from kpedge.errors import Remedy, StorageError, without_advice
 from kpedge.ingest import erasure, omissions, stamps
 from kpedge.ingest.backlog import Backlog
+from kpedge.ingest.file_intake import is_picture
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import Intake
 from kpedge.ingest.stamps import Status
@@ -22,7 +24,7 @@ _FILES, _BYTES, _PASSAGES = 20, 1_000_000, 32
 # It removes this many documents, and compares this many bytes with their checksums.
 _REMOVALS, _COMPARED_BYTES = 2000, 500_000_000
 # Most of such a file is pictures, fonts and markup, so only a tenth of its bytes count.
-_PADDED, _PADDING = (".pdf", ".docx", ".pptx", ".odt", ".epub", ".eml"), 10
+_PADDED, _PADDING = (".pdf", ".docx", ".pptx", ".odt", ".odp", ".doc", ".ppt", ".epub", ".eml", ".msg"), 10
 _NAMED = 3
 
 
@@ -48,7 +50,7 @@ class CatchUp:
         for name in names:
             survey = self._follower.survey(name)
             unread += self._follower.recognize(survey, _COMPARED_BYTES)
-            estimated += self._follower.to_read_again(survey, failed=False)
+            estimated += self._follower.to_read_again(survey, for_sync=False)
             gone += survey.gone
         unread.sort(key=_urgency)
         waiting = {(found.pack, found.path) for found in unread}
@@ -60,6 +62,7 @@ class CatchUp:
         self._remove(gone, unread)
         self._tell_unread(names, unread)
         self._finish()
+        self._tell_scans(names)
 
     def refresh(self, document: DocumentRow) -> Status:
         """Before a document is quoted. CHANGED: its text was renewed, however long. GONE: it must not be used."""
@@ -85,10 +88,11 @@ class CatchUp:
         except StorageError as error:
             if found.known:
                 self.left_out.add(found.known.id)
-                self._runtime.reporter.notice(f"Left out: {found.path} has changed. {error}")
+                self._runtime.reporter.notice(f"Left out: {found.path} has changed. {error.cause}", error.remedy)
             return None
         for problem in self._intake.skipped[skipped:]:
-            self._runtime.reporter.notice(f"Left out: {problem.path} {problem.reason}")
+            reason = without_advice(problem.reason, problem.remedy)
+            self._runtime.reporter.notice(f"Left out: {problem.path} {reason}", problem.remedy)
         return is_read
 
     def _remove(self, gone: Sequence[DocumentRow], unread: Sequence[Found]) -> None:
@@ -102,22 +106,42 @@ class CatchUp:
             later -= {row.id for row in certain}
         self.left_out |= later
         if paths := [row.record.path for row in gone if not row.record.left_out]:
-            rest = " `kpedge sync` removes their text." if later else ""
+            rest = " Their text is still stored." if later else ""
             self._runtime.reporter.notice(
                 f"Left out {len(paths):,} document(s) whose file was moved or deleted, or is now ignored: "
-                f"{omissions.names(paths, _NAMED)}.{rest}"
+                f"{omissions.names(paths, _NAMED)}.{rest}",
+                Remedy.SYNC if later else None,
             )
 
     def _tell_unread(self, names: Sequence[str], unread: Sequence[Found]) -> None:
-        if paths := list(dict.fromkeys(found.path for found in unread)):
+        paths = list(dict.fromkeys(found.path for found in unread))
+        if any(map(is_picture, paths)) and not has_ocr():
+            paths = [path for path in paths if not is_picture(path)]
+        if paths:
             self._runtime.reporter.notice(
                 f"{len(paths):,} new or changed file(s) have yet to be read, so something may be missing: "
-                f"{omissions.names(paths, _NAMED)}. `kpedge sync` reads them."
+                f"{omissions.names(paths, _NAMED)}.",
+                Remedy.SYNC,
             )
         elif waiting := [each.path for each in self._home.library.read(arrivals.waiting) if each.pack in names]:
             self._runtime.reporter.notice(
-                f"Adding {omissions.names(waiting, _NAMED)} is not finished, so some files have yet to be read. "
-                "`kpedge sync` continues."
+                f"Adding {omissions.names(waiting, _NAMED)} is not finished, so some files have yet to be read.",
+                Remedy.SYNC,
+            )
+
+    def _tell_scans(self, names: Sequence[str]) -> None:
+        rows = self._home.library.read(lambda packs: [row for name in names for row in packs.unread(name)])
+        records = [row.record for row in rows if row.id not in self.left_out]
+        if records and has_ocr():
+            paths = list(dict.fromkeys(record.path for record in records))
+            self._runtime.reporter.notice(
+                f"{len(paths):,} scan(s) or picture(s) have yet to be read by OCR, so something may be missing: "
+                f"{omissions.names(paths, _NAMED)}.",
+                Remedy.SYNC,
+            )
+        elif paths := [record.path for record in records if record.left_out and not is_picture(record.path)]:
+            self._runtime.reporter.notice(
+                f"{len(paths):,} scan(s) cannot be read without OCR: {omissions.names(paths, _NAMED)}. {INSTALL}"
             )
 
     def _finish(self) -> None:
@@ -141,6 +165,8 @@ def _urgency(found: Found) -> tuple[bool, bool, int, str]:
 def _quick(files: Sequence[Found]) -> list[Found]:
     taken, room = [], _BYTES
     for found in files:
+        if is_picture(found.path) and not (found.known and not found.known.record.left_out):
+            continue  # It has no old text to drop, and only OCR could give new.
         cost = found.size // _PADDING if PurePath(found.path).suffix.lower() in _PADDED else found.size
         if cost <= room:
             taken.append(found)

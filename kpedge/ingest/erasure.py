@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kpedge import storage
+from kpedge.errors import Remedy
 from kpedge.events import Reporter
 from kpedge.ingest import stamps
 from kpedge.ingest.stamps import Status
@@ -35,10 +36,10 @@ def finish(home: Home, reporter: Reporter, *, direct_too: bool = False, has_orph
 
 def _sort_direct(home: Home, noted: Sequence[Erasure]) -> tuple[list[str], set[str]]:
     """Of what is cached of files that were asked directly: the files that have to go, and the keys of the others."""
-    paths, digests = {each.path for each in noted}, {each.digest for each in noted}
+    paths, digests = {each.path for each in noted}, {each.digest for each in noted} - {""}
     outdated, keys = [], set()
     for name, packs in loose.saved(home.cache):
-        records = [row.record for row in packs.documents(loose.PACK)] if packs else []
+        records = [row.record for row in packs.with_text(loose.PACK)] if packs else []
         is_removed = any(record.path in paths or record.digest in digests for record in records)
         if not packs or is_removed or any(stamps.check(record, None) is not Status.SAME for record in records):
             outdated.append(name)
@@ -63,7 +64,4 @@ def _remove_orphans(home: Home, direct: set[str], reporter: Reporter) -> None:
         states.forget(cache, orphans)
     adapters.remove_scratch(cache)
     if trained:
-        reporter.notice(
-            "What was trained or compacted from the removed text went with it. `kpedge shrink` makes it again from "
-            "the text that is left."
-        )
+        reporter.notice("What was trained or compacted from the removed text went with it.", Remedy.SHRINK_AGAIN)

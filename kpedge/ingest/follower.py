@@ -1,6 +1,7 @@
 """Keeps packs in step with their files: added, edited, moved and deleted."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -8,18 +9,26 @@ from pathlib import PurePath
 from kpedge import storage
 from kpedge.documents import files, secrets
 from kpedge.documents.passages import join
+from kpedge.documents.scans import has_ocr
 from kpedge.ingest import omissions, relocation, stamps
+from kpedge.ingest.file_intake import FileIntake, is_picture
 from kpedge.ingest.intake import Intake, PathLike, Placing
 from kpedge.ingest.survey import Found, Survey
 from kpedge.results import Problem
 from kpedge.store import updates
 from kpedge.store.packs import DocumentRow, Packs
-from kpedge.store.record import LeftOut, Record
+from kpedge.store.record import KEPT, LeftOut, Record
+
+# The files whose records follow them when they move. Any other is looked at again.
+_MOVING = ("", LeftOut.REMOVED, LeftOut.SCAN, LeftOut.PICTURE)
 
 
 class Follower:
+    """Gives an `Intake` the files that differ. OCR waits for `read_scans`."""
+
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
+        self.files = FileIntake(intake)
         self._store = intake.store
         self._reporter = intake.reporter
         self._gone: list[DocumentRow] = []
@@ -28,14 +37,14 @@ class Follower:
     def add(self, path: PathLike, placing: Placing) -> None:
         """A file, or all that a folder holds."""
         if not relocation.is_folder(path):
-            self._intake.add_file(path, placing)
+            self.files.add(path, placing)
             return
         intake, pack, folder = self._intake, placing.pack, storage.expand(path).resolve()
         relocation.adopt_moved(self._store, pack, folder)
         try:
             entry = files.printable(folder), stamps.device_of(folder), placing.lazy
         except OSError:  # It has just gone, and reading it says so.
-            intake.add_file(path, placing)
+            self.files.add(path, placing)
             return
         survey = self.survey(pack, entry)
         self.recognize(survey)
@@ -43,13 +52,14 @@ class Follower:
         placing = dataclasses.replace(placing, folder=entry[0], was_found=True)
         skipped = len(intake.skipped)
         for name in listing.files:
-            intake.add_file(stamps.path_of(name), placing)
+            self.files.add(stamps.path_of(name), placing)
             # As soon as there is a pack, so that a question knows what it has yet to read.
-            if not followed and (pack, name) in intake.stored:
+            if not followed and ((pack, name) in intake.stored or (pack, name) in self.files.waiting):
                 self._store.write(lambda packs: updates.follow(packs, pack, entry[0], entry[1], lazy=entry[2]))
                 followed = True
         intake.skipped += (Problem(error.path, error.reason) for error in listing.errors)
-        if not (followed or intake.skipped[skipped:]):
+        has_photos = any(intake.left_out.get(name) == LeftOut.PICTURE for name in listing.files)
+        if not (followed or has_photos or intake.skipped[skipped:]):
             reason = "holds no documents that kpedge reads. Name a file to read it as text."
             intake.skipped.append(Problem(entry[0], reason))
         self._gone += survey.gone
@@ -62,17 +72,36 @@ class Follower:
             self._intake.skipped += (Problem(error.path, error.reason) for error in listing.errors)
         for path in survey.away:
             self._leave(survey, path)
-        unread = self.recognize(survey) + self.to_read_again(survey, failed=True)
+        unread = self.recognize(survey) + self.to_read_again(survey, for_sync=True)
         for found in {found.path: found for found in unread}.values():
             self.read(found)
         self._gone += survey.gone
+        self._queue_scans(pack)
+
+    def read_scans(self) -> None:
+        """Runs OCR on the files that were met and wait for it. Call it after `finish`, and that again after it."""
+        waiting, self.files.waiting = self.files.waiting, {}
+        if not (waiting and has_ocr()):
+            return
+        # Most pictures are photos, which give nothing.
+        order = sorted(waiting, key=lambda each: is_picture(each[1]))
+        advance = self._reporter.task("Reading scans and pictures", len(order), "steps")
+        try:
+            for pack, path in order:
+                row = self._store.read(functools.partial(Packs.file, pack=pack, path=path))
+                if row and row.record.unread:  # Unless it was removed meanwhile, or another process was quicker.
+                    placing = dataclasses.replace(waiting[pack, path], was_found=True, keeps_up=True, runs_ocr=True)
+                    self.files.add(stamps.path_of(path), placing)
+                advance(1)
+        finally:
+            self._intake.flush()
 
     def survey(self, pack: str, only: tuple[str, str, bool] | None = None) -> Survey:
         """Also leaves out the secrets and links that it finds."""
         survey = Survey(self._store, pack, only)
         self.screen(list(survey.rows.values()))
         for record in survey.refused:
-            self._intake.leave_out(pack, record)
+            self._intake.leave_out(pack, record, {})
         return survey
 
     def screen(self, rows: Sequence[DocumentRow]) -> None:
@@ -85,7 +114,7 @@ class Follower:
                 text = self._store.read(lambda packs: _text(packs, row))  # noqa: B023 (it is called at once)
                 by_name = secrets.is_named_like_one(PurePath(record.path).name)
                 if by_name or secrets.holds_one(record.path, record.kind, text):
-                    self._intake.leave_out(row.pack, dataclasses.replace(record, left_out=LeftOut.SECRET))
+                    self._intake.leave_out(row.pack, dataclasses.replace(record, left_out=LeftOut.SECRET), {})
                 else:
                     harmless.append(row.id)
         if harmless:
@@ -98,7 +127,7 @@ class Follower:
         """
         vanished: dict[tuple[str, str], list[DocumentRow]] = {}
         for old in survey.gone:
-            if old.record.left_out in ("", LeftOut.REMOVED):
+            if old.record.left_out in _MOVING:
                 vanished.setdefault(_likeness(old.record.path, old.record.checksum), []).append(old)
         sizes = {stamps.size_of(row.record) for rows in vanished.values() for row in rows}
         same: dict[str, tuple[DocumentRow, Record]] = {}
@@ -125,13 +154,18 @@ class Follower:
         unread = [found for found in survey.differing if found.path not in same]
         return [found for found in unread if not (found.known and found.known.record.left_out == LeftOut.REMOVED)]
 
-    def to_read_again(self, survey: Survey, *, failed: bool) -> list[Found]:
-        """The files whose tokens were only estimated, and with `failed` those that could not be read."""
+    def to_read_again(self, survey: Survey, *, for_sync: bool) -> list[Found]:
+        """The files whose tokens were only estimated; `for_sync`, also those that failed or have a newer reader."""
         again, gone = [], {row.id for row in survey.gone}
         for path, row in survey.rows.items():
             record = row.record
-            has_failed = record.stale or record.left_out == LeftOut.UNREADABLE
-            is_due = failed if has_failed else record.estimated and self._intake.has_model and not record.left_out
+            if record.stale or record.left_out == LeftOut.UNREADABLE:
+                is_due = for_sync
+            elif record.left_out:  # A scan is named for as long as there is no OCR.
+                is_due = for_sync and record.left_out == LeftOut.SCAN and not (is_picture(path) or has_ocr())
+            else:
+                has_new_reader = for_sync and record.has_old_reader and record.reader != KEPT
+                is_due = has_new_reader or (record.estimated and self._intake.has_model)
             if is_due and row.id not in gone and record.stamp is not None and not stamps.absence(record, None):
                 again.append(Found(row.pack, path, record.folder, record.lazy, stamps.size_of(record) or 0, 0, row))
         return again
@@ -140,7 +174,7 @@ class Follower:
         """Returns whether the pack now has the file's text."""
         file = stamps.path_of(found.path)
         placing = Placing(found.pack, found.lazy, found.folder, was_found=True, keeps_up=True, follows=found.known)
-        self._intake.add_file(file, placing)
+        self.files.add(file, placing)
         name = files.name_of(file)
         if name != found.path and found.known:  # A folder above the file has become a link, so it has another name.
             self._intake.remove(found.pack, [found.path])
@@ -163,6 +197,18 @@ class Follower:
         omissions.tell(self._reporter, self._intake.left_out, listings, self._intake.stored)
         self._intake.left_out.clear()
         self._listed = []
+        again, self.files.read_again = self.files.read_again, {}
+        if again:
+            changed = [path for path, has_changed in again.items() if has_changed]
+            result = f"{len(changed):,} changed: {omissions.names(changed)}" if changed else "None changed"
+            self._reporter.notice(f"Read {len(again):,} document(s) again, with a newer reader. {result}.")
+
+    def _queue_scans(self, pack: str) -> None:
+        gone = {row.id for row in self._gone}
+        for row in self._store.read(lambda packs: packs.unread(pack)):
+            record = row.record
+            if row.id not in gone and not stamps.absence(record, None):
+                self.files.waiting.setdefault((pack, record.path), Placing(pack, record.lazy, record.folder))
 
     def _leave(self, survey: Survey, path: str) -> None:
         if path in survey.rows:

@@ -1,4 +1,4 @@
-"""Stores documents in packs, each in one transaction. A file that has not changed is not read again."""
+"""Stores documents in packs, each in one transaction."""
 
 import contextlib
 import dataclasses
@@ -6,20 +6,20 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Literal
 
 from kpedge import storage
-from kpedge.documents import files, names, passages, reading, secrets
+from kpedge.documents import files, names, passages, reading
 from kpedge.documents.files import Document
 from kpedge.errors import DocumentError, KpedgeError, StorageError
-from kpedge.ingest import facts, revision, stamps
-from kpedge.ingest.stamps import Status
+from kpedge.ingest import facts, revision
+from kpedge.ingest.scan_memory import ScanMemory
 from kpedge.results import Problem
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import states, updates
+from kpedge.store import scans, states, updates
 from kpedge.store.banks import Bank, Estimate, Measure
 from kpedge.store.cache import key_of
 from kpedge.store.forms import Form
@@ -45,7 +45,8 @@ class Placing:
     """Where and how a document is added.
 
     A file that `was_found` was not named by the user now. With `keeps_up`, the pack is only following its files, so one
-    that has been removed meanwhile is not made again. `follows` is the record that the file had.
+    that has been removed meanwhile is not made again. `follows` is the record that the file had. Pages wait for OCR
+    unless it `runs_ocr`.
     """
 
     pack: str
@@ -55,10 +56,11 @@ class Placing:
     was_found: bool = False
     keeps_up: bool = False
     follows: DocumentRow | None = None
+    runs_ocr: bool = False
 
 
 class Intake:
-    """Stores files in the home's packs, or in another `store`. The model is loaded only when there is text to cut.
+    """Stores documents in the home's packs, or in another `store`. The model is loaded only when there is text to cut.
 
     `stored` has the pack and path of each document that was met, `skipped` the files that could not be read, and
     `left_out` a reason for each that was not to be. Without `has_model`, tokens are estimated. One that `is_patient`
@@ -82,67 +84,26 @@ class Intake:
         self.store = store or home.library
         self.reporter = runtime.reporter
         self.has_model = has_model
+        self.scans = ScanMemory(home, self.store)
         self._is_patient = is_patient
         self._home = home
         self._runtime = runtime
         self._salvaged = 0
-        self._unwritten: list[tuple[str, Record]] = []
-        self._vanished: dict[tuple[str, str], list[DocumentRow]] = {}
-
-    def add_file(self, path: PathLike, placing: Placing, kind: Literal["facts"] | None = None) -> None:
-        self.reporter.check()
-        if path == "":
-            self.skipped.append(Problem("An empty path", "names no file. Write . for the current folder."))
-            return
-        pack, name, seen, known = placing.pack, "", stamps.Sighting(None, ""), None
-        if path != files.STANDARD_INPUT:
-            name = files.name_of(path)
-            known = self.store.read(lambda packs: packs.file(pack, name))
-            if known and known.record.left_out == LeftOut.REMOVED and placing.was_found:
-                self.left_out[name] = LeftOut.REMOVED
-                return
-            # Before the reading: a change in between is then noticed the next time.
-            seen = stamps.look(storage.expand(path), known.record if known else None)
-            known = known or self._moved_here(pack, name, seen.checksum)
-        before = earlier.record if (earlier := known or placing.follows) else Record(name, "", "")
-        if before.kind == "facts" and (placing.was_found or before.path != name):
-            kind = "facts"
-        folder = placing.folder or (before.folder if before.path == name else None)
-        named = before.named or not placing.was_found
-        record = dataclasses.replace(before.moved_to(name, folder), stamp=seen.stamp, checksum=seen.checksum)
-        record = dataclasses.replace(record, lazy=placing.lazy, named=named, stale=False, screened=True, left_out="")
-        record = dataclasses.replace(record, date=record.date or seen.day)
-        removed_facts = self._removed_facts(known, placing) if kind == "facts" else set()
-        if known and removed_facts is not None and self._is_unchanged(known, seen, kind):
-            if record != known.record:
-                self.store.write(lambda packs: updates.describe(packs, known, record))
-            self.counts["moved"] += name != known.record.path
-            self.stored[pack, name] = None
-            return
-        if not named and secrets.is_named_like_one(Path(name).name):
-            self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.SECRET))
-            return
-        document = files.attempt(path, self.reporter, kind, placing.password)
-        if isinstance(document, DocumentError):
-            self._note_failure(document, record, placing, known)
-        elif not named and secrets.holds_one(name, document.kind, document.text):
-            self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.SECRET))
-        elif (document := _without(document, removed_facts or set())).text.strip():
-            self.store_text(pack, document, _describing(record, document, seen.day), keeps_up=placing.keeps_up)
-        else:
-            self.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.EMPTY))
+        self._unwritten: list[tuple[str, Record, Mapping[str, str] | None]] = []
 
     def add_content(self, name: str, content: Content, placing: Placing) -> None:
+        results: dict[str, str] = {}
         document: Document | DocumentError = DocumentError(
             repr(name[:80]), "cannot name a document. Give a file name such as leave.pdf, or hr/leave.pdf."
         )
         if names.is_relative(name) and not re.search(r"[\x00-\x1f\x7f-\x9f]", name) and name != FACTS:
             name = unicodedata.normalize("NFC", files.printable(name))
-            document = files.attempt_content(name, content, self.reporter, placing.password)
+            steering, results = self.scans.for_file(placing.pack, name, run=True)
+            document = files.attempt_content(name, content, self.reporter, placing.password, scans=steering)
         if isinstance(document, DocumentError):
             self.skipped.append(Problem(document.path, document.reason, document.remedy))
         else:
-            self.add_document(document, placing)
+            self.add_document(document, placing, results)
 
     def add_fact(self, text: str, placing: Placing) -> None:
         """The caller holds a lock, or two processes could each append to the same old text and lose a fact."""
@@ -151,26 +112,33 @@ class Intake:
         known = self.store.read(lambda packs: packs.text(placing.pack, FACTS)).splitlines()
         self.add_document(Document(FACTS, "\n".join(dict.fromkeys([*known, fact])), "facts"), placing)
 
-    def add_document(self, document: Document, placing: Placing) -> None:
+    def add_document(self, document: Document, placing: Placing, results: Mapping[str, str] | None = None) -> None:
         """One that follows no file."""
-        self.store_text(
-            placing.pack, document, _describing(Record("", "", "", lazy=placing.lazy, named=True), document)
-        )
+        record = describing(Record("", "", "", lazy=placing.lazy, named=True), document)
+        self.store_text(placing.pack, document, record, results)
 
-    def store_text(self, pack: str, document: Document, record: Record, *, keeps_up: bool = False) -> None:
-        """`record` describes the document's file."""
+    def store_text(
+        self,
+        pack: str,
+        document: Document,
+        record: Record,
+        results: Mapping[str, str] | None = None,
+        *,
+        keeps_up: bool = False,
+    ) -> None:
+        """`record` describes the document's file, and `results` are those of OCR that it uses."""
         record = dataclasses.replace(
             record, path=document.path, kind=document.kind, digest=document.digest, estimated=not self.has_model
         )
         known = self.store.read(lambda packs: packs.document(pack, document.path))
-        earlier = [bank for bank in self._banks(known) if bank] if known and known.record.kind == document.kind else []
+        earlier = [bank for bank in self.banks(known) if bank] if known and known.record.kind == document.kind else []
         if known and known.record.estimated and self.has_model:
             earlier = [dataclasses.replace(bank, tokens=0) for bank in earlier]  # So that they are counted.
         advance = self.reporter.task(f"Indexing {Path(document.path).name}", len(document.text), "steps")
         form = facts.place if document.kind == "facts" else revision.revise
         banks = form(passages.split(document), earlier, self._measure, self.limit(pack), advance)
         advance(len(document.text))
-        if self.put(pack, record, banks, document.tables, keeps_up=keeps_up):
+        if self.put(pack, record, banks, document.tables, results, keeps_up=keeps_up):
             self.counts["changed" if known else "added"] += not known or known.record.digest != record.digest
             self.stored[pack, document.path] = None
 
@@ -180,6 +148,7 @@ class Intake:
         record: Record,
         banks: Sequence[Bank],
         tables: Sequence["Table"] = (),
+        results: Mapping[str, str] | None = None,
         *,
         keeps_up: bool = False,
     ) -> bool:
@@ -190,39 +159,49 @@ class Intake:
                 return None
             updates.create(packs, pack, self._home.settings.bank_tokens)
             bits = self._home.settings.state_bits
-            return updates.put(packs, pack, record, banks, Form(1, bits, bits), tables)
+            retired = updates.put(packs, pack, record, banks, Form(1, bits, bits), tables)
+            scans.keep_only(packs, pack, record.path, results or {})
+            return retired
 
         retired = self.store.write(write)
         self._retire(retired or {})
         return retired is not None
 
-    def leave_out(self, pack: str, record: Record) -> None:
-        """Any text that the pack has of the file goes at once. The other records wait for `flush`."""
+    def create(self, pack: str) -> None:
+        if self.store.read(lambda packs: packs.bank_tokens(pack)) is None:
+            self.store.write(lambda packs: updates.create(packs, pack, self._home.settings.bank_tokens))
+
+    def leave_out(self, pack: str, record: Record, results: Mapping[str, str] | None) -> None:
+        """Any text that the pack has of the file goes at once. The other records wait for `flush`.
+
+        The record keeps these `results` of OCR; for None, those that it has.
+        """
         self.left_out[record.path] = record.left_out
         known = self.store.read(lambda packs: packs.file(pack, record.path))
         if not known or known.record.left_out:
-            if not known or (known.record.left_out, known.record.stamp) != (record.left_out, record.stamp):
-                self._unwritten.append((pack, record))
+            if not known or known.record != record.without_text():
+                self._unwritten.append((pack, record, results))
             return
         try:
-            self._retire(self.store.write(lambda packs: updates.leave_out(packs, pack, record)))
+            self._retire(self.store.write(lambda packs: _leave_out(packs, pack, record, results)))
         except StorageError:
             if not self._is_patient:
                 raise
             self.unusable.add(known.id)
+        self.stored.pop((pack, record.path), None)
         self.counts["removed"] += 1
 
     def flush(self) -> None:
         """Writes the records of files that were left out, for the packs that there are by now."""
 
         def write(packs: Packs) -> None:
-            for pack, record in waiting:
+            for pack, record, results in waiting:
                 if pack in names and _is_wanted(packs, pack, record) and not packs.document(pack, record.path):
-                    updates.leave_out(packs, pack, record)
+                    _leave_out(packs, pack, record, results)
 
         waiting, self._unwritten = self._unwritten, []
         names = set(self.store.read(Packs.names)) if waiting else set()
-        if any(pack in names for pack, _ in waiting):
+        if any(pack in names for pack, _, _ in waiting):
             self.try_to(write)
 
     def try_to(self, work: Callable[[Packs], object]) -> None:
@@ -249,40 +228,14 @@ class Intake:
         chosen = self.store.read(lambda packs: packs.bank_tokens(pack)) or self._home.settings.bank_tokens
         return min(chosen, self._measure.largest_bank)
 
+    def banks(self, document: DocumentRow) -> list[Bank | None]:
+        """None in place of a damaged one."""
+        pack, path = document.pack, document.record.path
+        return self.store.read(lambda packs: [packs.sound_bank(row) for row in packs.banks(pack, path)])
+
     @property
     def _measure(self) -> Measure:
         return self._runtime.llm.prompts if self.has_model else Estimate()
-
-    def _is_unchanged(self, known: DocumentRow, seen: stamps.Sighting, kind: str | None) -> bool:
-        record = known.record
-        if record.left_out or record.stale or (record.estimated and self.has_model):
-            return False
-        same_kind = (record.kind == "facts") == (kind == "facts")
-        return same_kind and bool(seen.stamp) and seen.checksum == record.checksum and all(self._banks(known))
-
-    def _removed_facts(self, known: DocumentRow | None, placing: Placing) -> set[str] | None:
-        """The digests of the facts that stay out. None if the user has just let them back in, by naming their file."""
-        digests = self.store.read(lambda packs: packs.removed_facts(known.id)) if known else set()
-        if known and digests and not placing.was_found:
-            self.store.write(lambda packs: updates.remove_facts(packs, known.id, None))
-            return None
-        return digests
-
-    def _note_failure(self, error: DocumentError, record: Record, placing: Placing, known: DocumentRow | None) -> None:
-        is_empty = stamps.size_of(record) == 0 or error.reason.startswith("is empty")
-        if not (is_empty and placing.was_found):
-            self.skipped.append(Problem(error.path, error.reason))
-        if not (known or placing.was_found) or (known and known.record.path != record.path):
-            return
-        record = dataclasses.replace(record, stamp=record.stamp or "")
-        if known and not known.record.left_out and not is_empty:
-            # Its old text is kept, since the file may be locked or half written, but is no longer searched.
-            stale = dataclasses.replace(record, stale=True)
-            if stale != known.record and stamps.check(known.record, None) is Status.CHANGED:
-                self.store.write(lambda packs: updates.describe(packs, known, stale))
-        else:
-            reason = LeftOut.EMPTY if is_empty else LeftOut.UNREADABLE
-            self.leave_out(placing.pack, dataclasses.replace(record, left_out=reason))
 
     def _retire(self, retired: updates.Retired) -> None:
         """Lets go of the banks that no pack has any longer."""
@@ -299,22 +252,6 @@ class Intake:
             trained = set(map(key_of, states.trained_files(cache, retired)))
             states.forget(cache, retired.keys() - trained)
 
-    def _moved_here(self, pack: str, name: str, checksum: str) -> DocumentRow | None:
-        """Each content's copies are looked for once, or a folder of identical files would take quadratic time."""
-        if checksum and (pack, checksum) not in self._vanished:
-            copies = self.store.read(lambda packs: packs.copies(pack, checksum))
-            self._vanished[pack, checksum] = [copy for copy in copies if _has_vanished(copy.record)]
-        vanished = self._vanished.get((pack, checksum), [])
-        for copy in vanished:
-            if Path(copy.record.path).suffix.lower() == Path(name).suffix.lower():
-                vanished.remove(copy)
-                return copy
-        return None
-
-    def _banks(self, document: DocumentRow) -> list[Bank | None]:
-        pack, path = document.pack, document.record.path
-        return self.store.read(lambda packs: [packs.sound_bank(row) for row in packs.banks(pack, path)])
-
 
 def name_after(path: PathLike) -> str:
     """The name of the pack for a file or folder."""
@@ -325,7 +262,7 @@ def name_after(path: PathLike) -> str:
     return valid_name(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", files.printable(name))[:MAX_NAME].strip() or "documents")
 
 
-def _describing(record: Record, document: Document, modified: str = "") -> Record:
+def describing(record: Record, document: Document, modified: str = "") -> Record:
     """With what the document knows of itself. `modified` is the day of its file."""
     record = dataclasses.replace(record, date=document.date or modified, has_own_date=bool(document.date))
     return dataclasses.replace(
@@ -333,19 +270,13 @@ def _describing(record: Record, document: Document, modified: str = "") -> Recor
     )
 
 
-def _has_vanished(record: Record) -> bool:
-    # What lies on an unplugged drive has not moved, even if there is a copy of it here.
-    away = record.folder and stamps.is_away(stamps.path_of(record.folder), None)
-    return not (record.left_out or os.path.lexists(stamps.path_of(record.path)) or away)
+def _leave_out(packs: Packs, pack: str, record: Record, results: Mapping[str, str] | None) -> updates.Retired:
+    retired = updates.leave_out(packs, pack, record)
+    if results is not None:
+        scans.keep_only(packs, pack, record.path, results)
+    return retired
 
 
 def _is_wanted(packs: Packs, pack: str, record: Record) -> bool:
     known = packs.file(pack, record.path)
     return known.record.left_out != LeftOut.REMOVED if known else packs.bank_tokens(pack) is not None
-
-
-def _without(document: Document, removed_facts: set[str]) -> Document:
-    if not removed_facts:
-        return document
-    lines = ["" if facts.digest(line) in removed_facts else line for line in document.text.split("\n")]
-    return dataclasses.replace(document, text="\n".join(lines))

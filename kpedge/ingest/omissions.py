@@ -4,15 +4,18 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from kpedge.documents.folders import Listing
+from kpedge.documents.scans import INSTALL
 from kpedge.events import Reporter
 from kpedge.store.record import LeftOut
 
-_NAMED, _NAMED_SECRETS = 10, 100
+_NAMED, _NAMED_SECRETS, _NAMED_PICTURES = 10, 100, 3
 
 _REASONS = {
     LeftOut.SECRET: "file(s) that seem to hold keys or passwords: {}. Name one to read it.",
     LeftOut.LINK: "link(s) that lead out of the folder: {}. Name one to read it.",
     LeftOut.EMPTY: "empty file(s): {}.",
+    LeftOut.PICTURE: "picture(s) with no text: {}.",
+    LeftOut.SCAN: f"picture(s), whose text only OCR can read. {INSTALL}",
     LeftOut.REMOVED: "file(s) that you removed: {}. Name one to bring it back.",
 }
 
@@ -30,7 +33,7 @@ def tell(
             reporter.notice(f"Left out {len(found):,} {sentence.format(names(found, most))}")
 
     for reason, sentence in _REASONS.items():
-        most = _NAMED_SECRETS if reason is LeftOut.SECRET else _NAMED
+        most = {LeftOut.SECRET: _NAMED_SECRETS, LeftOut.PICTURE: _NAMED_PICTURES}.get(reason, _NAMED)
         say((path for path in reasons if reasons[path] == reason), sentence, most)
     say(
         (path for listing in listings for path in listing.ignored),

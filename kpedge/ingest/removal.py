@@ -36,7 +36,8 @@ def remove(home: Home, runtime: Runtime, name: str, documents: Sequence[PathLike
 
 def _remove_parts(home: Home, intake: Intake, pack: str, documents: Sequence[PathLike], wanted: Sequence[str]) -> None:
     stored, folders = home.library.read(lambda packs: (packs.documents(pack), packs.folders(pack)))
-    leaving = {row: None for path in documents for row in _documents(stored, pack, path)}
+    waiting = [row for row in home.library.read(lambda packs: packs.unread(pack)) if row.record.left_out]
+    leaving = {row: None for path in documents for row in _documents([*stored, *waiting], pack, path)}
     texts = home.library.read(lambda packs: _facts_of(packs, stored)) if wanted else {}
     gone = {line for fact in wanted for line in _facts(texts, pack, fact)}
     for row, lines in texts.items():
@@ -59,7 +60,7 @@ def _remove_facts(intake: Intake, row: DocumentRow, lines: Sequence[str], gone: 
         digests = [facts.digest(line) for line in gone.intersection(lines)]
         intake.store.write(lambda packs: updates.remove_facts(packs, row.id, digests))
     rest = Document(row.record.path, "\n".join(line for line in lines if line not in gone), "facts")
-    intake.store_text(row.pack, rest, row.record)
+    intake.store_text(row.pack, rest, row.record, {})
 
 
 def _documents(stored: Sequence[DocumentRow], pack: str, given: PathLike) -> list[DocumentRow]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kpedge.documents import files, folders
+from kpedge.documents.scans import has_ocr
 from kpedge.ingest import stamps
 from kpedge.ingest.stamps import Status
 from kpedge.store.packs import DocumentRow
@@ -61,10 +62,13 @@ class Survey:
         """Whether a sync would find something. Only this opens files: those whose times have changed."""
         if self.refused or any(row.record.left_out != LeftOut.REMOVED for row in self.gone):
             return True
+        waiting = (row.record for row in self.rows.values() if row.record.unread and not row.record.stale)
+        if any(not stamps.absence(record, None) for record in waiting) and has_ocr():
+            return True
         return any(not each.known or stamps.is_behind(each.known.record) for each in self.differing)
 
     def _list(self, followed: Sequence[tuple[str, str, bool]]) -> None:
-        documents = {path for path, row in self.rows.items() if not row.record.left_out}
+        documents = {path for path, row in self.rows.items() if row.record.left_out in ("", LeftOut.PICTURE)}
         for folder, device, lazy in followed:
             if stamps.is_away(stamps.path_of(folder), device):
                 self.away.append(folder)

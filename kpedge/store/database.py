@@ -78,6 +78,7 @@ _FORMAT_4 = (
     """CREATE TABLE scans (document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE, key TEXT NOT NULL,
         result TEXT NOT NULL, PRIMARY KEY (document, key))""",
     "CREATE INDEX scans_by_key ON scans (key)",
+    "CREATE TRIGGER scans_erased AFTER DELETE ON scans BEGIN INSERT INTO erasures (path, digest) VALUES ('', ''); END",
     # Under the older formats, removed text left traces.
     "INSERT INTO erasures (path, digest) SELECT '', '' FROM packs LIMIT 1",
 )

@@ -137,6 +137,14 @@ class Packs:
     def file(self, pack: str, path: str) -> DocumentRow | None:
         return next(iter(self._documents("name = ? AND path = ?", pack, path)), None)
 
+    def with_text(self, pack: str) -> list[DocumentRow]:
+        """Its documents, and the other files of which it holds results of OCR."""
+        return self._documents("name = ? AND (left_out = '' OR documents.id IN (SELECT document FROM scans))", pack)
+
+    def unread(self, pack: str) -> list[DocumentRow]:
+        """The files that have pages for OCR."""
+        return self._documents("name = ? AND unread AND NOT stale ORDER BY path", pack)
+
     def single_files(self, pack: str) -> list[str]:
         """The paths of the files that it follows outside any folder."""
         query = "SELECT path FROM documents WHERE pack = ? AND folder IS NULL AND stamp IS NOT NULL"

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Self
 
+# In place of a reader's version: the file could not be read again, so `sync` leaves its text as it is.
+KEPT = -1
+
 
 class LeftOut(enum.StrEnum):
     """Why a pack has no text of a file that it follows."""
@@ -57,6 +60,18 @@ class Record:
     def place(self) -> str:
         """Its path within the added folder, such as "2024/policy.pdf"; or else its file's name."""
         return place_of(self.path, self.folder)
+
+    @property
+    def has_old_reader(self) -> bool:
+        from kpedge.documents import reading
+
+        return not self.left_out and self.reader < reading.VERSIONS.get(self.kind, 0)
+
+    def without_text(self) -> "Record":
+        """As it is kept of a file that is left out."""
+        file = self.stamp, self.checksum, self.folder, self.lazy
+        unread = self.unread if self.left_out == LeftOut.SCAN else 0
+        return Record(self.path, self.kind, "", *file, named=self.named, left_out=self.left_out, unread=unread)
 
     def moved_to(self, path: str, folder: str | None) -> Self:
         """A title or a date that came from the file's name follows the new name."""

@@ -121,9 +121,7 @@ def remove_documents(packs: Packs, pack: str, paths: Sequence[str]) -> Retired:
 def leave_out(packs: Packs, pack: str, record: Record) -> Retired:
     """Keeps the record of a file, in place of any text that the pack has of it."""
     retired = remove_documents(packs, pack, [record.path]) if packs.document(pack, record.path) else {}
-    bare = dataclasses.replace(record, digest="", stale=False, screened=True, estimated=False)
-    bare = dataclasses.replace(bare, title="", date="", has_own_date=False)
-    _describe(packs.connection, packs.id(pack), bare)
+    _describe(packs.connection, packs.id(pack), record.without_text())
     return retired
 
 

@@ -24,6 +24,7 @@ ADVICE = {
     Remedy.QUANTIZE: "Choose 8 or 4 bits, after Undo if the pack is compacted.",
     Remedy.RAISE_BUDGET: "Raise the budget under Disk budget (Ctrl+P).",
     Remedy.READ_PACK: "To include them, let the pack be read to its end, and export again.",
+    Remedy.SHRINK_AGAIN: "Shrinking the pack makes it again from the text that is left.",
     Remedy.SHRINK_LESS: "Shrink it less, or bring the full states back with Undo.",
     Remedy.SYNC: "Sync (Ctrl+P) catches up.",
     Remedy.UNDO: "Choose Undo first.",

@@ -19,9 +19,11 @@ def listed(tmp_path, write):
 
 
 def test_documents_are_listed_and_other_files_are_counted(listed, tmp_path):
-    found = listed("b/Makefile", "A.PDF", "old.doc", "photo.jpg", ".hidden.txt", ".git/a.txt", "~$lock.docx")
-    assert found == ["A.PDF", "b/Makefile", "old.doc"]
-    assert folders.listing(tmp_path).others == [str(tmp_path / "photo.jpg")]
+    found = listed(
+        "b/Makefile", "A.PDF", "old.doc", "photo.jpg", "song.mp3", ".hidden.txt", ".git/a.txt", "~$lock.docx"
+    )
+    assert found == ["A.PDF", "b/Makefile", "old.doc", "photo.jpg"]
+    assert folders.listing(tmp_path).others == [str(tmp_path / "song.mp3")]
 
 
 def test_nested_gitignores_overrule_outer_ones(listed, write):

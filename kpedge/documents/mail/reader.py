@@ -49,6 +49,7 @@ class _Reader:
         self._attached: set[bytes] = set()
         self._size = 0
         self._failures = 0
+        self._without_ocr = 0
 
     def add_file(self, source: Source, kind: str, depth: int) -> None:
         """`depth` counts the mails that the file lies within."""
@@ -67,6 +68,7 @@ class _Reader:
             self._source.notice(f"has {more:,} more attachment(s) or message(s) that could not be read.")
         written = [self._write(each) if isinstance(each, _Letter) else each for each in self._found]
         document = parts.joined(self._source, kind, written)
+        document = dataclasses.replace(document, unread=document.unread + self._without_ocr)
         if kind != "mbox" and isinstance(letter := self._found[0], _Letter):
             return dataclasses.replace(document, title=_printable(letter.subject), date=letter.date)
         return document
@@ -128,6 +130,7 @@ class _Reader:
             pass  # A photo.
         except DocumentError as error:
             self._failures += 1
+            self._without_ocr += isinstance(error, scans.NoOcrError)
             if self._failures <= _MAX_NOTICES:
                 source.notice(f"was left out: it {error.reason}")
 

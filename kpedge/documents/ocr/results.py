@@ -32,7 +32,7 @@ class ScannedPages:
         self.waiting: list[int] = []
         prefix = f"{_VERSION}:{_digest(source)}:" if numbers else ""
         for number in numbers:
-            result = source.scans.look_up(f"{prefix}{number}")
+            result = source.scans.known(f"{prefix}{number}")
             if result is None:
                 self.waiting.append(number)
             else:

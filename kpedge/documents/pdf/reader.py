@@ -74,7 +74,8 @@ def read(source: Source) -> Document:
             draft.turn_to(number, ocr=True)
             draft.add(block(text, vocabulary, source) for text in scanned)
     document = draft.finish("pdf")
-    return dataclasses.replace(document, title=_trusted(title, document.text), unread=len(recognized.waiting))
+    unread = len(recognized.waiting) + len(set(contents.pictured) - set(wanted))
+    return dataclasses.replace(document, title=_trusted(title, document.text), unread=unread)
 
 
 def _read_pages(pages: Pages, source: Source) -> _Contents:
