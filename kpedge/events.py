@@ -77,6 +77,11 @@ class Reporter:
         quiet.cancelled = self.cancelled
         return quiet
 
+    def without_progress(self) -> "Reporter":
+        quiet = Reporter(lambda event: None if isinstance(event, Progress) else self._on_event(event))
+        quiet.cancelled = self.cancelled
+        return quiet
+
     def silent(self) -> "Reporter":
         quiet = Reporter()
         quiet.cancelled = self.cancelled

@@ -8,7 +8,7 @@ from kpedge import storage
 from kpedge.answer.question import Question
 from kpedge.documents import files
 from kpedge.errors import Cancelled, DocumentError, KpedgeError, Remedy, without_advice
-from kpedge.ingest import erasure, stamps
+from kpedge.ingest import erasure, ocr_run, stamps
 from kpedge.ingest.catch_up import CatchUp
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import Intake, PathLike, Placing
@@ -146,8 +146,7 @@ def _of_files(paths: Sequence[PathLike], home: Home, runtime: Runtime, *, save: 
         for path in on_disk:
             stored, skipped = len(intake.stored), len(intake.skipped)
             follower.add(path, Placing(loose.PACK))
-            intake.flush()
-            follower.read_scans()
+            ocr_run.read_waiting(intake, follower.files)
             if intake.skipped[skipped:] and len(intake.stored) == stored:
                 follower.finish()
                 first = intake.skipped[skipped]

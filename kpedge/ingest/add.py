@@ -8,7 +8,7 @@ from kpedge import storage
 from kpedge.documents import files
 from kpedge.documents.scans import has_ocr
 from kpedge.errors import Cancelled, KpedgeError, Remedy, StorageError
-from kpedge.ingest import build, erasure, omissions, relocation, stamps
+from kpedge.ingest import build, erasure, ocr_run, omissions, relocation, stamps
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import FACTS, Content, Intake, PathLike, Placing, name_after
 from kpedge.results import Added, Problem, Synced, Unshrunk
@@ -168,7 +168,7 @@ def _read_scans(home: Home, intake: Intake, follower: Follower) -> list[Problem]
             "`kpedge sync` continues.",
             Remedy.WAIT,
         )
-        follower.read_scans()
+        ocr_run.read_waiting(intake, follower.files)
         follower.finish()
     if intake.stored:
         _tell_skipped(intake, told)

@@ -1,7 +1,6 @@
 """Keeps packs in step with their files: added, edited, moved and deleted."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -24,7 +23,7 @@ _MOVING = ("", LeftOut.REMOVED, LeftOut.SCAN, LeftOut.PICTURE)
 
 
 class Follower:
-    """Gives an `Intake` the files that differ. OCR waits for `read_scans`."""
+    """Gives an `Intake` the files that differ. OCR is left to `ocr_run`."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
@@ -77,24 +76,6 @@ class Follower:
             self.read(found)
         self._gone += survey.gone
         self._queue_scans(pack)
-
-    def read_scans(self) -> None:
-        """Runs OCR on the files that were met and wait for it. Call it after `finish`, and that again after it."""
-        waiting, self.files.waiting = self.files.waiting, {}
-        if not (waiting and has_ocr()):
-            return
-        # Most pictures are photos, which give nothing.
-        order = sorted(waiting, key=lambda each: is_picture(each[1]))
-        advance = self._reporter.task("Reading scans and pictures", len(order), "steps")
-        try:
-            for pack, path in order:
-                row = self._store.read(functools.partial(Packs.file, pack=pack, path=path))
-                if row and row.record.unread:  # Unless it was removed meanwhile, or another process was quicker.
-                    placing = dataclasses.replace(waiting[pack, path], was_found=True, keeps_up=True, runs_ocr=True)
-                    self.files.add(stamps.path_of(path), placing)
-                advance(1)
-        finally:
-            self._intake.flush()
 
     def survey(self, pack: str, only: tuple[str, str, bool] | None = None) -> Survey:
         """Also leaves out the secrets and links that it finds."""

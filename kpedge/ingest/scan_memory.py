@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Callable
 
 from kpedge.documents.scans import Scans
 from kpedge.errors import DamagedError
@@ -11,9 +12,10 @@ from kpedge.store.store import Store
 
 
 class ScanMemory:
-    """The results of OCR in a home. New ones go to `store`."""
+    """The results of OCR in a home. New ones go to `store`, and then `on_page` is called."""
 
     def __init__(self, home: Home, store: Store) -> None:
+        self.on_page: Callable[[], None] = lambda: None
         self._home = home
         self._store = store
 
@@ -29,6 +31,7 @@ class ScanMemory:
         def store(key: str, result: str) -> None:
             used[key] = result
             self._store.write(lambda packs: scans.add(packs, pack, path, {key: result}))
+            self.on_page()
 
         return Scans(known, store, run), used
 

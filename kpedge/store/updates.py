@@ -2,7 +2,7 @@
 
 import dataclasses
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from kpedge.documents.passages import Passage, join
@@ -54,29 +54,35 @@ def put(
     staying = [before[key].pop(0) if before.get(key := _content(bank)) else None for bank in banks]
     leaving = [pair for pairs in before.values() for pair in pairs]
 
-    known: dict[tuple[str, str, str], bytes] = {}
+    # A vector is that of a passage with its title, so it is kept for as long as both are the same.
+    known: dict[tuple[str, str], bytes] = {}
     removed: list[int] = []
     for row, _ in leaving:
         passages = packs.passages(row.id)
-        known |= {_wording(passages[id]): blob for id, blob in vectors.load(connection, passages).items()}
+        labelled = index.labelled(connection, passages)
+        known |= {labelled[id]: blob for id, blob in vectors.load(connection, passages).items()}
         removed += passages
         index.remove(connection, row.id)
         connection.execute("DELETE FROM banks WHERE id = ?", (row.id,))
+    is_relabelled = earlier is not None and _labels(earlier.record) != _labels(record)
+    relabelled: dict[int, dict[int, tuple[str, str]]] = {}
+    for bank, stays in zip(banks, staying, strict=True):
+        if stays and stays[1] and (is_relabelled or _headings(stays[1]) != _headings(bank)):
+            relabelled[stays[0].id] = index.labelled(connection, packs.passages(stays[0].id))
 
     document = _describe(connection, pack_id, record)
     connection.execute("UPDATE banks SET number = -number WHERE document = ?", (document,))
     _put_tables(connection, document, tables)
-    is_relabelled = earlier is not None and _labels(earlier.record) != _labels(record)
     carried: dict[int, bytes] = {}
     for number, (bank, stays) in enumerate(zip(banks, staying, strict=True), 1):
         if stays:
-            row, old = stays
-            _renumber(connection, row.id, number, bank, moved=bank != old)
-            if is_relabelled or not old or list(map(_wording, old.passages)) != list(map(_wording, bank.passages)):
-                _index_again(connection, row.id)
+            _renumber(connection, stays[0].id, number, bank, moved=bank != stays[1])
         else:
             added = packs.passages(_insert(connection, document, number, bank, form))
-            carried |= {id: known[key] for id, each in added.items() if (key := _wording(each)) in known}
+            if known:
+                carried |= {id: known[key] for id, key in index.labelled(connection, added).items() if key in known}
+    for id, labelled in relabelled.items():
+        removed += _relabel(connection, id, labelled)
     vectors.store(connection, pack_id, carried, removed)
     texts, unused = {row.key: old for row, old in leaving}, packs.unused([row for row, _ in leaving])
     if earlier:
@@ -223,8 +229,16 @@ def _content(bank: Bank) -> object:
     return bank.digest, tuple(len(passage.text) for passage in bank.passages)
 
 
-def _wording(passage: Passage) -> tuple[str, str, str]:
-    return passage.part, passage.heading, passage.text
+def _headings(bank: Bank) -> list[tuple[str, str]]:
+    return [(passage.part, passage.heading) for passage in bank.passages]
+
+
+def _relabel(connection: sqlite3.Connection, bank: int, before: Mapping[int, tuple[str, str]]) -> list[int]:
+    """Returns the passages whose title has changed. They lose their vectors."""
+    changed = [id for id, now in index.labelled(connection, before).items() if now != before[id]]
+    connection.executemany("DELETE FROM vectors WHERE passage = ?", ((id,) for id in changed))
+    _index_again(connection, bank)
+    return changed
 
 
 def _labels(record: Record) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from kpedge.errors import KpedgeError
 
 # To open a script is to run it on some systems, and an imported pack can name any path.
 _SAFE = {".pdf", ".docx", ".xlsx", ".epub", ".html", ".htm", ".xhtml", ".md", ".markdown", ".txt", ".csv", ".tsv"}
+_SAFE |= {".pptx", ".odt", ".ods", ".odp", ".eml", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".heic", ".heif", ".webp"}
 # An opener that is still running after this long has become the viewer.
 _FAILS_WITHIN_SECONDS = 2
 

@@ -1,5 +1,6 @@
-"""OCR comes last, is never done twice, is never done by a question for a pack, and leaves no trace of what is removed."""
+"""OCR comes last, is never done twice or by a question for a pack, and leaves no trace of what is removed."""
 
+import itertools
 import shutil
 import sys
 
@@ -20,6 +21,7 @@ def page(text):
     return picture([put(text, 10, 20)], height=30)
 
 
+OCR = "Reading scans and pictures"
 RECEIPT = saved(page("Zanzibar tea 4.50"), "PNG")
 BLOTCHES = Image.fromarray(np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8))
 PHOTO = saved(BLOTCHES.resize((160, 120), Image.Resampling.BICUBIC), "JPEG")
@@ -27,9 +29,10 @@ PHOTO = saved(BLOTCHES.resize((160, 120), Image.Resampling.BICUBIC), "JPEG")
 
 def recognized(events):
     """The name of a file for each page that OCR has read since the last call."""
-    tasks = [each.task for each in events if isinstance(each, Progress) and each.done]
+    steps = [each for each in events if isinstance(each, Progress) and each.task.startswith((OCR, "Recognizing"))]
     events.clear()
-    return [task.removeprefix("Recognizing text in ") for task in tasks if task.startswith("Recognizing")]
+    done = [step for before, step in itertools.pairwise(steps) if step.done > before.done]
+    return [step.note or step.task for step in done if step.note or step.task != OCR]
 
 
 def places(workspace, pack="docs"):
@@ -47,7 +50,7 @@ def test_a_folder_is_recognized_last_and_once(workspace, events, folder, home, t
     added = workspace.add(folder, lazy=True)
     assert (added.documents, added.skipped) == (2, []) and "1 picture(s) with no text: beach.jpg" in events.notices
     tasks = list(dict.fromkeys(each.task for each in events if isinstance(each, Progress)))
-    assert tasks.index("Indexing note.txt") < tasks.index("Recognizing text in a receipt.png")
+    assert tasks.index("Indexing note.txt") < tasks.index(OCR)
     assert recognized(events) == ["a receipt.png", "beach.jpg"]
     assert workspace.search("tea")[0].location.endswith("by OCR") and not events.notices
 
@@ -72,7 +75,7 @@ def test_what_was_stopped_is_continued_or_erased(workspace, events, write, home,
     file = write("docs/fax.tif", saved(page("Zanzibar first"), "TIFF", page("Second page")))
 
     def stop_after_a_page(event):
-        if isinstance(event, Progress) and event.task.startswith("Recognizing") and event.done:
+        if isinstance(event, Progress) and event.task == OCR and event.done:
             stopped.cancel()
 
     with Workspace(on_event=stop_after_a_page) as stopped, pytest.raises(Cancelled):
