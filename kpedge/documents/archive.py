@@ -61,16 +61,19 @@ class Archive:
 
     def related(self, part: str = "") -> dict[str, str]:
         """The parts of an Office file that `part` refers to, by the last word of their type, such as "styles"."""
-        return {link.get("Type", "").rpartition("/")[2]: target for link, target in self._links(part)}
+        return dict(self.links(part).values())
 
     def targets(self, part: str) -> dict[str, str]:
         """The same, by the id under which `part` refers to each."""
-        return {link.get("Id", ""): target for link, target in self._links(part)}
+        return {id: target for id, (_, target) in self.links(part).items()}
 
-    def _links(self, part: str) -> list[tuple[ElementTree.Element, str]]:
+    def links(self, part: str) -> dict[str, tuple[str, str]]:
+        """The same, by id, each with the last word of its type."""
         folder, name = posixpath.split(part)
-        links = self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
-        return [(link, resolve(part, link.get("Target", ""))) for link in links]
+        return {
+            link.get("Id", ""): (link.get("Type", "").rpartition("/")[2], resolve(part, link.get("Target", "")))
+            for link in self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
+        }
 
     def _require_room(self, size: int) -> None:
         if size > limits.UNPACKED_BYTES:

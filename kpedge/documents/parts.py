@@ -1,22 +1,12 @@
 """The parts of a zipped workbook, read as streams."""
 
-import posixpath
 import zipfile
 from collections.abc import Callable, Iterator
 from xml.etree.ElementTree import Element, XMLPullParser
 
-from kpedge.documents.archive import Archive, resolve
+from kpedge.documents.archive import Archive
 
 _CHUNK = 1 << 16
-
-
-def links(archive: Archive, part: str) -> dict[str, tuple[str, str]]:
-    """By their id, the parts that an Office part refers to: the last word of the type, and the name."""
-    folder, name = posixpath.split(part)
-    return {
-        link.get("Id", ""): (link.get("Type", "").rpartition("/")[2], resolve(part, link.get("Target", "")))
-        for link in archive.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
-    }
 
 
 def chunks(archive: Archive, member: zipfile.ZipInfo, advance: Callable[[int], None]) -> Iterator[bytes]:

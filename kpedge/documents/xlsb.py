@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from xlrd import error_text_from_code
 
-from kpedge.documents import cells, parts, workbook
+from kpedge.documents import cells, workbook
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
 from kpedge.documents.source import Source
@@ -31,7 +31,7 @@ class _Book:
 
     def __init__(self, source: Source, archive: Archive) -> None:
         self._source, self._archive = source, archive
-        self._links = parts.links(archive, WORKBOOK)
+        self._links = archive.links(WORKBOOK)
         by_type = dict(self._links.values())
         self._entries = list(self._records(self._part(WORKBOOK)))
         self.from_1904 = any(kind == _PROPERTIES and data[0] & 1 for kind, data in self._entries)
@@ -51,7 +51,7 @@ class _Book:
                 sheet = Sheet(_text(entry, end)[0], hidden=entry[0] != 0)
                 if not sheet.hidden:
                     data = self._part(part)
-                    tables = [name for kind, name in parts.links(self._archive, part).values() if kind == "table"]
+                    tables = [name for kind, name in self._archive.links(part).values() if kind == "table"]
                     for each in (data, *map(self._part, tables)):
                         self._survey(sheet, each)
                     sheet.rows = self._rows(data)

@@ -40,7 +40,7 @@ class _Book:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._archive = archive = Archive(source)
-        root, links = archive.xml("xl/workbook.xml"), parts.links(archive, "xl/workbook.xml")
+        root, links = archive.xml("xl/workbook.xml"), archive.links("xl/workbook.xml")
         by_type = dict(links.values())
         self.uncomputed = False
         self.from_1904 = any(each.get("date1904") in _ON for each in root.iterfind("{*}workbookPr"))
@@ -60,7 +60,7 @@ class _Book:
             if not sheet.hidden:
                 for name in (
                     part,
-                    *(name for kind, name in parts.links(self._archive, part).values() if kind == "table"),
+                    *(name for kind, name in self._archive.links(part).values() if kind == "table"),
                 ):
                     _survey(sheet, self._chunks(name, members.get(name)))
                 sheet.rows = self._rows(sheet, parts.chunks(self._archive, members[part], advance))

@@ -1,12 +1,11 @@
 """PowerPoint's PPTX. Only the markup is unpacked, never a picture or a film."""
 
 import functools
-import posixpath
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from kpedge.documents import tables
-from kpedge.documents.archive import Archive, resolve
+from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, squeezed, superscript
 from kpedge.documents.numerals import numeral
@@ -23,7 +22,7 @@ _NUMERALS = {"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "low
 def read(source: Source) -> Document:
     reader = _Reader(source)
     main = "ppt/presentation.xml"
-    links = reader.links(main)
+    links = reader.archive.targets(main)
     names = [links[_reference(entry, "id")] for entry in reader.archive.xml(main).iterfind("{*}sldIdLst/{*}sldId")]
     return deck.document(source, "pptx", map(reader.slide, names), len(names))
 
@@ -34,12 +33,6 @@ class _Reader:
         self.archive = Archive(source)
         self._template = functools.cache(self._template_of)
 
-    def links(self, part: str) -> dict[str, str]:
-        """The parts that `part` refers to, by the reference's id."""
-        folder, name = posixpath.split(part)
-        links = self.archive.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
-        return {link.get("Id", ""): resolve(part, link.get("Target", "")) for link in links}
-
     def slide(self, name: str) -> Slide | None:
         if name not in self.archive:
             raise ValueError("a slide is missing")
@@ -47,7 +40,7 @@ class _Reader:
         if root.get("show") in _OFF:
             return None
         template = self._template(related.get("slideLayout", ""))
-        shapes = list(self._shapes(root.findall("{*}cSld/{*}spTree/*"), self.links(name), template))
+        shapes = list(self._shapes(root.findall("{*}cSld/{*}spTree/*"), self.archive.targets(name), template))
         notes = []
         for shape in self.archive.xml(related.get("notesSlide", "")).iterfind(".//{*}sp"):
             if _role(shape)[0] not in _FURNITURE:
