@@ -8,7 +8,7 @@ from kpedge import storage
 from kpedge.answer.question import Question
 from kpedge.documents import files
 from kpedge.errors import Cancelled, DocumentError, KpedgeError, Remedy, without_advice
-from kpedge.ingest import erasure, stamps
+from kpedge.ingest import erasure, ocr_run, stamps
 from kpedge.ingest.catch_up import CatchUp
 from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import Intake, PathLike, Placing
@@ -146,13 +146,17 @@ def _of_files(paths: Sequence[PathLike], home: Home, runtime: Runtime, *, save: 
         for path in on_disk:
             stored, skipped = len(intake.stored), len(intake.skipped)
             follower.add(path, Placing(loose.PACK))
+            ocr_run.read_waiting(intake, follower.files)
             if intake.skipped[skipped:] and len(intake.stored) == stored:
                 follower.finish()
                 first = intake.skipped[skipped]
                 raise DocumentError(first.path, without_advice(first.reason, first.remedy), first.remedy)
         follower.finish()
-        for problem in intake.skipped:
-            runtime.reporter.notice(f"Skipped: {problem.path} {problem.reason}")
+        for problem in dict.fromkeys(intake.skipped):
+            reason = without_advice(problem.reason, problem.remedy)
+            runtime.reporter.notice(f"Skipped: {problem.path} {reason}", problem.remedy)
+        if not intake.stored:
+            raise DocumentError(files.name_of(paths[0]), "holds only pictures, and no text to read. Name another.")
         known = [each.record.path for each in store.read(lambda packs: packs.documents(loose.PACK))]
         if unread := [path for path in known if (loose.PACK, path) not in intake.stored]:
             intake.remove(loose.PACK, unread)
