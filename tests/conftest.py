@@ -52,7 +52,11 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--tiny-only"):
-        items[:] = [item for item in items if not {"smollm", "embedder_file"} & set(item.fixturenames)]
+        items[:] = [
+            item
+            for item in items
+            if not {"smollm", "embedder_file", "reranker_file", "checker_files"} & set(item.fixturenames)
+        ]
 
 
 @pytest.fixture(scope="session")
@@ -74,6 +78,19 @@ def embedder_file():
     """The default embedder, or the fallback if the hub refuses that. Downloaded and converted once for a machine."""
     with FileLock(DOWNLOADS / "embedder.lock"):
         return Models(DOWNLOADS, DOWNLOADS).obtain_embedder("auto", Reporter()).on_disk()
+
+
+@pytest.fixture(scope="session")
+def reranker_file():
+    with FileLock(DOWNLOADS / "reranker.lock"):
+        return Models(DOWNLOADS, DOWNLOADS).obtain_reranker("minilm-reranker", Reporter()).on_disk()
+
+
+@pytest.fixture(scope="session")
+def checker_files():
+    with FileLock(DOWNLOADS / "checkers.lock"):
+        models = Models(DOWNLOADS, DOWNLOADS)
+        return [models.obtain_checker(name, Reporter()).on_disk() for name in ("roberta-reader", "minilm-entailment")]
 
 
 @pytest.fixture(scope="session")
@@ -125,6 +142,27 @@ def embedder(embedder_file, monkeypatch, tmp_path_factory):
     if not folder.exists():
         folder.mkdir()
         (folder / embedder_file.name).symlink_to(embedder_file)
+    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+
+
+@pytest.fixture
+def reranker(reranker_file, monkeypatch, tmp_path_factory):
+    """Puts the real English reranker on disk. Name it before `workspace`. In other tests, keywords choose evidence."""
+    folder = tmp_path_factory.getbasetemp() / "models-with-reranker"
+    if not folder.exists():
+        folder.mkdir()
+        (folder / reranker_file.name).symlink_to(reranker_file)
+    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+
+
+@pytest.fixture
+def helpers(reranker_file, checker_files, monkeypatch, tmp_path_factory):
+    """Like `reranker`, with the reader and the entailment model too."""
+    folder = tmp_path_factory.getbasetemp() / "models-with-helpers"
+    if not folder.exists():
+        folder.mkdir()
+        for file in (reranker_file, *checker_files):
+            (folder / file.name).symlink_to(file)
     monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
 
 

@@ -25,21 +25,34 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Encoder:
-    """For one thread at a time. If it `ranks`, a row is a score, and otherwise a vector."""
+    """For one thread at a time. If it `ranks`, a row has the scores of its head, and otherwise it is a vector.
 
-    def __init__(self, path: Path, threads: int, cancelled: ctypes.c_bool | None, *, ranks: bool) -> None:
+    Unless it `pools`, each token has a row, which is its vector. `wanted` names the kind of model in a refusal.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        threads: int,
+        cancelled: ctypes.c_bool | None,
+        *,
+        ranks: bool,
+        pools: bool = True,
+        wanted: str = "an embedding model",
+    ) -> None:
         self._cancelled = ctypes.c_bool(False) if cancelled is None else cancelled
         self._handle: Any = None
-        self._threads = threads
+        self._threads, self._pools = threads, pools
         self.model = Model(path)
         try:
-            self._require_kind(ranks)
+            self._require_kind(ranks, wanted)
             self._allocate()
             self.bos, self.eos, self._tokenize = self._tokenizer()
         except BaseException:
             self.close()
             raise
-        self.width: int = 1 if ranks else llama_cpp.llama_model_n_embd_out(self.model.handle)
+        measure = llama_cpp.llama_model_n_cls_out if ranks and pools else llama_cpp.llama_model_n_embd_out
+        self.width: int = measure(self.model.handle)
         self.window = self.model.context_length
         self._packed_tokens = self.window if backend.has_gpu() else min(self.window, _PACKED_ON_CPU)
 
@@ -76,7 +89,10 @@ class Encoder:
             aborting.run(self.model, lambda: llama_cpp.llama_encode(self._handle, batch), self._cancelled)
         finally:
             llama_cpp.llama_batch_free(batch)
-        pointers = (llama_cpp.llama_get_embeddings_seq(self._handle, number) for number in range(len(sequences)))
+        if self._pools:
+            pointers = [llama_cpp.llama_get_embeddings_seq(self._handle, number) for number in range(len(sequences))]
+        else:
+            pointers = [llama_cpp.llama_get_embeddings_ith(self._handle, at) for at in range(sum(map(len, sequences)))]
         rows = np.array([np.ctypeslib.as_array(pointer, (self.width,)) for pointer in pointers], np.float32)
         has_no_direction = self.width > 1 and not rows.any(axis=1).all()
         if has_no_direction or not np.isfinite(rows).all():
@@ -105,10 +121,9 @@ class Encoder:
                 f"The vocabulary in {self.model.path} is damaged. Delete it, and get it again."
             ) from error
 
-    def _require_kind(self, ranks: bool) -> None:
+    def _require_kind(self, ranks: bool, wanted: str) -> None:
         pooling = self.model.metadata(f"{self.model.architecture}.pooling_type")
         if not self.model.is_embedder or ranks != (pooling == str(llama_cpp.LLAMA_POOLING_TYPE_RANK)):
-            wanted = "a reranker" if ranks else "an embedding model"
             raise KpedgeError(f"{self.model.path} is not {wanted}. Delete it.", Remedy.CHOOSE_MODEL)
 
     def _allocate(self) -> None:
@@ -118,6 +133,8 @@ class Encoder:
         params.n_ctx = params.n_batch = params.n_ubatch = max(model.context_length, _SEQUENCES)
         params.n_seq_max = _SEQUENCES
         params.kv_unified = params.embeddings = params.no_perf = True
+        if not self._pools:
+            params.pooling_type = llama_cpp.LLAMA_POOLING_TYPE_NONE
         params.n_threads = params.n_threads_batch = self._threads
         params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED  # Faster here at every length.
         aborting.watch(params, self._cancelled)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpedge.engine.context import Context
+from kpedge.engine.copy_bias import CopyBias
 from kpedge.engine.lookup import Lookup
 
 # Tokens whose logits are this far below the best add next to nothing to the entropy, and most are.
@@ -34,12 +35,17 @@ class Token(NamedTuple):
 
 
 def generate(
-    context: Context, sampling: Sampling, limit: int, guesser: Callable[[], Lookup] | None = None
+    context: Context,
+    sampling: Sampling,
+    limit: int,
+    guesser: Callable[[], Lookup] | None = None,
+    bias: CopyBias | None = None,
 ) -> Generator[Token, None, None]:
     """Yields at most `limit` tokens. One that ends the turn comes last. A token is read only if another is wanted.
 
     `guesser` is called after the first token. Its guesses are read in one batch with the token before them. Every token
     is still sampled from the model's logits, one after another: a guess is kept only if it is the one that was sampled.
+    With a `bias`, the choice is greedy.
     """
     constraint = None
     if sampling.schema:
@@ -49,13 +55,17 @@ def generate(
     sampler, ends_turn = _sampler(sampling), context.model.vocabulary.ends_turn
     guesses: list[int] = []
     lookup: Lookup | None = None
+    last = None
     try:
         while True:
             tokens, first = [], -len(guesses) - 1
             for index, guess in enumerate([*guesses, None], first):
                 if constraint:
                     constraint.mask(context.logits_view(index))
-                tokens.append(llama_cpp.llama_sampler_sample(sampler, context.handle, index))
+                if bias:
+                    tokens.append(last := bias.choose(context.logits_view(index), last))
+                else:
+                    tokens.append(llama_cpp.llama_sampler_sample(sampler, context.handle, index))
                 if constraint:
                     constraint.accept(tokens[-1])
                 if tokens[-1] != guess or ends_turn(tokens[-1]):

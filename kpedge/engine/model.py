@@ -51,6 +51,7 @@ class Model:
         self.is_split = backend.has_gpu() and self.gpu_layers < self.layers
         self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self.handle))
         self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.handle)
+        self.parameters: int = llama_cpp.llama_model_n_params(self.handle)
         self.architecture = self.metadata("general.architecture")
         self.window: int = llama_cpp.llama_model_n_swa(self.handle)
         self.is_recurrent: bool = llama_cpp.llama_model_is_recurrent(self.handle)

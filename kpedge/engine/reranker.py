@@ -16,7 +16,7 @@ class Reranker:
     """For one thread at a time."""
 
     def __init__(self, path: Path, threads: int, cancelled: ctypes.c_bool | None = None) -> None:
-        self._encoder = Encoder(path, threads, cancelled, ranks=True)
+        self._encoder = Encoder(path, threads, cancelled, ranks=True, wanted="a reranker")
         separators, offset = map(self._encoder.model.metadata, (SEPARATORS_KEY, TEXT_OFFSET_KEY))
         if not (separators.isdecimal() and offset.isdecimal()):
             self.close()

@@ -43,12 +43,19 @@ class ChatTemplate:
         self._defuse = functools.lru_cache(_REMEMBERED)(self._defused)
         self._tokenize_turn = functools.lru_cache(_REMEMBERED)(self._tokenize)
 
-    def encode(self, messages: Sequence[Message], think: bool = False) -> list[int]:
-        """The tokens of the whole conversation, up to where the model's next answer starts."""
+    def encode(self, messages: Sequence[Message], think: bool = False, document: str | None = None) -> list[int]:
+        """The tokens of the whole conversation, up to where the model's next answer starts.
+
+        A `document` is only for a template that `takes_documents`.
+        """
         if messages[0].role == "system" and not self._has_system_role:
             system, first, *rest = messages
             messages = [Message("user", f"{system.content}\n\n{first.content}"), *rest]
-        text = self.render([Message(each.role, self._defuse(each.content)) for each in messages], think)
+        text = self.render(
+            [Message(each.role, self._defuse(each.content)) for each in messages],
+            think,
+            document and self._defuse(document),
+        )
         # llama.cpp cuts a text at its control tokens too, so a turn has the same tokens alone as in the whole.
         end = self._marker(self._vocabulary.eos) if self._vocabulary.eos >= 0 else None
         turns = re.split(f"(?={re.escape(end)})", text) if end else [text]
@@ -61,10 +68,20 @@ class ChatTemplate:
         """Whether an answer with thinking starts inside a thought."""
         return bool(self.marks and self.marks.is_open(self.render([Message("user", "Hello")], think=True)))
 
-    def render(self, messages: Sequence[Message], think: bool = False) -> str:
+    @functools.cached_property
+    def takes_documents(self) -> bool:
+        """Whether it has a place of its own for documents, and that comes before the user's first words."""
+        try:
+            text = self.render([Message("user", "kpedge-question")], document="kpedge-probe")
+        except KpedgeError:
+            return False
+        return 0 <= text.find("kpedge-probe") < text.find("kpedge-question")
+
+    def render(self, messages: Sequence[Message], think: bool = False, document: str | None = None) -> str:
         try:
             text = self._compiled.render(
                 messages=[{"role": message.role, "content": message.content} for message in messages],
+                **({"documents": [{"doc_id": 1, "text": document}]} if document else {}),
                 add_generation_prompt=True,
                 enable_thinking=think,
                 bos_token=self._vocabulary.name(self._vocabulary.bos),

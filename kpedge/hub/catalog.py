@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Literal
 
 from kpedge.settings import parse_size
 
-Role = Literal["chat", "embedding", "reranker"]
+Role = Literal["chat", "embedding", "reranker", "checker"]
+# What each kind of model is for, in a message.
+USES: dict[Role, str] = {"chat": "chat", "embedding": "search", "reranker": "search", "checker": "checking"}
 
 _CHECKOUT = Path(__file__).parents[2] / "models"
 
@@ -48,6 +50,11 @@ class RerankerEntry(Entry):
 
 
 @dataclass(frozen=True)
+class CheckerEntry(Entry):
+    role: ClassVar[Role] = "checker"
+
+
+@dataclass(frozen=True)
 class Catalog:
     entries: dict[str, Entry]
     default: Entry
@@ -57,6 +64,7 @@ class Catalog:
     default_embedder: EmbedderEntry
     fallback_embedder: EmbedderEntry
     rerankers: dict[str, RerankerEntry]
+    checkers: dict[str, CheckerEntry]
 
 
 def checkout_folders() -> list[Path]:
@@ -82,6 +90,7 @@ def load() -> Catalog:
         default_embedder=embedders[table["default_embedder"]],
         fallback_embedder=embedders[table["fallback_embedder"]],
         rerankers={name: RerankerEntry(**_fields(name, row)) for name, row in table["rerankers"].items()},
+        checkers={name: CheckerEntry(**_fields(name, row)) for name, row in table["checkers"].items()},
     )
 
 

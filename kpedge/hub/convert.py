@@ -14,13 +14,13 @@ from kpedge import storage
 from kpedge.engine import backend
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
-from kpedge.hub import cross_encoder, decoder, encoder
-from kpedge.hub.catalog import Role
+from kpedge.hub import checker, cross_encoder, decoder, encoder
+from kpedge.hub.catalog import USES, Role
 from kpedge.hub.file_names import weight_files
 from kpedge.hub.plan import Step
 from kpedge.hub.weights import Tensor, tensors
 
-_LAYOUTS = {"chat": decoder, "embedding": encoder, "reranker": cross_encoder}
+_LAYOUTS = {"chat": decoder, "embedding": encoder, "reranker": cross_encoder, "checker": checker}
 _BYTES_PER_WEIGHT = {"Q8_0": 34 / 32, "Q4_K_M": 0.64, "F16": 2}
 _LARGE_MODEL = 1_000_000_000  # Weights. Smaller models lose too much at four bits.
 _CHUNK = 2_000_000  # Weights in memory at once.
@@ -55,7 +55,7 @@ def convert(folder: Path, target: Path, kind: str | None, reporter: Reporter, ro
 
 
 def _write(folder: Path, weights: dict[str, Tensor], target: Path, kind: str, reporter: Reporter, role: Role) -> None:
-    layout, use = _LAYOUTS[role], "chat" if role == "chat" else "search"
+    layout, use = _LAYOUTS[role], USES[role]
     try:
         config = json.loads((folder / "config.json").read_bytes())
         if config.get("model_type") not in layout.ARCHITECTURES:

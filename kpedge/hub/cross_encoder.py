@@ -62,10 +62,8 @@ def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[st
     writer.add_uint32(reranker.SEPARATORS_KEY, len(separators))
     writer.add_uint32(reranker.TEXT_OFFSET_KEY, tokens if has_second_type else 0)
 
-    weights, head = dict(weights), []
-    for name, original in (("cls", hidden), ("cls.output", output)):
-        for suffix in (".weight", ".bias"):
-            head.append(Step(name + suffix, weights.pop(original + suffix), gguf.GGMLQuantizationType.F32))
+    weights = dict(weights)
+    head = take_head(weights, hidden, output)
     body = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
     positions = encoder.write_dimensions(writer, config, config["max_position_embeddings"])
     steps = encoder.body_steps(config, body, kind, tokens, positions)
@@ -74,3 +72,12 @@ def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[st
         at = [step.name for step in steps].index("token_embd.weight")
         steps[at] = replace(steps[at], source=_BothTypes(steps[at].source, second - first))
     return Plan([*steps, *head])
+
+
+def take_head(weights: dict[str, Tensor], hidden: str, output: str) -> list[Step]:
+    """Takes the two layers of a classifier's head out of `weights`."""
+    head = []
+    for name, original in (("cls", hidden), ("cls.output", output)):
+        for suffix in (".weight", ".bias"):
+            head.append(Step(name + suffix, weights.pop(original + suffix), gguf.GGMLQuantizationType.F32))
+    return head

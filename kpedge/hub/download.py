@@ -35,6 +35,10 @@ _PAUSES, _LONGEST_PAUSE = (1, 3, 9), 60
 _Result = TypeVar("_Result")
 
 
+def is_offline() -> bool:
+    return os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
+
+
 @dataclass(frozen=True)
 class Repository:
     name: str
@@ -74,7 +78,7 @@ class Repository:
         or_else, remedy = ("", Remedy.LOCAL_MODEL) if self.holds_model else (" Or import a copy of the file.", None)
         other = Remedy.CHOOSE_MODEL if self.holds_model else None
         try:
-            if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+            if is_offline():
                 raise OfflineModeIsEnabled
             yield
         except OfflineModeIsEnabled:

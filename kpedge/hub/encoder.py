@@ -35,7 +35,7 @@ def write_dimensions(writer: Any, config: dict[str, Any], longest: int) -> range
     if (config["hidden_act"], config.get("position_embedding_type", "absolute")) != ("gelu", "absolute"):
         raise KpedgeError("kpedge cannot convert an encoder without GELU or absolute positions. Choose another.")
     # RoBERTa counts positions from after its padding token, and llama.cpp from zero.
-    first = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
+    first = config["pad_token_id"] + 1 if config["model_type"] in ("roberta", "xlm-roberta") else 0
     window = min(longest, config["max_position_embeddings"] - first)
 
     writer.add_block_count(config["num_hidden_layers"])

@@ -47,7 +47,11 @@ class Models:
             name: CatalogModel(name, entry, self._own, self._drop_folders)
             for name, entry in self._catalog.rerankers.items()
         }
-        self._helpers: dict[str, CatalogModel] = {**self._embedders, **self._rerankers}
+        self._checkers = {
+            name: CatalogModel(name, entry, self._own, self._drop_folders)
+            for name, entry in self._catalog.checkers.items()
+        }
+        self._helpers: dict[str, CatalogModel] = {**self._embedders, **self._rerankers, **self._checkers}
         self._fingerprints = storage.Memo("fingerprints.json", folder, home)
 
     def source(self, name: str) -> Source:
@@ -78,13 +82,14 @@ class Models:
         )
 
     def chat_source(self, name: str) -> Source:
-        """Refuses a model for search before it is downloaded, or saved as the choice."""
+        """Refuses a model for search or checking before it is downloaded, or saved as the choice."""
         source = self.source(name)
         for helper in self._helpers.values():
             if _same(source, helper):
-                what = "a reranker" if helper.entry.role == "reranker" else "an embedding model"
+                role = helper.entry.role
+                what = "an embedding model" if role == "embedding" else f"a {role}"
                 raise KpedgeError(
-                    f"{source.name} is {what}, which is for search and cannot chat. Choose one of "
+                    f"{source.name} is {what}, which is for {catalog.USES[role]} and cannot chat. Choose one of "
                     f"{', '.join(self._catalog.entries)}."
                 )
         return source
@@ -144,6 +149,17 @@ class Models:
 
     def obtain_reranker(self, name: str, reporter: Reporter) -> CatalogModel:
         source = self.reranker(name)
+        self.obtain(source, reporter)
+        return source
+
+    def checker(self, name: str) -> CatalogModel:
+        """Never downloads. Its `on_disk` is None until it has been obtained."""
+        if source := self._checkers.get(name.lower()):
+            return source
+        raise KpedgeError(f"'{name}' is not a known checker. Give one of {', '.join(self._checkers)}.")
+
+    def obtain_checker(self, name: str, reporter: Reporter) -> CatalogModel:
+        source = self.checker(name)
         self.obtain(source, reporter)
         return source
 
@@ -251,8 +267,8 @@ class Models:
             if is_model_file(path.name)
         ]
         taken = {source.on_disk() for source in named}
-        for_search = {helper.entry.file_name for helper in self._helpers.values()}
-        dropped = (source for source in self._dropped() if source.path not in taken and source.name not in for_search)
+        of_helpers = {helper.entry.file_name for helper in self._helpers.values()}
+        dropped = (source for source in self._dropped() if source.path not in taken and source.name not in of_helpers)
         return [*named, *dropped, *fetched]
 
     def _dropped(self) -> list[GgufFile]:

@@ -13,7 +13,7 @@ from kpedge import storage
 from kpedge.engine.model import parts
 from kpedge.errors import KpedgeError, Remedy
 from kpedge.events import Reporter
-from kpedge.hub.catalog import EmbedderEntry, Entry, Role
+from kpedge.hub.catalog import USES, EmbedderEntry, Entry, Role
 from kpedge.hub.file_names import is_inside, preferred_gguf, weight_files
 from kpedge.units import format_size
 
@@ -24,6 +24,7 @@ _DESCRIPTIONS = {
     "chat": ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
     "embedding": ("config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json"),
     "reranker": ("config.json", "tokenizer.json"),
+    "checker": ("config.json", "tokenizer.json"),
 }
 CONVERTED = "converted.gguf"
 
@@ -109,8 +110,8 @@ class CatalogModel(Source):
         names = repository.files()
         if entry.role != "chat":  # The user has seldom asked for these by name.
             reporter.notice(
-                f"Getting {entry.name}, which search uses: {format_size(entry.download)} to download once, and "
-                f"{format_size(entry.size)} on disk."
+                f"Getting {entry.name}, which {USES[entry.role]} uses: {format_size(entry.download)} to download once, "
+                f"and {format_size(entry.size)} on disk."
             )
         target = self.own_folder() / entry.file_name
         _download_and_convert(repository, names, target, entry.quantize, reporter, entry.role)

@@ -21,6 +21,17 @@ _PRE_TOKENIZERS: dict[tuple[str, ...], str] = {
 
 
 def write(writer: Any, folder: Path, size: int) -> None:
+    write_vocabulary(writer, folder, size)
+    special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=size)
+    if not special.chat_template:
+        raise KpedgeError(
+            f"{folder} has no chat template, so it is not a chat model. Use its instruction-tuned version."
+        )
+    special.add_special_token.setdefault("bos", False)
+    special.add_to_gguf(writer, quiet=True)
+
+
+def write_vocabulary(writer: Any, folder: Path, size: int) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     steps = tuple(_steps(tokenizer.get("pre_tokenizer") or {}))
     if tokenizer["model"].get("type") != "BPE" or steps not in _PRE_TOKENIZERS:
@@ -39,13 +50,6 @@ def write(writer: Any, folder: Path, size: int) -> None:
     writer.add_tokenizer_pre(_pre_tokenizer(steps, tokenizer["model"]))
     writer.add_token_list(names)
     writer.add_token_types(kinds)
-    special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=size)
-    if not special.chat_template:
-        raise KpedgeError(
-            f"{folder} has no chat template, so it is not a chat model. Use its instruction-tuned version."
-        )
-    special.add_special_token.setdefault("bos", False)
-    special.add_to_gguf(writer, quiet=True)
 
 
 def _pre_tokenizer(steps: tuple[str, ...], model: dict[str, Any]) -> str:

@@ -105,6 +105,15 @@ def test_instructions_reach_the_model_with_or_without_a_system_role(family):
     )
 
 
+@pytest.mark.parametrize(("name", "takes"), [("ibm-granite-granite-4.0", True), ("Qwen-Qwen3-0.6B", False)])
+def test_a_bank_goes_into_a_templates_own_documents(templates, llama_source, name, takes):
+    vocabulary = templates["llama-3.1"][1]
+    template = ChatTemplate((llama_source / f"models/templates/{name}.jinja").read_text(), vocabulary)
+    assert (
+        f'"text": "{NOTE}"}}\n</documents>' in as_text(vocabulary, Prompts(template, vocabulary).prefix(NOTE))
+    ) is takes
+
+
 def test_a_template_without_a_system_role_gets_it_in_the_first_turn(templates):
     template, vocabulary = templates["gemma-2"]
     tokens = template.encode([Message("system", "Be brief."), Message("user", "Hi")])
