@@ -21,8 +21,9 @@ def ask(question: str, home: str) -> Any:
     restored, read = result["usage"]["restored_tokens"], result["usage"]["prefilled_tokens"]
     seconds = result["timings"]["first_token_ms"] / 1000
     print(result["answer"])
-    source = result["sources"][0]["location"]
-    print(f"  {source} · {restored} tokens restored, {read} read · first token in {seconds:.2f} s")
+    places = [source["location"] for source in result["sources"][:1]]
+    cost = f"{restored} tokens restored, {read} read · first token in {seconds:.2f} s"
+    print("  " + " · ".join(filter(None, [result["verdict"], *places, cost])))
     return result
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from kpedge.errors import Cancelled, KpedgeError
 from kpedge.events import Event, Notice, Piece, Progress, Thought
-from kpedge.results import Answer, Claim, Source
+from kpedge.results import Answer, Checked, Claim, Source
 
 if TYPE_CHECKING:
     from kpedge.workspace import Chat, Workspace
@@ -14,6 +14,7 @@ __all__ = [
     "Answer",
     "Cancelled",
     "Chat",
+    "Checked",
     "Claim",
     "Event",
     "KpedgeError",

@@ -82,7 +82,9 @@ class Chat:
             runtime = runtime.reporting_to(runtime.reporter.silent())
             with self._queue.held(Request(question.text, "typing" if typing else "whole")):
                 steering = fits.steering(home, runtime, self.styles, may_fit=False)
-                question = dataclasses.replace(question, steering=steering, packs=self.packs, thread=self._thread)
+                question = dataclasses.replace(
+                    question, careful=bool(self.careful), steering=steering, packs=self.packs, thread=self._thread
+                )
                 pipeline.prepare(question.thinking(home.settings), home, runtime, typing=typing)
 
     def _turn(self, question: Question, *, again: bool = False) -> Generator[str, None, Answer]:

@@ -1,16 +1,17 @@
 """Text and numbers as the front ends show them. Users' text never reaches a terminal as an escape code."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePath
 
-from kpedge.results import Advice, Answer, Claim, Shrunk, Source
+from kpedge.results import Advice, Answer, Checked, Claim, Shrunk, Source, Verdict
 from kpedge.units import format_size, format_time
 
 # Control characters but tab and newline, the marks that reorder the text around them, and bytes that are no text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CERTAINTY = {0.85: "very likely right", 0.65: "probably right", 0.35: "unsure", 0.0: "probably wrong"}
 
-MARKS = {"supported": "✓", "unverified": "⚠", "contradicted": "✗"}
+MARKS: dict[Verdict, str] = {"supported": "✓", "unverified": "⚠", "contradicted": "✗"}
 # Of a shrunk pack's answers with the full one's. Below it, the user is warned.
 POOR_AGREEMENT = 0.75
 
@@ -32,14 +33,32 @@ def certainty(confidence: float, *, calibrated: bool) -> str:
     return f"{words} ({min(max(confidence, 0.01), 0.99):.0%})" if calibrated else f"{words} (uncalibrated)"
 
 
-def claim_parts(claim: Claim, answer: Answer, length: int) -> list[str]:
-    """Its mark and words, its confidence, and its place. An answer's only claim leaves out what the answer shows."""
-    is_one_of_many = len(answer.claims or ()) > 1
-    said = shortened(claim.text, length) if is_one_of_many else claim.verdict
-    parts = [f"{MARKS[claim.verdict]} {said}", certainty(claim.confidence, calibrated=answer.calibrated)]
-    if claim.source is not None and (claim.source or is_one_of_many):
-        parts.append(one_line(place(answer.sources[claim.source])))
+def verdict_parts(answer: Answer) -> list[str]:
+    """The one verdict of an answer and its confidence, as far as it has them."""
+    parts = [f"{MARKS[answer.verdict]} {answer.verdict}"] if answer.verdict else []
+    if answer.confidence is not None:
+        parts.append(certainty(answer.confidence, calibrated=answer.calibrated))
     return parts
+
+
+def claim_parts(claim: Claim, sources: Sequence[Source], length: int) -> list[str]:
+    """Its mark and words, and the place of its passage."""
+    parts = [f"{MARKS[claim.verdict]} {shortened(claim.text, length)}"]
+    if claim.source is not None:
+        parts.append(one_line(place(sources[claim.source])))
+    return parts
+
+
+def tally(checked: Checked) -> list[str]:
+    """The verdict of a text, and how many of its claims have each mark."""
+    verdicts = [claim.verdict for claim in checked.claims]
+    counts = ", ".join(f"{verdicts.count(each):,} {each}" for each in MARKS if each in verdicts)
+    return [f"{MARKS[checked.verdict]} {checked.verdict}", f"{count(len(verdicts), 'claim')}: {counts}"]
+
+
+def is_quoted(answer: Answer) -> bool:
+    """Whether it was found without the chat model, which then has read nothing."""
+    return answer.found and not (answer.usage.restored_tokens or answer.usage.prefilled_tokens)
 
 
 def shortened(text: str, length: int) -> str:

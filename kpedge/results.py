@@ -1,11 +1,17 @@
 """What `Workspace` returns. The commands print the same fields as JSON."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Literal
 
 from kpedge.errors import Remedy
 
 Verdict = Literal["supported", "unverified", "contradicted"]
+
+
+def worst(verdicts: Collection[Verdict]) -> Verdict | None:
+    order: list[Verdict] = ["contradicted", "unverified", "supported"]
+    return min(verdicts, key=order.index, default=None)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class Answer:
 
     `confidence` is the chance that the answer is right; only a guide, unless it is `calibrated` for this model. It is
     None where there is no fact to be right about, and `claims` is None where there is no passage to check.
+    `verdict` is the worst of theirs. If nothing is `found`, `nearest` has the passages that came closest.
     """
 
     text: str
@@ -76,6 +83,17 @@ class Answer:
     timings: Timings
     calibrated: bool = False
     thinking: str | None = None
+    verdict: Verdict | None = None
+    nearest: list[Source] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The marks of a text's claims. `verdict` is the worst of theirs."""
+
+    verdict: Verdict
+    claims: list[Claim]
+    sources: list[Source]
 
 
 @dataclass(frozen=True)
@@ -302,7 +320,7 @@ class ModelInfo:
     download_bytes: int
     fits: bool
     in_use: bool
-    kind: Literal["chat", "embedding", "reranker"]
+    kind: Literal["chat", "embedding", "reranker", "checker"]
 
 
 @dataclass(frozen=True)
@@ -323,7 +341,10 @@ class StyleInfo:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What concerns a model is None until that is on disk. `advice` is about a GPU that is not in use."""
+    """What concerns a model is None until that is on disk. `advice` is about a GPU that is not in use.
+
+    `rerankers` and `checkers` are those that are on disk, and that the settings allow.
+    """
 
     backend: str
     devices: list[str]
@@ -341,6 +362,8 @@ class Diagnosis:
     layers: int | None
     gpu_layers: int | None
     advice: str | None
+    rerankers: list[str]
+    checkers: list[str]
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Settings:
     compose: str = "exact"
     relink_percent: int = 15
     embedding_model: str = AUTO
+    reranker: str = AUTO
+    checking: str = "on"
     threads: int | str = AUTO
     flash_attention: str = AUTO
     gpu_layers: int | str = AUTO
@@ -136,6 +138,8 @@ _PARSERS: dict[str, Callable[[str], Value]] = {
     "compose": lambda text: _one_of(text, "exact", "relink"),
     "relink_percent": lambda text: _number(text.removesuffix("%"), 0, 100),
     "embedding_model": str.lower,
+    "reranker": lambda text: _one_of(text, AUTO, OFF, "minilm-reranker", "mminilm-reranker"),
+    "checking": _switch,
     "threads": lambda text: AUTO if text == AUTO else _number(text, 1, 512),
     "flash_attention": lambda text: _switch(text, auto=True),
     "gpu_layers": lambda text: AUTO if text == AUTO else _number(text, 0, 9999),

@@ -10,7 +10,9 @@ from typing import Self
 from kpedge import settings, storage
 from kpedge.answer import pipeline, search
 from kpedge.answer.question import Question
-from kpedge.answer.thread import Thread
+from kpedge.answer.scope import of_packs, open_scope
+from kpedge.answer.text_check import check_text
+from kpedge.answer.thread import Thread, as_text
 from kpedge.chat import Chat
 from kpedge.errors import KpedgeError
 from kpedge.events import Event, Reporter
@@ -24,6 +26,7 @@ from kpedge.results import (
     Answer,
     Benchmark,
     ChatInfo,
+    Checked,
     Diagnosis,
     DiskUse,
     Evaluation,
@@ -41,6 +44,7 @@ from kpedge.results import (
 )
 from kpedge.runtime import diagnosis
 from kpedge.runtime.embeddings import Embeddings
+from kpedge.runtime.helpers import Helpers
 from kpedge.runtime.loader import Loader
 from kpedge.runtime.queue import ModelQueue, Request
 from kpedge.runtime.runtime import Runtime
@@ -73,6 +77,7 @@ class Workspace:
         self._open_chats: list[weakref.WeakMethod[Callable[[], None]]] = []
         self._loader = Loader(self.home, os.fspath(model) if model else None, self._reporter)
         self._embeddings = Embeddings(self.home, self._loader.models, self._reporter)
+        self._helpers = Helpers(self.home, self._loader.models)
         self.queue = ModelQueue(self._reporter.cancelled)
 
     def __enter__(self) -> Self:
@@ -86,6 +91,9 @@ class Workspace:
         with self._working() as (_, runtime):
             runtime.speed()
             runtime.embedder()
+            runtime.helpers.scorer(runtime.reporter, english=True)
+            runtime.helpers.reader(runtime.reporter)
+            runtime.helpers.entailment(runtime.reporter)
 
     def close(self) -> None:
         """Frees the model. A later call loads it again."""
@@ -93,6 +101,7 @@ class Workspace:
         with self._working():
             self._loader.unload()
             self._embeddings.unload()
+            self._helpers.unload()
 
     def cancel(self) -> None:
         """Makes the call that is using the model raise `Cancelled`. Safe at any moment, from any thread."""
@@ -117,7 +126,7 @@ class Workspace:
     ) -> Answer:
         """Answers from the files at `paths`, or else from `packs`: all of them if None, and none if empty.
 
-        With `careful`, an answer that is in doubt is tried again before it is shown. `history` has the earlier
+        With `careful`, more passages are weighed, which takes longer. `history` has the earlier
         questions and answers of a conversation that the caller keeps. The answer ends before any text in `stop`, and is
         JSON if there is a `schema`.
         """
@@ -211,6 +220,18 @@ class Workspace:
     def search(self, query: str, *, packs: Sequence[str] | None = None, k: int = 5) -> list[Hit]:
         """The `k` passages that match best, by keywords and by meaning. Needs no chat model."""
         return search.search(Home(self.home), self._beside_the_model(), query, packs, k)
+
+    def check(self, text: str, *paths: PathLike, packs: Sequence[str] | None = None) -> Checked:
+        """Marks each claim of any text against the files at `paths`, or else against `packs`: all of them if None."""
+        if paths and packs:
+            raise KpedgeError("Files are used alone. Give either files or packs, or add the files to a pack.")
+        if not (text := as_text(text)):
+            raise KpedgeError("The text is empty. Give one or more sentences to check.")
+        with self._working() as (home, runtime):
+            if not paths:
+                return check_text(text, of_packs(packs, home, runtime, has_model=False), runtime)
+            with open_scope(Question(text, paths=paths), home, runtime) as scope:
+                return check_text(text, scope, runtime)
 
     def packs(self) -> list[Pack]:
         home, runtime = self._open_call()
@@ -327,6 +348,7 @@ class Workspace:
         """Deletes a model that kpedge downloaded or converted."""
         with self._working():
             self._embeddings.unload()
+            self._helpers.unload()
             self._loader.remove(os.fspath(model))
 
     def settings(self) -> dict[str, str | int | None]:
@@ -350,7 +372,18 @@ class Workspace:
                 Home(self.home).cache.tidy()
             elif key == "embedding_model":
                 self._embeddings.unload()
-            elif key not in ("bank_tokens", "thinking", "state_bits", "compose", "relink_percent"):
+            elif key == "threads":
+                self._helpers.unload()
+                self._loader.unload()
+            elif key not in (
+                "bank_tokens",
+                "thinking",
+                "state_bits",
+                "compose",
+                "relink_percent",
+                "reranker",
+                "checking",
+            ):
                 self._loader.unload()
 
     def doctor(self, *, measure: bool = False) -> Diagnosis:
@@ -401,7 +434,7 @@ class Workspace:
 
     def _beside_the_model(self) -> Runtime:
         """For a call that does not wait for the chat model, and is not stopped with the one that has it."""
-        return Runtime(self._loader, self._embeddings, Reporter(self._on_event))
+        return Runtime(self._loader, self._embeddings, self._helpers, Reporter(self._on_event))
 
     def _open_call(self) -> tuple[Home, Runtime]:
-        return Home(self.home), Runtime(self._loader, self._embeddings, self._reporter)
+        return Home(self.home), Runtime(self._loader, self._embeddings, self._helpers, self._reporter)

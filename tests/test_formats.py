@@ -53,6 +53,7 @@ def test_a_calibration_and_a_chat_with_claims_of_format_1_open_whole(workspace, 
     chat = workspace.chat(resume=workspace.chats()[0].id)
     assert chat.careful and chat.answers[0].calibrated
     assert chat.answers[0].claims == [Claim("The gate code is 4412.", "supported", 0, "gate code is 4412", 0.9)]
+    assert (chat.answers[0].verdict, chat.answers[0].nearest) == ("supported", [])
 
 
 def test_the_vectors_of_format_2_are_still_used(embedder, embedder_file, workspace, home):

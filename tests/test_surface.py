@@ -82,7 +82,7 @@ def test_json_fields_stay(note, write, tiny_models, tmp_path, monkeypatch):
         shrink note; shrink note --method quantize; export note -o note.kpack; import note.kpack --pack copy;
         rename copy other; remove other --yes; style make loud --pairs pairs.csv; style calibrate loud; style list;
         style remove loud; model list; model pull tiny.gguf; model use tiny.gguf; config; doctor; eval questions.csv;
-        bench --tokens 256"""
+        bench --tokens 256; check Biscuit."""
     found = []
     for command in map(str.strip, commands.split(";")):
         done = CliRunner().invoke(cli.kpedge, [*command.split(), "--json"])

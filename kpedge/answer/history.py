@@ -15,7 +15,9 @@ _TURN_TOKENS = 16
 
 
 def encode(question: Question, plan: Plan, turns: Sequence[Exchange], llm: ChatModel) -> list[int]:
-    return llm.prompts.encode(plan.text, question.text, question.instructions, turns, plan.further, question.think)
+    return llm.prompts.encode(
+        plan.text, plan.asked or question.text, question.instructions, turns, plan.further, question.think
+    )
 
 
 def fitting(question: Question, plan: Plan, llm: ChatModel, reporter: Reporter) -> Sequence[Exchange]:
@@ -48,7 +50,7 @@ def _cuts(history: Sequence[Exchange], step: int, llm: ChatModel) -> list[int]:
     cuts, tokens = [], 0
     for number, turn in enumerate(history, 1):
         before = tokens
-        tokens += llm.prompts.text_tokens(f"{turn.question} {turn.further} {turn.answer}") + _TURN_TOKENS
+        tokens += llm.prompts.text_tokens(f"{turn.question} {turn.answer}") + _TURN_TOKENS
         if tokens // step > before // step:
             cuts.append(number)
     return cuts

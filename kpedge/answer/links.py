@@ -48,7 +48,7 @@ def links(reader: Reader, banks: Sequence[Joined], prompt: Sequence[int], start:
 
 def link(llm: ChatModel, bank: Joined, saved: State, prompt: Sequence[int], start: int, question: str) -> Link | None:
     encode = llm.model.vocabulary.encode
-    inner = encode(bank.text, controls=False)[_EDGE:-_EDGE]
+    inner = encode(llm.prompts.as_shown(bank.text), controls=False)[_EDGE:-_EDGE]
     there, here = _find(llm.prompts.prefix(bank.text), inner, 0), _find(prompt, inner, start)
     if there is None or here is None or saved.cells < saved.next_position:
         return None

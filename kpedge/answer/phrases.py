@@ -73,8 +73,22 @@ _OPENER = r"""
 _REFERENCE = r"""
     \b(?:tell\ me\ more|go\ on|continue|elaborate|more\ details?|the\ same|what\ else)\b
     |\b(?:he|him|his|she|her|its|they|them|their|those|these|er|ihn|ihm|sie|él|ella|ellos|elle|он|она|они|его|её|их)\b
-    |\b(?:it|that|this)(?:\W*$|\ (?:one|is|was|mean|cost|take|work|happen|last)\b)|\b(?:is|was|does|did)\ (?:it|that)\b
+    |\bit\b(?!\ (?:ok|okay|true|possible|safe|free))|\b(?:there|one)\W*$
+    |\b(?:that|this)(?:\W*$|\ (?:one|is|was|mean|cost|take|work|happen|last)\b)|\b(?:is|was|does|did)\ that\b
     |\b그(?:는|녀|것|들|가|의)|[他她它]|それ|彼
+"""
+_AUXILIARY = r"""
+    (?:am|is|are|was|were|do|does|did|can|could|may|must|has|have|will|would|shall|should)(?:n'?t)?\b
+"""
+_YES_OR_NO = rf"""
+    ^\W*(?:(?:and|but|so|also)\W+)?{_AUXILIARY}
+    |^\W*(?:if|when|after|before)\ (?!{_AUXILIARY}).*(?:,\ *{_AUXILIARY}|\b{_AUXILIARY}\ (?:i|we|that|it)\b)
+"""
+# A request in the form of a question, or a choice between two things.
+_OPEN = r"""
+    \b(?:can|could|would|will|do)\ you\b|\b(?:what|which|how|why|whom?|whose)\b
+    |(?<=\w)\W+(?:when|where)\ (?:is|are|do|does)\b
+    |\b(?:more|less|\w+er)\b.*\bor\b(?:\W+\w+){1,3}\W*$|^\W*\w+(?:\W+\w+){0,6}\ or\b(?!\ not)(?:\W+\w+){1,2}\W*$
 """
 # A question with more telling words than this says what it is about, whatever pronouns it has.
 _FEW_WORDS = 2
@@ -128,6 +142,18 @@ def without_summary_words(text: str) -> str:
 def points_at_whole(text: str) -> bool:
     """As "this contract" does."""
     return re.search(r"\b(?:this|these)\ (?!page|chapter|section)", _fold(text), re.VERBOSE) is not None
+
+
+def wants_yes_or_no(text: str) -> bool:
+    """In English."""
+    folded = _fold(text)
+    is_closed = re.search(_YES_OR_NO, folded, re.VERBOSE) and not re.search(_OPEN, folded, re.VERBOSE)
+    return bool(is_closed) and languages.may_be_english(text)
+
+
+def asks_whether_it_is_there(text: str) -> bool:
+    """As "Is there a clause about pets?" does."""
+    return re.search(r"\b(?:is|are) there\b|^\W*does .{0,30}\b(?:contain|mention|include)\b", _fold(text)) is not None
 
 
 def lean(text: str) -> Lean:

@@ -9,9 +9,10 @@ from kpedge.answer.plan import plan_prompt
 from kpedge.answer.plans import Plan
 from kpedge.answer.prefill import Prefill
 from kpedge.answer.question import Question
+from kpedge.answer.replies import Quoted
 from kpedge.answer.retrieve import retrieve
 from kpedge.answer.scope import open_scope
-from kpedge.answer.thread import Thread
+from kpedge.answer.thread import NOT_FOUND, Thread
 from kpedge.answer.understand import understand
 from kpedge.answer.write import write
 from kpedge.results import Answer
@@ -33,19 +34,21 @@ def answer(question: Question, home: Home, runtime: Runtime) -> Generator[str, N
     """Yields the answer in pieces."""
     with open_scope(question, home, runtime) as scope:
         intent = understand(question, scope)
-        evidence = retrieve(intent, scope, runtime)
+        evidence = retrieve(intent, scope, runtime, careful=question.careful)
         plan = plan_prompt(question, intent, evidence, home, runtime)
-        draft = yield from write(question, intent, plan, home, runtime)
-        checked = check(intent, draft, home, runtime)
-        return Turn(checked, draft.thread.after(intent.subject_after, checked))
+        draft = yield from write(question, plan, home, runtime)
+        checked = yield from check(intent, draft, home, runtime)
+        is_declined = checked.text == NOT_FOUND
+        return Turn(checked, question.thread if is_declined else draft.thread.after(intent.subject_after, checked))
 
 
 def prepare(question: Question, home: Home, runtime: Runtime, *, typing: bool) -> None:
     """The same stages up to the first token, for a question that has yet to be sent."""
     with open_scope(question, home, runtime, read_only=True) as scope:
         intent = understand(question, scope)
-        plan = plan_prompt(question, intent, retrieve(intent, scope, runtime), home, runtime)
-        if isinstance(plan, Plan):
+        evidence = retrieve(intent, scope, runtime, careful=question.careful, download=False)
+        plan = plan_prompt(question, intent, evidence, home, runtime)
+        if isinstance(plan, Plan) and not isinstance(plan.reply, Quoted):
             runtime.speed()  # Measuring it would empty the context, so that must not be left to the question.
             runtime.reporter.check()
             Prefill(question, plan, home.cache, runtime).prepare(typing=typing)

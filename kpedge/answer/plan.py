@@ -3,34 +3,36 @@
 import dataclasses
 from pathlib import PurePath
 
-from kpedge.answer import trained
+from kpedge.answer import replies, trained
 from kpedge.answer.links import Joined
-from kpedge.answer.plans import Grounds, Plan, SavedText, SummaryPlan, UnsavedText, excerpts, labelled
+from kpedge.answer.plans import Grounds, Plan, SavedText, SummaryPlan, UnsavedText, excerpts
 from kpedge.answer.question import Question
-from kpedge.answer.retrieve import AllBanks, Evidence, NotFound
-from kpedge.answer.thread import Thread
-from kpedge.answer.understand import Intent
+from kpedge.answer.retrieve import AllBanks, Evidence, Found, NotFound
+from kpedge.answer.understand import Intent, Lookup
 from kpedge.engine import relinking
 from kpedge.errors import StorageError
+from kpedge.runtime import prompt
 from kpedge.runtime.runtime import Runtime
-from kpedge.search import router
-from kpedge.search.router import Route
+from kpedge.search import quotes
+from kpedge.search.quotes import Quote
 from kpedge.store.banks import Bank
 from kpedge.store.home import Home
-from kpedge.store.packs import BankRow, Excerpt
+from kpedge.store.packs import BankRow
+from kpedge.text import languages
 
-# The tokens that passages from outside the bank are worth, when they are surely needed. That falls with the square of
-# the need, since a passage that is only half needed seldom holds the answer.
-_FURTHER_TOKENS = 420
-_MAX_FURTHER = 4
-# What a passage costs besides its text: its label, and the question said again.
-_FURTHER_OVERHEAD = 24
+# Log-odds. Up to this many passages, within the margin of the best, stand in for a bank that has no state.
+_STAND_INS, _STAND_IN_MARGIN = 3, 3.0
+# Quotes that leave out fewer characters of their text than this would only repeat it.
+_LEAST_LEFT_OUT = 100
+_MAX_JOINED = 2
+# What a relinked bank costs besides its text: its label, and the question said again.
+_JOINED_OVERHEAD = 24
 
 
 def plan_prompt(
     question: Question, intent: Intent, evidence: Evidence, home: Home, runtime: Runtime
 ) -> Plan | SummaryPlan | NotFound:
-    thread = intent.thread
+    thread = question.thread
     match evidence:
         case None:
             return Plan(thread=thread)
@@ -43,55 +45,58 @@ def plan_prompt(
     # Whoever names a file, or asks about one bank twice, has more to ask about it.
     if not plan and question.cache and not question.paths and not same_bank:
         plan = _best_passages(evidence, home, runtime)
-    if plan or not same_bank:
-        thread = thread.without_passages()
-    plan = plan or _whole_bank(evidence, thread, home, runtime)
-    return dataclasses.replace(plan, thread=thread.about(plan.key, evidence.documents))
-
-
-def _whole_bank(route: Route, thread: Thread, home: Home, runtime: Runtime) -> Plan:
-    """With passages from other banks after the question, or those banks relinked."""
-    further: list[Excerpt] = []
-    joined: dict[Joined, list[Excerpt]] = {}
-    prompts = runtime.llm.prompts
-    room, spent = prompts.largest_bank - route.bank.tokens, 0.0
-
-    def takes(tokens: int, share: float, need: float) -> bool:
-        nonlocal room, spent
-        cost = spent + share * tokens + _FURTHER_OVERHEAD
-        if tokens + _FURTHER_OVERHEAD > room or cost > need**2 * _FURTHER_TOKENS:
-            return False
-        room, spent = room - tokens - _FURTHER_OVERHEAD, cost
-        return True
-
-    for excerpt, need, row, bank in route.further:
-        if len(further) + len(joined) == _MAX_FURTHER or any(each.key == row.key for each in joined):
-            continue
-        is_begun = any(each.passage in bank.passages for each in further)
-        share = None if is_begun else _relinked_share(row, bank, thread, home, runtime)
-        if share is not None and takes(bank.tokens, share, need):
-            joined[Joined(row.key, bank.text, share)] = excerpts(row, bank)
-        elif takes(prompts.text_tokens(excerpt.passage.text), 1, need):
-            further.append(excerpt)
-
-    seen, texts = [*excerpts(route.row, route.bank), *further], []
-    for whole, own in joined.items():
-        seen += own
-        texts.append(f"{PurePath(own[0].path).stem}:\n{whole.text}")
-    beyond = [each for each in route.best[: route.strong] if each not in seen]
-    return Plan(
-        SavedText(route.bank.text, PurePath(route.row.path).name, route.row.key),
-        Grounds(seen, next(iter(route.best), None), beyond),
-        further="\n\n".join(filter(None, (*texts, labelled(further)))),
-        joined=list(joined),
+    plan = plan or _whole_bank(evidence, home, runtime)
+    grounds = dataclasses.replace(plan.grounds, quotes=evidence.quotes, relevance=evidence.relevance, cue=evidence.cue)
+    reply, further = replies.choose(question, intent, grounds.quotes, runtime), plan.further
+    if not isinstance(reply, replies.Composed):
+        further = further if plan.joined else ""  # The answer itself has the quotes.
+    elif not further:
+        reply = replies.Composed()  # With nothing to point at, there is nothing to lean toward.
+    elif evidence.best and languages.differ(question.text, evidence.best.passage.text):
+        further = "\n".join(filter(None, (further, prompt.answer_in(languages.of(question.text)))))
+    asked = intent.kind.query if isinstance(intent.kind, Lookup) and intent.kind.is_rewritten else ""
+    return dataclasses.replace(
+        plan,
+        asked=asked,
+        grounds=grounds,
+        reply=reply,
+        further=further,
+        thread=dataclasses.replace(thread, bank=plan.key),
     )
 
 
-def _relinked_share(row: BankRow, bank: Bank, thread: Thread, home: Home, runtime: Runtime) -> float | None:
+def _whole_bank(found: Found, home: Home, runtime: Runtime) -> Plan:
+    """With the quotes beside the question, and their other banks relinked if the settings ask for that."""
+    prompts, seen = runtime.llm.prompts, excerpts(found.row, found.bank)
+    room, joined, texts = prompts.largest_bank - found.bank.tokens, list[Joined](), []
+    for row, bank in found.further_banks()[:_MAX_JOINED]:
+        share = _relinked_share(row, bank, home, runtime)
+        if share is not None and bank.tokens + _JOINED_OVERHEAD <= room:
+            room -= bank.tokens + _JOINED_OVERHEAD
+            joined.append(Joined(row.key, bank.text, share))
+            texts.append(f"{PurePath(row.path).stem}:\n{prompts.as_shown(bank.text)}")
+            seen += excerpts(row, bank)
+    shown = _beside_question(found, found.bank.text, room, runtime)
+    return Plan(
+        SavedText(found.bank.text, PurePath(found.row.path).name, found.row.key),
+        Grounds(list(dict.fromkeys([*seen, *(quote.excerpt for quote in shown)])), found.best),
+        further="\n\n".join(filter(None, (*texts, quotes.render(shown)))),
+        joined=joined,
+    )
+
+
+def _beside_question(found: Found, text: str, room: int, runtime: Runtime) -> list[Quote]:
+    """The quotes that fit into `room` tokens, unless they would only repeat the text."""
+    shown = list(found.quotes)
+    while shown and runtime.llm.prompts.text_tokens(quotes.render(shown)) > room:
+        shown.pop()
+    is_inside = all(quote.excerpt.passage.text in text for quote in shown)
+    return [] if is_inside and len(text) - sum(len(quote.text) for quote in shown) < _LEAST_LEFT_OUT else shown
+
+
+def _relinked_share(row: BankRow, bank: Bank, home: Home, runtime: Runtime) -> float | None:
     """The share of a further bank that is read again. None if only its passages can join a prompt."""
     if home.settings.compose != "relink" or home.settings.relink_percent == 100:
-        return None
-    if any(bank.text in turn.further for turn in thread.history):  # It would soon fill the context.
         return None
     if not relinking.is_possible(model := runtime.llm.model):
         runtime.reporter.notice(f"{model.path.name} cannot relink, which needs plain attention. Its passages are read.")
@@ -101,21 +106,26 @@ def _relinked_share(row: BankRow, bank: Bank, thread: Thread, home: Home, runtim
     return home.settings.relink_percent / 100
 
 
-def _best_passages(route: Route, home: Home, runtime: Runtime) -> Plan | None:
+def _best_passages(found: Found, home: Home, runtime: Runtime) -> Plan | None:
     """None if the bank has a state, is no longer than they are, or has been asked for before."""
-    key, bank, states = route.row.key, route.bank, runtime.states(home.cache)
-    if not route.best or states.exists(key) or (states.is_wanted(key) and _has_room(route, home, runtime)):
+    key, bank, states = found.row.key, found.bank, runtime.states(home.cache)
+    if not found.passages or states.exists(key) or (states.is_wanted(key) and _has_room(found, home, runtime)):
         return None
-    few = len(route.best) < router.STAND_INS and len(bank.passages) <= router.STAND_INS
-    if few or bank.tokens <= runtime.llm.prompts.bank_tokens(labelled(route.best)):
+    least = max(score for _, score in found.passages) - _STAND_IN_MARGIN
+    chosen = [each for at, (each, score) in enumerate(found.passages[:_STAND_INS]) if not at or score >= least]
+    text = "\n\n".join(f"[{each.label}]\n{each.excerpt.passage.text}" for each in chosen)
+    tokens = runtime.llm.prompts.bank_tokens(text)
+    if len(bank.passages) <= _STAND_INS or bank.tokens <= tokens:
         return None
-    chosen = route.best[: route.strong]
-    return Plan(UnsavedText(labelled(chosen), "the best passages", instead_of=key), Grounds(chosen, chosen[0]))
+    shown = _beside_question(found, text, runtime.llm.prompts.largest_bank - tokens, runtime)
+    seen = list(dict.fromkeys([*(each.excerpt for each in chosen), *(quote.excerpt for quote in shown)]))
+    prefix = UnsavedText(text, "the best passages", instead_of=key)
+    return Plan(prefix, Grounds(seen, found.best), further=quotes.render(shown))
 
 
-def _has_room(route: Route, home: Home, runtime: Runtime) -> bool:
+def _has_room(found: Found, home: Home, runtime: Runtime) -> bool:
     try:
-        runtime.states(home.cache).require_room(route.row.key, runtime.llm.model.state_bytes(route.bank.tokens), ())
+        runtime.states(home.cache).require_room(found.row.key, runtime.llm.model.state_bytes(found.bank.tokens), ())
     except StorageError:
         return False
     return True

@@ -1,18 +1,26 @@
 """What a plan is made of: the kinds of prefix that a prompt can have, and the passages behind it."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Self
 
 from kpedge.answer.links import Joined
+from kpedge.answer.replies import Composed, Reply
 from kpedge.answer.thread import Thread
+from kpedge.claims.cue import Cue
 from kpedge.kv.state import State
 from kpedge.results import Source
 from kpedge.runtime.chat_model import ChatModel
+from kpedge.search.quotes import Quote
 from kpedge.store.banks import Bank
 from kpedge.store.packs import BankRow, Excerpt
+
+# Log-odds: the least margin of a reader that is sure; and the sum of its margin and the weighted relevance below which
+# the evidence is weak.
+_SURE, _WEAK, _RELEVANCE_WEIGHT = 3.0, -9.0, 1.0
+# The reader also says no to a question in other words than its text, which shows in a relevance below the second.
+_HOPELESS, _SAME_WORDS = -18.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -49,22 +57,45 @@ class Adapted:
 
 @dataclass(frozen=True)
 class Grounds:
-    """The passages that an answer is checked against: those `seen` by the model, of which `best` matched best.
+    """What an answer is checked against: the passages `seen` by the model, and the `quotes` from them.
 
-    `beyond` are good matches that it does not see. `cited` are the sources, if they do not depend on the answer.
+    `relevance` is the reranker's score of the best quote, and `cue` the reader's answer. `cited` are the sources, if
+    they do not depend on the answer.
     """
 
     seen: Sequence[Excerpt] = ()
     best: Excerpt | None = None
-    beyond: Sequence[Excerpt] = ()
     cited: Sequence[Source] = ()
+    quotes: Sequence[Quote] = ()
+    relevance: float | None = None
+    cue: Cue | None = None
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the reader's answer is to be believed before the chat model's."""
+        return bool(self.cue and self.cue.margin >= _SURE and self._strength >= -2)
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether the documents probably have no answer."""
+        return self._strength < _WEAK
+
+    @property
+    def may_be_reworded(self) -> bool:
+        """Whether weak evidence may still hold the answer."""
+        return self._strength > _HOPELESS and (self.relevance or 0) < _SAME_WORDS
+
+    @property
+    def _strength(self) -> float:
+        return self.cue.margin + _RELEVANCE_WEIGHT * self.relevance if self.cue and self.relevance is not None else 0
 
 
 @dataclass(frozen=True)
 class Plan:
-    """One prompt: the `prefix`, the `thread`'s earlier turns, the question, and then the text `further`.
+    """One prompt: the `prefix`, the `thread`'s earlier turns, and the question with the evidence `further` beside it.
 
-    `joined` are whole banks in `further` that are to be relinked.
+    `joined` are whole banks in `further` that are to be relinked. `reply` is the form of the answer. The model
+    is `asked` another question than the user's if that needs the turn before it.
     """
 
     prefix: SavedText | UnsavedText | Adapted | None = None
@@ -72,6 +103,8 @@ class Plan:
     thread: Thread = Thread()  # noqa: RUF009 (frozen)
     further: str = ""
     joined: Sequence[Joined] = ()
+    reply: Reply = Composed()  # noqa: RUF009 (frozen)
+    asked: str = ""
 
     @classmethod
     def for_bank(cls, row: BankRow, bank: Bank, best: Excerpt | None = None) -> Self:
@@ -89,12 +122,6 @@ class Plan:
     def key(self) -> str | None:
         return self.prefix.key if isinstance(self.prefix, SavedText) else None
 
-    def focused(self, sentences: str, owners: Sequence[Excerpt]) -> Self:
-        """With those sentences of those passages as all that follows the question."""
-        inside = [excerpt for excerpt in self.grounds.seen if excerpt.passage.text in (self.text or "")]
-        grounds = dataclasses.replace(self.grounds, seen=list(dict.fromkeys([*inside, *owners])))
-        return dataclasses.replace(self, grounds=grounds, further=sentences, joined=())
-
 
 @dataclass(frozen=True)
 class SummaryPlan:
@@ -105,13 +132,3 @@ class SummaryPlan:
 
 def excerpts(row: BankRow, bank: Bank) -> list[Excerpt]:
     return [Excerpt(row.pack, row.path, passage) for passage in bank.passages]
-
-
-def labelled(passages: Sequence[Excerpt]) -> str:
-    """Out of their documents, passages may not say what they are about."""
-    parts, last = [], None
-    for excerpt in passages:
-        label = ", ".join(filter(None, (PurePath(excerpt.path).stem, excerpt.passage.heading)))
-        parts.append(excerpt.passage.text if label == last else f"{label}:\n{excerpt.passage.text}")
-        last = label
-    return "\n\n".join(parts)

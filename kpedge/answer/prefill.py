@@ -43,6 +43,8 @@ class Prefill:
         self._question, self._plan, self._chat = question, plan, plan.thread.chat
         self.key = plan.key if question.cache else None
         self._is_told = plan.thread.is_told and question.cache
+        # A model that cannot go back cannot take the evidence out of its last turn, so that is of no use to the next.
+        self._resumes = self._is_told or bool(self._chat and plan.further and not llm.model.rewinds)
         self.prefix = llm.prompts.prefix(plan.text) if plan.text else []
         llm.require_fit(len(self.prefix), plan.title)
         self.history = history.fitting(question, plan, llm, runtime.reporter)
@@ -66,7 +68,7 @@ class Prefill:
             self._context.read(self.prompt[self._context.position :])
             self.is_relinked = True
             return min(restored, tail.start) + sum(len(span) for link in linked for span in link.spans), tail.start
-        if self._is_told and not self._context.model.rewinds:
+        if self._resumes and not self._context.model.rewinds:
             tail = self._read_whole_batches(tail)
         tail.become(self.prompt[tail.start :])
         return restored, tail.start
@@ -76,11 +78,11 @@ class Prefill:
         if self._is_told and self._context.model.rewinds and not self.is_relinked:
             self._keep_sent(self.prompt, start)
 
-    def keep_turn(self, tokens: Sequence[int], steered: int, *, is_relinked: bool) -> None:
+    def keep_turn(self, tokens: Sequence[int], steered: int) -> None:
         """For a chat, while the context holds these tokens of its prompt and answer."""
         saved, has_bank = self._reader.take_state(), bool(self.prefix)
         turn = ChatTurn(
-            self.llm.origin, tokens, saved, self._chat, has_bank, self.steering, steered, self.key, is_relinked
+            self.llm.origin, tokens, saved, self._chat, has_bank, self.steering, steered, self.key, self.is_relinked
         )
         self.llm.prefixes.put(turn, self._own_turns())
         self._context.mark(weakref.ref(turn))
@@ -114,7 +116,7 @@ class Prefill:
 
     def _resumed(self, prompt: Sequence[int]) -> Tail | None:
         """Puts into the context the earlier prompt that has most of this one, if that spares any work."""
-        if not self._is_told:
+        if not self._resumes:
             return None
         self._make_room(drafting=False)
         context, best, kept = self._context, None, -1
@@ -154,7 +156,9 @@ class Prefill:
     def _read_whole_batches(self, tail: Tail) -> Tail:
         """A model that cannot go back has to be remembered where the next prompt's batches will be cut too."""
         context, tokens, batch = self._context, self.prompt[tail.start :], self._context.batch_tokens
-        for end in range(tail.kept(tokens) + batch, len(tokens), batch):
+        bare = history.encode(self._question, dataclasses.replace(self._plan, further=""), self.history, self.llm)
+        lasting = common_length(self.prompt, bare) - tail.start  # The next prompt will lack the evidence.
+        for end in range(tail.kept(tokens) + batch, lasting, batch):
             tail.become(tokens[:end], logits=False)
             saved = self._keep_sent(self.prompt[: tail.start + end], tail.start)
             if context.model.window:  # As in `Reader.read`.

@@ -1,27 +1,68 @@
 """The second stage: the parts of the documents that bear on the question."""
 
+import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kpedge.answer.phrases import Lean, Need
 from kpedge.answer.scope import Scope
 from kpedge.answer.understand import Intent, Lookup, Overview, SmallTalk
+from kpedge.claims import cue
+from kpedge.claims.cue import Cue
 from kpedge.errors import Remedy
 from kpedge.ingest.backlog import Backlog
 from kpedge.runtime.runtime import Runtime
-from kpedge.search import ranking, router
+from kpedge.search import candidates, ranking, rerank, router
+from kpedge.search.candidates import Candidate
+from kpedge.search.quotes import Quote
 from kpedge.search.ranking import Match, Query, Within
-from kpedge.search.router import Route
 from kpedge.store.banks import Bank
-from kpedge.store.packs import BankRow, DocumentRow, Packs
-from kpedge.text import terms
+from kpedge.store.packs import BankRow, DocumentRow, Excerpt, Packs
+from kpedge.text import languages, terms
 
 # How much the earlier turns weigh, against 1 for the question.
 _CONTEXT_SHARES = {Lean.NOT: 0.3, Lean.PARTLY: 0.5, Lean.CHANGES: 0.5, Lean.WHOLLY: 0.9}
 # Embedding a book takes longer than reading a bank. So files that are asked directly are embedded only when the
 # keywords find less than this share of a question.
 _WEAK_COVERAGE = 0.35
+# How many matches are reranked: for a question whose keywords leave no doubt, for any other, and for a careful one.
+_DECIDED, _USUAL, _CAREFUL = 3, 10, 24
+# Log-odds from the reranker. A passage that reaches this answers, whatever the search made of it.
+_ANSWERS = -9.5
+# A quote below this is too unlikely to be the rule that a yes-or-no question is about.
+_DECIDES = -8.0
+_NO_MATCH = "No passage matches the question."
+
+
+@dataclass(frozen=True)
+class Found:
+    """The bank to answer from. `passages` are the candidates with their scores, and `quotes` the sentences that answer.
+
+    Both have the best first, and are empty if the question points at no part of the `documents`. `relevance` is
+    the reranker's score of the best quote, and `cue` the reader's answer.
+    """
+
+    row: BankRow
+    bank: Bank
+    documents: Sequence[DocumentRow]
+    passages: Sequence[tuple[Candidate, float]] = ()
+    quotes: Sequence[Quote] = ()
+    relevance: float | None = None
+    cue: Cue | None = None
+
+    @property
+    def best(self) -> Excerpt | None:
+        return self.passages[0][0].excerpt if self.passages else None
+
+    def further_banks(self) -> list[tuple[BankRow, Bank]]:
+        """The other banks that have a quote."""
+        quoted = [quote.excerpt for quote in self.quotes]
+        banks = {
+            each.row.key: (each.row, each.bank) for each, _ in self.passages if each.bank and each.excerpt in quoted
+        }
+        return [pair for key, pair in banks.items() if key != self.row.key]
 
 
 @dataclass(frozen=True)
@@ -37,20 +78,29 @@ class NotFound:
 
     cause: str
     remedy: Remedy | None = None
+    nearest: Sequence[Excerpt] = ()
 
 
 # None if the model is to answer alone.
-Evidence = Route | AllBanks | NotFound | None
+Evidence = Found | AllBanks | NotFound | None
 
 
-def retrieve(intent: Intent, scope: Scope, runtime: Runtime) -> Evidence:
+def retrieve(
+    intent: Intent, scope: Scope, runtime: Runtime, *, careful: bool = False, download: bool = True
+) -> Evidence:
     match intent.kind:
         case SmallTalk():
             return None
         case Overview(documents):
             evidence = _whole(documents, scope)
         case Lookup() as lookup:
-            evidence = _look_up(lookup, intent.text, scope, runtime)
+            evidence = look_up(lookup, scope, runtime, careful=careful, download=download)
+            if (
+                isinstance(evidence, Found)
+                and evidence.relevance is not None
+                and not (intent.is_task or intent.is_summary)
+            ):
+                evidence = _read(evidence, lookup, runtime, is_yes_or_no=intent.is_yes_or_no)
     runtime.clock.mark("route")
     return evidence
 
@@ -65,7 +115,7 @@ def query_for(lookup: Lookup, scope: Scope, runtime: Runtime) -> Query:
     return Query(lookup.query, meaning, lookup.context, share)
 
 
-def rank(packs: Packs, scope: Scope, query: Query, limit: int = router.MATCHES) -> list[Match]:
+def rank(packs: Packs, scope: Scope, query: Query, limit: int) -> list[Match]:
     return ranking.rank(packs, _within(packs, scope), query, limit)
 
 
@@ -78,80 +128,148 @@ def _whole(documents: Sequence[DocumentRow], scope: Scope) -> Evidence:
         return NotFound("Say which document.", Remedy.NAME_DOCUMENT)
     banks = scope.store.read(banks_of)
     if len(banks) == 1 and not banks[0][0].form.adapter:
-        return Route(*banks[0], documents=list(documents))
+        return Found(*banks[0], documents)
     return AllBanks(banks)
 
 
-def _look_up(lookup: Lookup, text: str, scope: Scope, runtime: Runtime) -> Evidence:
-    if route := _by_keywords(lookup, scope) or _by_keywords_and_meaning(lookup, scope, runtime):
-        return route
+def look_up(
+    lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool = False, download: bool = True
+) -> Evidence:
+    while True:
+        matched, is_answerable = _search(lookup, scope, runtime, careful=careful)
+        found = None
+        if matched and (is_answerable or lookup.need is Need.ALWAYS):
+            scorer = _scorer(lookup, matched, runtime, download=download)
+            leans, refers = lookup.lean is not Lean.NOT, lookup.lean in (Lean.PARTLY, Lean.WHOLLY)
+            wanted = rerank.Wanted(lookup.query, lookup.whole, leans, refers, lookup.single)
+            ranked = rerank.rerank(wanted, matched, scorer, functools.partial(_closeness, runtime), careful=careful)
+            if is_answerable or (scorer and ranked.passages[0][1] >= _ANSWERS):
+                found = _found(ranked, scope, is_reranked=bool(scorer))
+        # What did not match may be in an edit that has not been taken in.
+        if scope.are_current(found.documents if found else scope.edited()):
+            break
+    if found:
+        return found
     if lookup.need is not Need.ALWAYS:
         runtime.reporter.notice("This needs no document, it seems, so the model answers alone.")
         return None
-    return _only_document(text, scope, runtime) or NotFound("No passage matches the question.", Remedy.OTHER_WORDS)
+    nearest = [each.excerpt for each in matched[:_DECIDED] if scope.are_current([each.document])]
+    return _only_document(lookup.query, scope, runtime) or NotFound(_NO_MATCH, Remedy.OTHER_WORDS, nearest)
 
 
-def _by_keywords(lookup: Lookup, scope: Scope) -> Route | None:
-    """Where they leave no doubt, the question need not be embedded."""
+def _read(found: Found, lookup: Lookup, runtime: Runtime, *, is_yes_or_no: bool) -> Found | NotFound:
+    """Adds the reader's answer, where it can give one: in English, and to a question that wants one thing."""
+    if is_yes_or_no:
+        if (found.relevance or 0) < _DECIDES:
+            return NotFound(_NO_MATCH, Remedy.OTHER_WORDS, [quote.excerpt for quote in found.quotes])
+        return found
+    if found.quotes[0].is_list or not all(map(languages.may_be_english, (lookup.query, found.quotes[0].text))):
+        return found
+    with runtime.clock.measuring("load"):
+        reader = runtime.helpers.reader(runtime.reporter)
+    asked = lookup.query if lookup.lean in (Lean.NOT, Lean.WHOLLY) else lookup.whole
+    return dataclasses.replace(found, cue=cue.find(asked, found.quotes, reader)) if reader else found
 
-    def decided(packs: Packs) -> Route | None:
-        matches = rank(packs, scope, Query(lookup.query, None, lookup.context, _CONTEXT_SHARES[Lean.NOT]))
-        return router.route(packs, matches) if router.is_decided(packs, lookup.query, matches) else None
 
-    if lookup.need is Need.IF_PLAIN or lookup.lean is not Lean.NOT:
-        return None
-    found = scope.store.search(decided)
-    return found if found and scope.are_current(found.documents) else None
+def _search(lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool) -> tuple[list[Candidate], bool]:
+    """The candidates, and whether their words and meaning alone show that the documents are about this."""
 
+    def load(packs: Packs, matches: Sequence[Match], most: int) -> list[Candidate]:
+        return candidates.without_twins(candidates.load(packs, matches), lookup.query, lookup.whole)[:most]
 
-def _by_keywords_and_meaning(lookup: Lookup, scope: Scope, runtime: Runtime) -> Route | None:
+    def by_keywords(packs: Packs) -> list[Candidate]:
+        matches = rank(packs, scope, Query(lookup.query), _USUAL)
+        return load(packs, matches, _DECIDED) if router.is_decided(packs, lookup.query, matches) else []
+
+    def by_both(packs: Packs) -> tuple[list[Candidate], bool]:
+        most = _CAREFUL if careful else _USUAL
+        matches = rank(packs, scope, query, 2 * most)
+        is_answerable = _is_answerable(packs, lookup, scope, matches)
+        if whole:
+            own = {match.passage: match for match in matches}
+            turns = itertools.chain.from_iterable(itertools.zip_longest(matches, rank(packs, scope, whole, most)))
+            matches = list({match.passage: own.get(match.passage, match) for match in turns if match}.values())
+        return load(packs, matches, most), is_answerable
+
+    # Where keywords leave no doubt, the question need not be embedded.
+    if not (careful or lookup.context or lookup.need is Need.IF_PLAIN) and (decided := scope.store.search(by_keywords)):
+        return decided, True
     query = query_for(lookup, scope, runtime)
     if scope.direct and _needs_vectors(query, scope) and (model := runtime.embedder()):
         Backlog(runtime, scope.store, scope.names, model).clear()
         query = query_for(lookup, scope, runtime)
-    while True:
-        found = scope.store.search(functools.partial(_route, lookup=lookup, scope=scope, query=query))
-        # What did not match may be in an edit that has not been taken in.
-        if scope.are_current(found.documents if found else scope.edited()):
-            return found
+    # A follow-up's own few words may be everywhere, so it is also searched for as a whole question.
+    whole = query_for(Lookup(lookup.whole, lookup.need), scope, runtime) if lookup.lean is not Lean.NOT else None
+    return scope.store.search(by_both)
 
 
-def _route(packs: Packs, lookup: Lookup, scope: Scope, query: Query) -> Route | None:
-    matches = rank(packs, scope, query)
+def _is_answerable(packs: Packs, lookup: Lookup, scope: Scope, matches: Sequence[Match]) -> bool:
     if lookup.need is Need.IF_PLAIN:
-        accepted = router.is_plain(matches)
-    elif scope.direct or lookup.lean is Lean.WHOLLY:
-        accepted = True
-    else:
-        # A follow-up has few words of its own, and is held to the lowest bar.
-        passages = ranking.size(packs, _within(packs, scope), router.LARGE) if lookup.lean is Lean.NOT else 0
-        accepted = router.is_answerable(packs, query.text, matches, passages)
-    return router.route(packs, matches) if matches and accepted else None
+        return router.is_plain(matches)
+    if scope.direct or lookup.lean is Lean.WHOLLY:
+        return True
+    # A follow-up has few words of its own, and is held to the lowest bar.
+    passages = ranking.size(packs, _within(packs, scope), router.LARGE) if lookup.lean is Lean.NOT else 0
+    return router.is_answerable(packs, lookup.query, matches, passages)
+
+
+def _scorer(lookup: Lookup, matched: Sequence[Candidate], runtime: Runtime, *, download: bool) -> rerank.Scorer | None:
+    texts = [lookup.query, *(each.excerpt.passage.text for each in matched[:_DECIDED])]
+    english = all(map(languages.may_be_english, texts))
+    with runtime.clock.measuring("load"):
+        if download:
+            runtime.helpers.obtain(runtime.reporter, english=english)
+        return runtime.helpers.scorer(runtime.reporter, english=english)
+
+
+def _closeness(runtime: Runtime, query: str, texts: Sequence[str]) -> Sequence[float]:
+    return runtime.embeddings.closeness(query, texts) if runtime.embedder() else [0.0] * len(texts)
+
+
+def _found(ranked: rerank.Ranked, scope: Scope, *, is_reranked: bool) -> Found:
+    best = ranked.passages[0][0]
+    bank = best.bank or scope.store.read(lambda packs: packs.bank(best.row))  # That names the damage.
+    sound = [pair for pair in ranked.passages if pair[0].bank]
+    quotes = [quote for quote in ranked.quotes if any(quote.excerpt is each.excerpt for each, _ in sound)]
+    owners = {each.document.id: each.document for each, _ in sound}
+    return Found(
+        best.row,
+        bank,
+        list(owners.values()),
+        sound,
+        quotes,
+        max(quote.score for quote in quotes) if is_reranked else None,
+    )
 
 
 def _needs_vectors(query: Query, scope: Scope) -> bool:
     if scope.store.read(lambda packs: sum(len(packs.banks(name)) for name in scope.names)) == 1:
         return False
-    matches = scope.store.search(lambda packs: rank(packs, scope, query, router.STAND_INS))
+    matches = scope.store.search(lambda packs: rank(packs, scope, query, router.LEADING))
     return all(match.coverage < _WEAK_COVERAGE for match in matches) and bool(terms.telling(query.text))
 
 
-def _only_document(text: str, scope: Scope, runtime: Runtime) -> Route | None:
+def _only_document(text: str, scope: Scope, runtime: Runtime) -> Found | None:
     """A question with no match may still be about the one document that there is."""
     while len(documents := scope.documents()) == 1 and not scope.are_current(documents):
         pass
     if len(documents) != 1:
         return None
-    route, banks = scope.store.read(lambda packs: router.opening(packs, documents[0]))
+
+    def opening(packs: Packs) -> tuple[Found, int]:
+        rows = packs.banks(documents[0].pack, documents[0].record.path)
+        return Found(rows[0], packs.bank(rows[0]), documents), len(rows)
+
+    start, banks = scope.store.read(opening)
     # Keywords alone cannot rule out a short text, and the model sees all of it.
     is_short = banks == 1 and not query_for(Lookup(text, Need.ALWAYS), scope, runtime).meaning
     if not (scope.direct or not terms.telling(text) or is_short):
         return None
     if banks > 1:
         runtime.reporter.notice(
-            f"No passage of {route.row.path} matches the question, so this answer is from its start."
+            f"No passage of {start.row.path} matches the question, so this answer is from its start."
         )
-    return route
+    return start
 
 
 def _within(packs: Packs, scope: Scope) -> Within:

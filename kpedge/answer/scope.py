@@ -78,16 +78,6 @@ class Scope:
             current = current and status in (Status.SAME, Status.AWAY)
         return current
 
-    def still_has(self, documents: Sequence[DocumentRow]) -> bool:
-        """Whether those documents, of an earlier turn, are here with the same text."""
-        now = self.store.read(lambda packs: [packs.document(each.pack, each.record.path) for each in documents])
-        same = []
-        for new, old in zip(now, documents, strict=True):
-            if not new or new.pack not in self.names or new.record.digest != old.record.digest:
-                return False
-            same.append(new)
-        return self.are_current(same)
-
     def edited(self) -> list[DocumentRow]:
         """The documents whose files have changed and were not quick to read, if they are few."""
         behind = [each for each in self._catch_up.behind if each.id not in self._checked]

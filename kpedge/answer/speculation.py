@@ -18,10 +18,7 @@ _AT = dict.fromkeys(",，;:", 0.3) | dict.fromkeys("?？", 0.0)
 _LANDMARK = 8
 
 
-def lookup(
-    llm: ChatModel, costs: Mapping[int, float], prompt: Sequence[int], plan: Plan, question: str, start: Sequence[int]
-) -> Lookup:
-    """`start` is what the answer has been begun with."""
+def lookup(llm: ChatModel, costs: Mapping[int, float], prompt: Sequence[int], plan: Plan, question: str) -> Lookup:
     encode = functools.partial(llm.model.vocabulary.encode, controls=False)
     if not plan.text:
         return Lookup(prompt, [_NO_DOCUMENT] * len(prompt), costs)
@@ -37,7 +34,7 @@ def lookup(
             if llm.model.vocabulary.piece(token := encode(f"a{mark}")[-1]) == mark.encode():
                 weights[marked == token] *= factor
     found = Lookup(prompt, weights.tolist(), costs, encode(llm.prompts.answer_start))
-    found.after(start, 0)
+    found.after([], 0)
     return found
 
 

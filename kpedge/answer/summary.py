@@ -36,8 +36,7 @@ class Notes:
         """The summary, with what the notes have cost, as a turn of that thread."""
         drafts = [*self.drafts, summary]
         usage = Usage(*map(sum, zip(*(dataclasses.astuple(each.usage) for each in drafts), strict=True)))
-        thread = thread.without_passages()
-        history = [*thread.history, Exchange(question.text, summary.written.text)]
+        history = [*thread.history, Exchange(question.text, summary.text)]
         exact = all(each.exact for each in drafts)
         return dataclasses.replace(
             summary, usage=usage, exact=exact, thread=dataclasses.replace(thread, history=history)
@@ -57,7 +56,7 @@ def take_notes(question: Question, banks: Sequence[tuple[BankRow, Bank]], cache:
     for row, bank in banks:
         drafts.append(write_whole(asked, Plan.for_bank(row, bank), cache, quiet))
         seen += excerpts(row, bank)
-        sources.append(citations.cite(excerpts(row, bank), None, asked.text, drafts[-1].written.text)[0])
+        sources.append(citations.cite(excerpts(row, bank), None, asked.text, drafts[-1].text)[0])
         advance(1)
 
     notes = [_whole_sentences(each) for each in drafts]
@@ -85,6 +84,6 @@ def _announce(title: str, banks: int, unread_tokens: int, runtime: Runtime) -> N
 
 def _whole_sentences(draft: Draft) -> str:
     """A sentence that was cut off would be finished by guessing."""
-    text = draft.written.text
+    text = draft.text
     end = max(map(text.rfind, ".!?。！？\n")) + 1
-    return text[:end].rstrip() if end and draft.written.is_cut else text
+    return text[:end].rstrip() if end and draft.is_cut else text

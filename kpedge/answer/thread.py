@@ -1,6 +1,7 @@
 """What a chat carries from one turn to the next."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,16 +11,16 @@ from kpedge.documents import files
 from kpedge.errors import KpedgeError
 from kpedge.results import Answer, Source
 from kpedge.runtime.prompt import Exchange
-from kpedge.store.packs import DocumentRow
 from kpedge.text import terms
 
 NOT_FOUND = "I could not find that in your documents."
 
 _PASSAGE_CHARACTERS = 300
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
 def as_text(text: str) -> str:
-    return files.normalize(files.printable(text)).strip()
+    return files.normalize(files.printable(text)).removeprefix("\ufeff").strip()
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,14 @@ class Thread:
     """A conversation. `history` has the turns that the model still sees, and `subject` the last question that could
     stand alone.
 
-    `cited` is the last source. `bank` is the key of the last turn's bank, and `documents` own it and the passages in
-    the history. `chat` names its turns in the prefix cache. One that `is_told` anew with each question has none.
+    `cited` is the last source. `bank` is the key of the last turn's bank. `chat` names its turns in the prefix cache.
+    One that `is_told` anew with each question has none.
     """
 
     history: Sequence[Exchange] = ()
     subject: str = ""
     cited: Source | None = None
     bank: str | None = None
-    documents: Sequence[DocumentRow] = ()
     chat: object = None
     is_told: bool = False
 
@@ -74,20 +74,25 @@ class Thread:
             return [self.cited.text[:_PASSAGE_CHARACTERS], self.subject]
         return [last.question, self.subject, last.answer[:_PASSAGE_CHARACTERS]]
 
-    @property
-    def has_passages(self) -> bool:
-        return any(turn.further for turn in self.history)
+    def whole_question(self, question: str) -> str:
+        """A follow-up with what it leaves unsaid: the subject and the last question. A new year replaces theirs."""
+        last = next((turn.question for turn in reversed(self.history) if not turn.plain), "")
+        earlier = [text[-_PASSAGE_CHARACTERS:] for text in dict.fromkeys((self.subject, last)) if text]
+        if len(years := _YEAR.findall(question) or _YEAR.findall(last)) == 1:
+            earlier = [_YEAR.sub(years[0], text) for text in earlier]
+        return " ".join([*earlier, question])
 
-    def without_passages(self) -> Self:
-        history = [dataclasses.replace(turn, further="") for turn in self.history]
-        return dataclasses.replace(self, history=history, documents=())
-
-    def about(self, bank: str | None, documents: Sequence[DocumentRow]) -> Self:
-        owners = {each.id: each for each in (*documents, *self.documents)}
-        return dataclasses.replace(self, bank=bank, documents=list(owners.values()))
+    def changes_only_the_year(self, question: str) -> bool:
+        """As "And in 2025?" does, after a question about another."""
+        words = terms.telling(question)
+        return len(words) == 1 and bool(_YEAR.fullmatch(words[0]) and _YEAR.search(self.whole_question("")))
 
     def after(self, subject: str, answer: Answer) -> Self:
-        return dataclasses.replace(self, subject=subject, cited=answer.sources[0]) if answer.sources else self
+        """Its last turn is that answer's, which the check may have added to."""
+        history = [*self.history[:-1], dataclasses.replace(self.history[-1], answer=answer.text)]
+        if not answer.sources:
+            return dataclasses.replace(self, history=history)
+        return dataclasses.replace(self, history=history, subject=subject, cited=answer.sources[0])
 
 
 def _pair(turn: Iterable[str]) -> tuple[str, str]:

@@ -9,18 +9,27 @@ from kpedge.answer.phrases import Lean, Need
 from kpedge.answer.question import Question
 from kpedge.answer.scope import Scope
 from kpedge.answer.thread import Thread
+from kpedge.answer.wanted import Wanted, wanted_by
 from kpedge.store.packs import DocumentRow
 from kpedge.text import terms
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """Something to find in the documents. `context` has earlier texts that it may refer to, as far as it `lean`s."""
+    """Something to find in the documents. `context` has earlier texts that it may refer to, as far as it `lean`s.
+
+    `whole` is the question that it makes together with the turns before it, if there are any. It asks for a `single`
+    time, amount, person or place, or else for something that a list may hold. A query that `is_rewritten` stands for
+    the message.
+    """
 
     query: str
     need: Need
     context: Sequence[str] = ()
     lean: Lean = Lean.NOT
+    whole: str = ""
+    single: bool = False
+    is_rewritten: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,16 +48,15 @@ class SmallTalk:
 class Intent:
     """What the user wants, of which `kind` is the main part.
 
-    A `task` asks the model to make something. `subject` is the earlier question that a follow-up leans on. `thread` is
-    the conversation, without passages whose files have changed.
+    A `task` asks the model to make something. `subject` is the earlier question that a follow-up leans on.
     """
 
     kind: Lookup | Overview | SmallTalk
     text: str
     subject: str
-    thread: Thread
     is_task: bool
     is_summary: bool
+    is_yes_or_no: bool = False
 
     @property
     def subject_after(self) -> str:
@@ -57,13 +65,18 @@ class Intent:
 
 def understand(question: Question, scope: Scope) -> Intent:
     text, thread = question.text, question.thread
-    if thread.has_passages and not (scope.names and scope.still_has(thread.documents)):
-        thread = thread.without_passages()
     need, query = phrases.need(text)
     summarised = phrases.summary_subject(text)
     kind = _kind(text, (Need.ALWAYS, text) if scope.direct else (need, query), summarised, thread, scope)
     subject = "" if phrases.lean(text) is Lean.NOT else thread.subject
-    return Intent(kind, text, subject, thread, is_task=need is not Need.ALWAYS, is_summary=summarised is not None)
+    return Intent(
+        kind,
+        text,
+        subject,
+        is_task=need is not Need.ALWAYS,
+        is_summary=summarised is not None,
+        is_yes_or_no=phrases.wants_yes_or_no(text),
+    )
 
 
 def _kind(
@@ -79,7 +92,13 @@ def _kind(
             return Overview(documents)
         need, query = Need.ALWAYS, phrases.without_summary_words(text)
     context = thread.context(query)
-    return Lookup(query, need, context, phrases.lean(query) if context else Lean.NOT)
+    single = wanted_by(query) <= Wanted.PLACE or phrases.wants_yes_or_no(query)
+    if not context:
+        return Lookup(query, need, single=single)
+    if thread.changes_only_the_year(query):
+        again = thread.whole_question(query).removesuffix(query).strip()
+        return Lookup(again, need, single=wanted_by(again) <= Wanted.PLACE, is_rewritten=True)
+    return Lookup(query, need, context, phrases.lean(query), thread.whole_question(query), single)
 
 
 def _to_summarise(scope: Scope, subject: Sequence[str], thread: Thread, *, whole: bool) -> list[DocumentRow]:

@@ -1,172 +1,162 @@
-"""Has the model write: an answer, and for a careful question further attempts behind the same bank."""
+"""Has the model write one answer, behind a prompt that has been read."""
 
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 
 from kpedge.answer import speculation
-from kpedge.answer.draft import Draft
+from kpedge.answer.draft import Draft, Step
 from kpedge.answer.plans import Plan
 from kpedge.answer.prefill import Prefill
 from kpedge.answer.question import Question
-from kpedge.claims.judging import Step, Written
+from kpedge.answer.replies import Composed, Quoted, YesOrNo
+from kpedge.engine.copy_bias import CopyBias
 from kpedge.engine.decoding import Text, TextDecoder
-from kpedge.engine.generation import Token, generate
-from kpedge.engine.tail import common_length
-from kpedge.errors import KpedgeError, Remedy
+from kpedge.engine.generation import generate
+from kpedge.errors import Remedy
 from kpedge.results import Usage
 from kpedge.runtime.prompt import Exchange
 from kpedge.runtime.runtime import Runtime
 from kpedge.store.cache import Cache
 
-
-class Attempt:
-    """One answer as it is written. `pieces` has what each further token adds to the text, which may be nothing.
-
-    It is `cued` if it was begun with words from a passage.
-    """
-
-    def __init__(
-        self,
-        plan: Plan,
-        prefill: Prefill,
-        decoder: TextDecoder,
-        start: Sequence[int],
-        rest: Generator[Token, None, None],
-        on_thought: Callable[[str], None],
-    ) -> None:
-        self.plan, self.prefill = plan, prefill
-        self.text = self.thinking = ""
-        self.tokens: list[int] = []
-        self.stopped = self.is_retry = self.cued = False
-        self._decoder, self._on_thought = decoder, on_thought
-        self._steps: list[Step] = []
-        for token in start:
-            self._add(Token(token, 0.0, 0.0))
-        self.pieces = self._follow(rest)
-
-    @property
-    def written(self) -> Written:
-        return Written(self.text, self._steps, not self.stopped, self.is_retry, self.cued)
-
-    def _follow(self, tokens: Generator[Token, None, None]) -> Generator[str, None, None]:
-        with contextlib.closing(tokens):
-            for token in tokens:
-                yield self._add(token)
-                if self.stopped:
-                    return
-        if rest := self._take(self._decoder.flush()):
-            yield rest
-
-    def _add(self, token: Token) -> str:
-        self.tokens.append(token.id)
-        ends_turn = self._decoder.vocabulary.ends_turn(token.id)
-        piece = self._take(self._decoder.flush() if ends_turn else self._decoder.push(token.id))
-        self.stopped = ends_turn or self._decoder.is_stopped
-        if self.text or not (self.thinking or self._decoder.is_thinking):
-            self._steps.append(Step(len(self.text), token.entropy, token.surprise))
-        return piece
-
-    def _take(self, text: Text) -> str:
-        if text.thinking:
-            self.thinking += text.thinking
-            self._on_thought(text.thinking)
-        self.text += text.answer
-        return text.answer
+# A small model often says no to anything. It is right far more often once it has said the rule itself.
+_RULE_FIRST = 'The document says: "{}" So the answer is'
+# Log-odds of yes against no. Between these, the rule is given without a verdict: a weak no is often wrong.
+_NO, _YES = -2.0, 0.3
+# The entailment model is seldom wrong where its support reaches the first. That then counts as the second, in log-odds.
+_DECISIVE, _SUPPORT_WEIGHT = 0.5, 5.0
 
 
 class Writer:
-    """Writes the attempts of one turn. Finish or close one before the next."""
+    """One answer. `pieces` reads the prompt and writes, and then `draft` has the result."""
 
-    def __init__(self, question: Question, cache: Cache, runtime: Runtime) -> None:
-        self.question, self._cache, self._runtime = question, cache, runtime
+    def __init__(self, question: Question, plan: Plan, cache: Cache, runtime: Runtime) -> None:
+        self._question, self._plan, self._reporter = question, plan, runtime.reporter
         self._costs = runtime.speed().batch_costs
-        self._attempts: list[Attempt] = []
-        self._read = self._restored = self._steered = 0
+        self._prefill = Prefill(question, plan, cache, runtime)
+        # An answer that may have to be declined is not shown as it is written.
+        self.is_held = plan.grounds.is_weak and not question.sampling.schema
+        self._text = self._thinking = ""
+        self._tokens: list[int] = []
+        self._steps: list[Step] = []
+        self._stopped = False
+        self._lean: float | None = None
+        self._restored = self._steered = self._said = 0
 
-    def begin(self, plan: Plan) -> Attempt:
-        prefill = Prefill(self.question, plan, self._cache, self._runtime)
-        self._restored, self._steered = prefill.finish()
-        self._read = len(prefill.prompt) - self._restored
-        return self._write(plan, prefill, [])
+    def pieces(self) -> Generator[str, None, None]:
+        """What each token adds to the text, which may be nothing."""
+        reply = self._plan.reply
+        if isinstance(reply, Quoted):
+            yield self._say(reply.text if "\n" in reply.text else f"“{reply.text}”")
+            return
+        self._restored, self._steered = self._prefill.finish()
+        if isinstance(reply, YesOrNo) and (verdict := self._verdict(reply)):
+            yield self._say(f"{verdict} “{reply.rule}”")
+        else:
+            yield from self._compose(reply.sources if isinstance(reply, Composed) else [])
 
-    def finish(self, chosen: Attempt) -> Draft:
-        """Keeps the context for the conversation's next turn."""
-        prefill, plan, question = chosen.prefill, chosen.plan, self.question
-        if not chosen.stopped:
-            self._explain_cut(prefill.limit)
-        # A later attempt may keep the cells of an earlier one.
-        is_relinked = any(each.prefill.is_relinked for each in self._attempts)
-        if plan.thread.chat:
-            prefill.keep_turn(self._held(), self._steered, is_relinked=is_relinked)
-        elif len(self._attempts) == 1:
-            prefill.keep_prompt(self._steered)
-        turn = Exchange(question.text, chosen.text, plan.further, plain=plan.prefix is None)
-        discarded = sum(len(each.tokens) for each in self._attempts if each is not chosen)
-        return Draft(
-            chosen.written,
-            plan.grounds,
-            dataclasses.replace(plan.thread, history=[*prefill.history, turn]),
-            Usage(self._restored, self._read + discarded, len(chosen.tokens)),
-            exact=not (prefill.is_edited or is_relinked or chosen.cued),
-            is_prose=not question.sampling.schema,
-            thinking=chosen.thinking,
-        )
-
-    def again(self, plan: Plan, start: str) -> Attempt | None:
-        """Another answer, which goes on from `start`. None if there is no room for it."""
-        given = self._runtime.llm.model.vocabulary.encode(start, controls=False)
-        try:
-            # A further attempt would only repeat the notices of the first.
-            quiet = dataclasses.replace(self._runtime, reporter=self._runtime.reporter.silent())
-            prefill = Prefill(self.question, plan, self._cache, quiet)
-        except KpedgeError:
-            return None
-        if len(given) >= prefill.limit:
-            return None
-        self._change_to(prefill, given)
-        attempt = self._write(plan, prefill, given)
-        attempt.is_retry = True
-        return attempt
-
-    def _write(self, plan: Plan, prefill: Prefill, given: Sequence[int]) -> Attempt:
-        llm, costs, question = prefill.llm, self._costs, self.question
-        guesser = functools.partial(speculation.lookup, llm, costs, prefill.prompt, plan, question.text, given)
-        rest = generate(llm.context, question.sampling, prefill.limit - len(given), guesser if costs else None)
+    def _compose(self, sources: Sequence[str]) -> Generator[str, None, None]:
+        vocabulary = self._prefill.llm.model.vocabulary
+        # A word at the start of an answer has no space before it.
+        copied = [vocabulary.encode(f" {text}", controls=False) for text in sources]
+        copied += [vocabulary.encode(text, controls=False)[:2] for text in sources]
+        grounds = self._plan.grounds
+        cue = vocabulary.encode(f" {grounds.cue.text}", controls=False) if grounds.cue and grounds.is_sure else []
+        bias = CopyBias(copied, vocabulary.ends_turn, cue) if sources else None
+        question, llm, prompt = self._question, self._prefill.llm, self._prefill.prompt
         template = llm.prompts.template
         in_thought = question.think and template.opens_thought()
-        decoder = TextDecoder(llm.model.vocabulary, question.stops, template.marks, in_thought=in_thought)
-        self._attempts.append(Attempt(plan, prefill, decoder, given, rest, self._runtime.reporter.thought))
-        return self._attempts[-1]
+        decoder = TextDecoder(vocabulary, question.stops, template.marks, in_thought=in_thought)
+        guesser = functools.partial(speculation.lookup, llm, self._costs, prompt, self._plan, question.text)
+        tokens = generate(llm.context, question.sampling, self._prefill.limit, guesser if self._costs else None, bias)
+        with contextlib.closing(tokens):
+            for token in tokens:
+                self._tokens.append(token.id)
+                ends_turn = vocabulary.ends_turn(token.id)
+                piece = self._take(decoder.flush() if ends_turn else decoder.push(token.id))
+                self._stopped = ends_turn or decoder.is_stopped
+                if self._text or not (self._thinking or decoder.is_thinking):
+                    self._steps.append(Step(len(self._text), token.entropy, token.surprise))
+                yield piece
+                if self._stopped:
+                    return
+        if rest := self._take(decoder.flush()):
+            yield rest
 
-    def _held(self) -> list[int]:
-        """The tokens in the context, less any right guesses that lie beyond the end of an attempt."""
-        last = self._attempts[-1]
-        return [*last.prefill.prompt, *last.tokens][: last.prefill.llm.context.position]
+    def draft(self) -> Draft:
+        """Also keeps the context for the conversation's next turn."""
+        prefill, plan, question = self._prefill, self._plan, self._question
+        if not self._stopped:
+            self._explain_cut()
+        was_read = not isinstance(plan.reply, Quoted)
+        if was_read and plan.thread.chat:
+            # Right guesses may lie beyond the end of the answer, and its last token is not read.
+            prefill.keep_turn([*prefill.prompt, *self._tokens][: prefill.llm.context.position], self._steered)
+        elif was_read:
+            prefill.keep_prompt(self._steered)
+        turn = Exchange(question.text, self._text, plain=plan.prefix is None)
+        return Draft(
+            self._text,
+            self._steps,
+            plan.grounds,
+            dataclasses.replace(plan.thread, history=[*prefill.history, turn]),
+            Usage(
+                self._restored, len(prefill.prompt) - self._restored if was_read else 0, self._said or len(self._tokens)
+            ),
+            exact=not (prefill.is_edited or prefill.is_relinked),
+            is_cut=not self._stopped,
+            is_prose=not question.sampling.schema,
+            is_held=self.is_held,
+            thinking=self._thinking,
+            lean=self._lean,
+        )
 
-    def _change_to(self, prefill: Prefill, given: Sequence[int]) -> None:
-        context, wanted = prefill.llm.context, [*prefill.prompt, *given]
-        context.rewind(common_length(self._held(), wanted[:-1]))
-        if context.position < max(self._steered, 1):  # This model cannot go back, or earlier turns had to go.
-            restored, self._steered = prefill.finish()
-            self._read += len(prefill.prompt) - restored
-        self._read += max(len(prefill.prompt) - context.position, 0)
-        context.read(wanted[context.position :])
+    def _verdict(self, reply: YesOrNo) -> str | None:
+        """None if there is no room for the rule."""
+        context, encode = self._prefill.llm.context, self._prefill.llm.model.vocabulary.encode
+        start = encode(_RULE_FIRST.format(reply.rule), controls=False)
+        if context.position + len(start) >= context.model.context_length:
+            return None
+        context.read(start)
+        logits, self._tokens = context.logits(), start
+        yes, no = (float(logits[encode(f"is {word}")[-1]]) for word in ("yes", "no"))
+        is_confirmed = abs(reply.support) >= _DECISIVE
+        odds = yes - no + _SUPPORT_WEIGHT * reply.support * is_confirmed
+        self._lean = 0.0
+        if _NO < odds < _YES or (odds < 0 and not reply.may_deny):
+            return "The document says:"
+        self._lean = abs(odds) if is_confirmed and odds * reply.support > 0 else 0.0
+        return "Yes." if odds > 0 else "No."
 
-    def _explain_cut(self, limit: int) -> None:
-        reporter = self._runtime.reporter
-        if limit < self.question.limit:
-            reporter.notice("The answer stops here: the model's context is full. A shorter question leaves more.")
+    def _say(self, text: str) -> str:
+        """Within the limit, as if the model had written it."""
+        vocabulary = self._prefill.llm.model.vocabulary
+        tokens = vocabulary.encode(text, controls=False)
+        self._said, self._stopped = min(len(tokens), self._prefill.limit), len(tokens) <= self._prefill.limit
+        cut = b"".join(map(vocabulary.piece, tokens[: self._said])).decode(errors="ignore").lstrip()
+        self._text = text if self._stopped else cut
+        self._steps = [Step(len(self._text), 0.0, 0.0)]
+        return self._text
+
+    def _take(self, text: Text) -> str:
+        if text.thinking:
+            self._thinking += text.thinking
+            self._reporter.thought(text.thinking)
+        self._text += text.answer
+        return text.answer
+
+    def _explain_cut(self) -> None:
+        if (limit := self._prefill.limit) < self._question.limit:
+            self._reporter.notice("The answer stops here: the model's context is full. A shorter question leaves more.")
         else:
-            reporter.notice(f"The answer stops at the limit of {limit:,} tokens.", Remedy.MORE_TOKENS)
+            self._reporter.notice(f"The answer stops at the limit of {limit:,} tokens.", Remedy.MORE_TOKENS)
 
 
 def write_whole(question: Question, plan: Plan, cache: Cache, runtime: Runtime) -> Draft:
-    """One attempt, which is shown to nobody."""
-    writer = Writer(question, cache, runtime)
-    attempt = writer.begin(plan)
-    for _ in attempt.pieces:
+    """An answer that is shown to nobody."""
+    writer = Writer(question, plan, cache, runtime)
+    for _ in writer.pieces():
         runtime.clock.mark("first_token")
         runtime.reporter.check()
-    return writer.finish(attempt)
+    return writer.draft()

@@ -4,12 +4,10 @@ import enum
 import functools
 import re
 import unicodedata
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from kpedge.text import terms
-
-Span = tuple[int, int]
+from kpedge.text.sentences import Span
 
 
 class Kind(enum.IntEnum):
@@ -94,37 +92,6 @@ _THOUSANDS = re.compile(r"(?<!^0)[.,\u00a0\u202f](?=\d{3}(?!\d))")
 _ZEROS = re.compile(r"^0+(?=\d)|[.:]0+$|(?<=\.\d)0+$")
 _KOREAN_ENDING = re.compile("(?:입니다|이다|에서|에게|으로|[은는이가을를의에로와과])$")
 _YEAR = re.compile(r"1\d{3}s?|20\d\ds?")
-_ABBREVIATION = (
-    r"(?<!\b[A-Z])(?<!\b[DMJS]r)(?<!\b(?:St|No|vs|Mt|ca))(?<!\b(?:Mrs|Inc|e\.g|i\.e))(?<!\bProf)(?<!^\d)"
-    r"(?<!\b[ai]m \d)(?<!\b[ai]m \d\d)(?<!\b(?:vom|zum|de[mnr]) \d)(?<!\b(?:vom|zum|de[mnr]) \d\d)"  # "am 3. Mai"
-)
-_SENTENCE_END = re.compile(rf"(?:{_ABBREVIATION}\.|[!?])[\"”'’)\]*]*(?=\s+[^\sa-z])|[。！？]+[”」]?|\n", re.MULTILINE)
-_ROW = re.compile(r"[^\n:;]{0,40}: |\d+[.)] ")
-_FULL_LINE = 60
-
-
-def sentences(text: str) -> Iterator[Span]:
-    """Without the space around them."""
-    start = 0
-    ends = (
-        match.end() for match in _SENTENCE_END.finditer(text) if match[0] != "\n" or not _wraps(text, match.start())
-    )
-    for end in [*ends, len(text)]:
-        if part := (whole := text[start:end]).strip():
-            begin = start + len(whole) - len(whole.lstrip())
-            yield begin, begin + len(part)
-        start = end
-
-
-def _wraps(text: str, at: int) -> bool:
-    """Whether that line ends in the middle of a sentence. A row of a table starts with the name of its column."""
-    line, following = (
-        text[max(at - _FULL_LINE, 0) : at].rpartition("\n")[2],
-        text[at + 1 : at + _FULL_LINE].lstrip(" \t"),
-    )
-    if not following[:1].isalnum() or _ROW.match(following):
-        return False
-    return following[0].islower() or (len(line) == _FULL_LINE and (line[-1].isalpha() or line[-1] == ","))
 
 
 def words(text: str, span: Span | None = None) -> list[Word]:

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from kpedge.cli import ask, chat, evaluate, machine, models, packs, serving, sharing, shrinking, styles
+from kpedge.cli import ask, chat, check, evaluate, machine, models, packs, serving, sharing, shrinking, styles
 from kpedge.cli.options import debug_option, model_option
 
 
@@ -25,6 +25,7 @@ def kpedge(context: click.Context, model_name: str | None) -> None:
     Ask a file:   kpedge ask "How long is parental leave?" handbook.md
     Keep a pack:  kpedge add notes/
     Ask them all: kpedge ask "When is the review due?"
+    Check a text: kpedge check "The review is due in May."
     """
     if context.invoked_subcommand:
         if model_name:
@@ -37,7 +38,7 @@ def kpedge(context: click.Context, model_name: str | None) -> None:
         click.echo(context.get_help())
 
 
-for command in (ask.ask, chat.chat, evaluate.evaluate, styles.style, models.model):
+for command in (ask.ask, chat.chat, check.check, evaluate.evaluate, styles.style, models.model):
     kpedge.add_command(command)
 for command in (*packs.COMMANDS, *sharing.COMMANDS, shrinking.shrink, *serving.COMMANDS, *machine.COMMANDS):
     kpedge.add_command(command)

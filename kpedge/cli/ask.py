@@ -13,10 +13,10 @@ import click
 from kpedge.cli.models import offer_found
 from kpedge.cli.options import in_workspace, model_option, pack_option
 from kpedge.cli.screen import Screen
-from kpedge.display import certainty, claim_parts, count, duration, place, shortened
+from kpedge.display import claim_parts, count, duration, is_quoted, place, shortened, verdict_parts
 
 if TYPE_CHECKING:
-    from kpedge import Answer, Workspace
+    from kpedge import Answer, Claim, Workspace
 
 _CLAIM, _QUOTE = 48, 200
 
@@ -50,7 +50,7 @@ def _strengths(context: click.Context, parameter: click.Parameter, given: tuple[
 )
 @click.option("--system", metavar="TEXT", help="Instructions for the answer. They never cost a saved state.")
 @click.option("--no-cache", is_flag=True, help="Read the same prompt in full; use and save no state.")
-@click.option("--careful", is_flag=True, help="Try again when the answer is in doubt. Slower, but more often right.")
+@click.option("--careful", is_flag=True, help="Weigh more passages before answering. Slower.")
 @click.option("--think/--no-think", default=None, help="Let a thinking model think first.  [default: the setting]")
 @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="The longest answer.  [default: 1024]")
 @click.option("--temperature", type=click.FloatRange(min=0), default=0.0, metavar="T", help="Randomness.  [default: 0]")
@@ -79,28 +79,42 @@ def ask(
     answer = workspace.ask(question, *paths, packs=[] if no_packs else packs or None, cache=not no_cache, **options)
     fields = dataclasses.asdict(answer)
     screen.result({"answer": fields.pop("text"), **fields})
-    if answer.found and not screen.as_json:
-        for line in (*_verdicts(answer), _footer(answer)):
+    if not screen.as_json:
+        for line in (*_verdicts(answer), _footer(answer)) if answer.found else _nearest(answer):
             screen.note(line)
 
 
 def _verdicts(answer: Answer) -> Iterator[str]:
     claims = answer.claims or []
-    if answer.confidence is not None and len(claims) != 1:
-        yield certainty(answer.confidence, calibrated=answer.calibrated)
-    for claim in claims:
-        parts = claim_parts(claim, answer, _CLAIM)
-        if claim.verdict == "contradicted":
-            parts.append(f"the text says “{shortened(claim.quote, _QUOTE)}”")
-        yield " · ".join(parts)
+    if parts := verdict_parts(answer):
+        yield " · ".join([*parts, *_objection(claims[0])] if len(claims) == 1 else parts)
+    if len(claims) > 1:
+        for claim in claims:
+            yield "  " + " · ".join([*claim_parts(claim, answer.sources, _CLAIM), *_objection(claim)])
+
+
+def _objection(claim: Claim) -> list[str]:
+    return [f"the text says “{shortened(claim.quote, _QUOTE)}”"] if claim.verdict == "contradicted" else []
+
+
+def _nearest(answer: Answer) -> Iterator[str]:
+    if answer.nearest:
+        yield "The nearest passages:"
+    for source in answer.nearest:
+        yield f"  {place(source)} · “{shortened(source.text, _QUOTE)}”"
 
 
 def _footer(answer: Answer) -> str:
-    usage = answer.usage
+    """Names the first source, and that of an only claim, which has no line of its own."""
+    usage, claims = answer.usage, answer.claims or []
+    sources = answer.sources[:1]
+    if len(claims) == 1 and claims[0].source:
+        sources.append(answer.sources[claims[0].source])
+    tokens = f"{count(usage.restored_tokens, 'token')} restored, {usage.prefilled_tokens:,} read"
     return " · ".join(
         [
-            *map(place, answer.sources[:1]),
-            f"{count(usage.restored_tokens, 'token')} restored, {usage.prefilled_tokens:,} read",
+            *dict.fromkeys(map(place, sources)),
+            "quoted" if is_quoted(answer) else tokens,
             f"first token in {duration(answer.timings.first_token_ms)}",
         ]
     )

@@ -28,6 +28,8 @@ def config(workspace: Workspace, screen: Screen, key: str | None, value: str | N
     disk_budget      the most that saved states may take, such as 500MB; or auto
     bank_tokens      the largest bank, for packs added afterwards
     embedding_model  for search by meaning: a name from `kpedge model list`, auto or off
+    reranker         chooses the evidence: a name from `kpedge model list`, auto or off
+    checking         on or off: whether the helper models check answers
     threads          a number; or auto, which is measured
     flash_attention  on or off; or auto, which is measured
     state_bits       16, 8 or 4, for the states of documents that are added afterwards
@@ -68,6 +70,8 @@ def doctor(workspace: Workspace, screen: Screen, measure: bool) -> None:
         ),
         ("Runs with", _running(found.threads, found.flash_attention) if found.threads else "not measured yet"),
         ("Search", f"keywords and {found.embedding_model}" if found.embedding_model else "keywords alone"),
+        ("Evidence", f"chosen by {' or '.join(found.rerankers)}" if found.rerankers else "chosen by keywords"),
+        ("Checks", f"by {' and '.join(found.checkers)}" if found.checkers else "only word for word"),
         ("Models", found.models_dir),
         ("Home", found.home),
         ("States", f"{format_size(found.cache_bytes)} of a budget of {format_size(found.disk_budget_bytes)}"),

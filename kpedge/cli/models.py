@@ -33,7 +33,10 @@ def list_models(workspace: Workspace, screen: Screen) -> None:
     rows = [
         ("*" * each.in_use, each.name, format_size(each.size_bytes), _status(each), each.summary) for each in models
     ]
-    screen.result(models, table([("", "Model", "Size", "Status", ""), *rows], (2,)))
+    lines = table([("", "Model", "Size", "Status", ""), *rows], (2,))
+    if helpers := sum(each.kind != "chat" for each in models):  # They come last.
+        lines.insert(-helpers, "\nHelper models, which kpedge gets when it needs them:")
+    screen.result(models, lines)
 
 
 @model.command()

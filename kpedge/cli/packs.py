@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 def add(workspace: Workspace, screen: Screen, paths: tuple[str, ...], **options: Any) -> None:
     """Read files or folders into a pack.
 
-    It reads PDF, Word, slides, spreadsheets, mail, HTML, EPUB, Markdown, text and code, and by OCR scans and photos.
+    It reads PDF; Word, OpenDocument and RTF; PowerPoint; Excel and CSV; mail (EML, MSG, MBOX); HTML, EPUB, Markdown,
+    text and code; and by OCR scans and photos (JPEG, PNG, TIFF, HEIC, WebP).
     Of a folder, it leaves out keys, passwords and what git ignores.
     The text can be searched at once; embeddings and states follow. Running it again continues an interrupted run.
     """

@@ -74,7 +74,7 @@ def measure(runtime: Runtime, tokens: int, folder: Path) -> Benchmark:
         restore_ms=restore,
         memcpy_ms=round(memcpy, 2),
         restore_ratio=round(restore / memcpy, 2),
-        same_answer=all(draft.written.text == cold.written.text for draft, _ in warm),
+        same_answer=all(draft.text == cold.text for draft, _ in warm),
     )
 
 

@@ -13,6 +13,7 @@ from kpedge.store import states
 from kpedge.store.cache import OverBudgetError
 from kpedge.store.home import Home
 from kpedge.store.packs import BankRow, Packs
+from kpedge.text import languages
 from kpedge.units import format_size, format_time
 
 # The banks of a pack that are to be read ahead of any question.
@@ -25,6 +26,7 @@ _WORTH_MEASURING = 2000
 def complete(home: Home, runtime: Runtime, names: Sequence[str], choose: Choice) -> int:
     """Says what it will cost, then does it. Returns how many states it made."""
     model = runtime.embedder(download=True)
+    _obtain_helpers(home, runtime, names)
     backlog = Backlog(runtime, home.library, names, model) if model else None
     seconds = backlog.seconds() if backlog else 0
     fitting = [name for name in names if _fits(home, runtime, name, choose)]
@@ -80,6 +82,17 @@ def build(home: Home, runtime: Runtime, wanted: Sequence[BankRow], title: str) -
         raise StorageError(f"{error} The text and the finished states are stored: `add` will continue.") from error
     advance(total)
     return built
+
+
+def _obtain_helpers(home: Home, runtime: Runtime, names: Sequence[str]) -> None:
+    """Now, so that asking needs no network. A document's first passage stands for its language."""
+    query = """SELECT text FROM passages JOIN banks ON banks.id = bank JOIN documents ON documents.id = document
+        WHERE pack = ? AND banks.number = 1 AND passages.number = 1"""
+    starts = home.library.read(
+        lambda packs: [row for name in names for row in packs.connection.execute(query, (packs.id(name),))]
+    )
+    for english in {languages.may_be_english(text) for (text,) in starts}:
+        runtime.helpers.obtain(runtime.reporter, english=english, again=True)
 
 
 def _prefix(home: Home, runtime: Runtime, row: BankRow) -> list[int]:

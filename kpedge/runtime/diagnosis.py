@@ -1,5 +1,6 @@
 """`doctor`: how the model runs on this machine."""
 
+from kpedge import settings
 from kpedge.engine import backend, graphics, machine
 from kpedge.results import Diagnosis
 from kpedge.runtime.runtime import Runtime
@@ -12,6 +13,9 @@ def diagnose(home: Home, runtime: Runtime, *, measure: bool) -> Diagnosis:
     llm = runtime.llm if path else None
     if llm and measure:
         llm.measure()
+    on_disk = [each for each in runtime.loader.models.listing(None, with_found=False) if each.path]
+    rerankers = [each.name for each in on_disk if each.kind == "reranker"]
+    checkers = [each.name for each in on_disk if each.kind == "checker"]
     return Diagnosis(
         backend=backend.name(),
         devices=[device.description for device in backend.devices()],
@@ -29,4 +33,6 @@ def diagnose(home: Home, runtime: Runtime, *, measure: bool) -> Diagnosis:
         layers=llm.model.layers if llm else None,
         gpu_layers=llm.model.gpu_layers if llm else None,
         advice=graphics.advice(),
+        rerankers=[name for name in rerankers if home.settings.reranker in (settings.AUTO, name)],
+        checkers=[] if home.settings.checking == settings.OFF else checkers,
     )

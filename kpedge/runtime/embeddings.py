@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from kpedge import settings
 from kpedge.engine import machine
 from kpedge.engine.embedder import Embedder
@@ -77,6 +79,14 @@ class Embeddings:
             rows, entry = self._last[1], self._loaded[0].entry
         [vector] = vectors.unit(rows[:1] + share * rows[1:]) if context else rows
         return Meaning(entry.name, vector, entry.unrelated, entry.related)
+
+    def closeness(self, query: str, texts: Sequence[str]) -> list[float]:
+        """About 0 for an unrelated text and 1 for one that answers. The model has to be loaded."""
+        with self._lock:
+            meaning, rows = self.meaning(query), self.embed(texts)
+        assert meaning
+        cosines = np.einsum("ij,j->i", rows, meaning.vector)
+        return [float(each - meaning.unrelated) / (meaning.related - meaning.unrelated) for each in cosines]
 
     def unload(self) -> None:
         with self._lock:

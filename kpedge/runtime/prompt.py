@@ -1,6 +1,7 @@
 """The conversation that the model sees. All of it that does not depend on the question comes first, to be saved."""
 
 import functools
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,16 @@ from kpedge.engine.vocabulary import Vocabulary
 _OPENING = "I will ask questions about this text."
 _PROMISE = "I have read the text. Ask me a question, and I will answer it with the exact words from the text."
 _MORE = "More text:"
+_BRIEFLY = "Answer briefly and directly, in the language of the question."
+_ANSWER_IN = {
+    "de": "Antworte auf Deutsch.",
+    "en": "Answer in English.",
+    "es": "Responde en español.",
+    "fr": "Réponds en français.",
+    "it": "Rispondi in italiano.",
+    "nl": "Antwoord in het Nederlands.",
+    "pt": "Responda em português.",
+}
 _REMEMBERED = 8
 # SmolLM2 answers from memory less often when it starts this way. Other models are not asked to: they know more
 # languages, and an English start would decide the language of the answer.
@@ -22,12 +33,19 @@ _CUE = f'Start your answer with "{_CUED_START}".\n'
 
 @dataclass(frozen=True)
 class Exchange:
-    """An earlier turn. `further` are the passages that came with it. A `plain` question was not about a document."""
+    """An earlier turn. A `plain` question was not about a document.
+
+    Its evidence is not kept: that may be outdated or removed, and a caller who sends a history does not have it.
+    """
 
     question: str
     answer: str
-    further: str = ""
     plain: bool = False
+
+
+def answer_in(language: str | None) -> str:
+    """What to say where a model would follow the language of the text."""
+    return _ANSWER_IN.get(language or "", "")
 
 
 def conversation(
@@ -42,17 +60,28 @@ def conversation(
         messages = [Message("system", instructions)] if instructions else []
     else:
         messages = [Message("user", f"{bank}\n\n{_OPENING}"), Message("assistant", _PROMISE)]
-    for number, turn in enumerate([*history, Exchange(question, "", further)]):
+    for number, turn in enumerate([*history, Exchange(question, "")]):
         asked = turn.question
         # The saved prefix ends in the first "Question:", so all that can differ comes after it.
         if bank is not None and (number == 0 or not turn.plain):
-            more = f"\n\n{_MORE}\n\n{turn.further}\n\nQuestion: {asked}" if turn.further else ""
+            more = f"\n\n{_MORE}\n\n{further}\n\nQuestion: {asked}" if further and number == len(history) else ""
             asked = f"{cue}Question: {asked}{more}" + (f"\n\n{instructions}" if instructions and number == 0 else "")
         messages += [Message("user", asked), Message("assistant", turn.answer)]
     return messages[:-1]
 
 
-# Changes with the wording above, which outdates every state.
+def conversation_beside_documents(
+    question: str, instructions: str | None, history: Sequence[Exchange], further: str
+) -> list[Message]:
+    """For a template that takes the bank itself. The evidence comes first, so that the question is read last."""
+    messages = [Message("system", _BRIEFLY)]
+    for number, turn in enumerate([*history, Exchange(question, "")]):
+        parts = (further if number == len(history) else "", turn.question, instructions if number == 0 else None)
+        messages += [Message("user", "\n\n".join(filter(None, parts))), Message("assistant", turn.answer)]
+    return messages[:-1]
+
+
+# Changes with the wording of `conversation`, which outdates every state.
 WORDING = xxhash.xxh3_64_hexdigest("\n".join(each.content for each in conversation("", "", cue=_CUE)).encode())
 
 
@@ -79,12 +108,22 @@ class Prompts:
         further: str = "",
         think: bool = False,
     ) -> list[int]:
+        if bank and self.template.takes_documents:
+            messages = conversation_beside_documents(question, instructions, history, further)
+            return list(self._encode(tuple(messages), think, bank))
         messages = conversation(bank, question, instructions, self._cue, history, further)
         return list(self._encode(tuple(messages), think))
 
     def prefix(self, bank: str) -> list[int]:
         """The tokens that the bank's prompts have in common, whatever the question."""
         return self.encode(bank, "What")[: -self._tail]
+
+    def as_shown(self, bank: str) -> str:
+        """A bank's text as it stands in its prefix. Templates write their documents as JSON."""
+        for form in (bank, json.dumps(bank, ensure_ascii=False)[1:-1]):
+            if not self.template.takes_documents or form in self.template.render([Message("user", "")], document=bank):
+                return form
+        return bank
 
     def text_tokens(self, text: str) -> int:
         return len(self._vocabulary.encode(text))

@@ -9,6 +9,7 @@ from kpedge.events import Reporter
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.runtime.clock import Clock
 from kpedge.runtime.embeddings import Embeddings
+from kpedge.runtime.helpers import Helpers
 from kpedge.runtime.loader import Loader
 from kpedge.runtime.reader import Reader
 from kpedge.store import adapters
@@ -22,6 +23,7 @@ class Runtime:
 
     loader: Loader
     embeddings: Embeddings
+    helpers: Helpers
     reporter: Reporter
     clock: Clock = field(default_factory=Clock)
 

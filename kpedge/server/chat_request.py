@@ -1,11 +1,11 @@
 """The body of a chat completion, as the arguments of `Workspace.ask`. Fields that are not named here are ignored."""
 
 import itertools
-import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, field_validator
 
+from kpedge.server.bodies import wrong
 from kpedge.server.failures import Refusal
 
 MODEL = "kpedge"
@@ -92,14 +92,14 @@ class ChatRequest(BaseModel):
             case _Format(type="json_schema", json_schema=_Schema(shape=shape)):
                 return shape
             case _Format(type="json_schema"):
-                raise _wrong("response_format.json_schema", "It is missing")
+                raise wrong("response_format.json_schema", "It is missing")
         return None
 
     def _turns(self) -> list[str]:
         """The user's and the assistant's, in turn."""
         said = [each for each in self.messages if each.role in ("user", "assistant")]
         if not said or said[-1].role != "user":
-            raise _wrong("messages", "The last one must be the user's")
+            raise wrong("messages", "The last one must be the user's")
         runs = itertools.groupby(said, lambda message: message.role)
         turns = ["\n\n".join(message.content for message in run) for _, run in runs]
         return turns if said[0].role == "user" else [_GREETING, *turns]
@@ -108,7 +108,7 @@ class ChatRequest(BaseModel):
         if (pack := pack_of(self.model)) is None:
             return self.packs
         if self.packs not in (None, [pack]):
-            raise _wrong("packs", f"The model names a pack already. Use the model {MODEL} with this field")
+            raise wrong("packs", f"The model names a pack already. Use the model {MODEL} with this field")
         return [pack]
 
 
@@ -123,23 +123,3 @@ def pack_of(model: str) -> str | None:
 def no_model(model: str) -> Refusal:
     message = f"There is no model {model[:300]!r}. Use {MODEL} for all packs, or {MODEL}:NAME for one; see /v1/models."
     return Refusal(404, "model_not_found", message, "model")
-
-
-def parse(body: bytes) -> ChatRequest:
-    try:
-        fields = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(400, "invalid_json", f"The body is not JSON ({error}). Send a JSON object.") from None
-    if not isinstance(fields, dict):
-        raise Refusal(400, "invalid_json", "The body is not a JSON object. Send one, with messages.")
-    try:
-        return ChatRequest.model_validate({key: value for key, value in fields.items() if value is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = first["loc"][:1] if first["loc"][0] == "stop" else first["loc"]
-        raise _wrong(".".join(map(str, place)), first["msg"].removeprefix("Value error, ")) from None
-
-
-def _wrong(param: str, cause: str) -> Refusal:
-    param = param.encode(errors="replace").decode()
-    return Refusal(400, "invalid_value", f"{param}: {cause}.", param)

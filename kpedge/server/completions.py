@@ -17,12 +17,10 @@ from starlette.types import Receive, Scope, Send
 from kpedge.errors import KpedgeError, MissingError
 from kpedge.events import Event, Notice, Piece, Thought
 from kpedge.results import Answer
-from kpedge.server import chat_request, connection, failures
+from kpedge.server import bodies, chat_request, connection, failures
 from kpedge.server.chat_request import ChatRequest
 from kpedge.server.worker import Worker
 from kpedge.workspace import Workspace
-
-MAX_BODY_BYTES = 8_000_000
 
 _Fields = dict[str, Any]
 _STREAM_HEADERS = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-cache")]
@@ -37,8 +35,7 @@ class Completions:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         with self._worker.admitted():
-            chunks = connection.body(request, MAX_BODY_BYTES, "Upload long text to a pack.")
-            completion = _Completion(self._worker, chat_request.parse(b"".join([each async for each in chunks])))
+            completion = _Completion(self._worker, await bodies.read(request, ChatRequest))
             if completion.asked.stream:
                 with contextlib.suppress(ClientDisconnect):  # Its status may have been sent already.
                     await connection.while_connected(request, completion.stream(send))
@@ -135,7 +132,7 @@ class _Completion:
 
     def _extras(self, answer: Answer) -> _Fields:
         fields = dataclasses.asdict(answer)
-        names = "sources", "confidence", "calibrated", "claims", "found", "exact"
+        names = "sources", "verdict", "confidence", "calibrated", "claims", "found", "nearest", "exact"
         return {name: fields[name] for name in names} | {"notices": self._notices}
 
 

@@ -20,7 +20,10 @@ _KINDS: dict[type[Exception], tuple[int, str]] = {
 }
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
-_ROUTES = "The routes are /health, /v1/models, /v1/chat/completions and /v1/packs; a client's base URL ends in /v1."
+_ROUTES = (
+    "The routes are /health, /v1/models, /v1/chat/completions, /v1/search, /v1/check and /v1/packs; "
+    "a client's base URL ends in /v1."
+)
 
 
 class Refusal(Exception):

@@ -22,6 +22,7 @@ from kpedge.server import accounts, failures, key_file
 from kpedge.server.completions import Completions
 from kpedge.server.follower import following
 from kpedge.server.guard import Guard, Rules, is_loopback
+from kpedge.server.lookups import Lookups
 from kpedge.server.packs import Packs
 from kpedge.server.worker import Worker
 
@@ -73,12 +74,14 @@ def application(worker: Worker, rules: Rules) -> Starlette:
     async def health(request: Request) -> Response:
         return JSONResponse({"status": "ok", "model_loaded": worker.is_loaded})
 
-    packs = Packs(worker)
+    packs, lookups = Packs(worker), Lookups(worker)
     routes = [
         Route("/health", health),
         Route("/v1/models", packs.models),
         Route("/v1/models/{name:path}", packs.models),
         Route("/v1/chat/completions", Completions(worker), methods=["POST"]),
+        Route("/v1/search", lookups.search, methods=["POST"]),
+        Route("/v1/check", lookups.check, methods=["POST"]),
         Route("/v1/packs", packs.listing),
         Route("/v1/packs/{name}/documents", packs.documents),
         Route("/v1/packs/{name}/documents/{file:path}", packs.upload, methods=["PUT"]),

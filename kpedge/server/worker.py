@@ -60,6 +60,7 @@ class Worker:
         *,
         rank: Rank = Rank.NOW,
         share: float = math.inf,
+        needs_model: bool = True,
         then: Callable[[Workspace, _Result], None] | None = None,
     ) -> _Result:
         """Does `work` in its turn, as a `Request` of that `rank` and `share`. `listener` is called on the loop.
@@ -69,7 +70,7 @@ class Worker:
         loop, request, ahead = asyncio.get_running_loop(), Request(rank=rank, share=share), None
 
         def call() -> _Result:
-            if rank is Rank.NOW:  # Background work may find that it needs no model.
+            if needs_model and rank is Rank.NOW:  # Background work may find that it needs no model.
                 self._load()
             return work(self.workspace)
 

@@ -5,13 +5,13 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from kpedge.claims.words import sentences
 from kpedge.engine import attention, batch
 from kpedge.engine.batch import Start
 from kpedge.engine.tail import common_length
 from kpedge.kv.state import State
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.runtime.prompt import Exchange, Prompts
+from kpedge.text.sentences import sentences
 
 _ASK = 'Ask one short question about this, in its language: "{}"'
 _GENERAL = (

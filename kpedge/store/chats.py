@@ -14,7 +14,7 @@ from typing import Any
 
 from kpedge import storage
 from kpedge.errors import DamagedError, KpedgeError, StorageError
-from kpedge.results import Answer, ChatInfo, Claim, Source, Timings, Usage
+from kpedge.results import Answer, ChatInfo, Claim, Source, Timings, Usage, worst
 
 _FOLDER = "chats"
 _VERSION = 1
@@ -197,7 +197,9 @@ def _answer(turn: dict[str, Any]) -> Answer:
     fields = {field.name: turn[field.name] for field in dataclasses.fields(Answer) if field.name in turn}
     if turn["claims"] is not None:
         fields["claims"] = [Claim(**claim) for claim in turn["claims"]]
+        fields.setdefault("verdict", worst([claim.verdict for claim in fields["claims"]]))
     fields["sources"] = [Source(**source) for source in turn["sources"]]
+    fields["nearest"] = [Source(**source) for source in turn.get("nearest", ())]
     fields["usage"], fields["timings"] = Usage(**turn["usage"]), Timings(**turn["timings"])
     return Answer(**fields)
 

@@ -8,8 +8,10 @@ from kpedge.text import terms
 _SAMPLE = 400
 # The commonest words of some languages that are written in Latin letters, without accents.
 _COMMON = {
-    "en": "the of and is are was were what which who when where how did does to for with by that it",
-    "de": "der die das den dem des und ist sind wurde wurden wer wie wo wann warum welche welcher welches ein von im",
+    "en": "the of and is are was were what which who when where how did does to for with by that it "
+    "a an as at be can do from has have i in my not on or our we will you",
+    "de": "der die das den dem des und ist sind wurde wurden wer wie wo wann warum welche welcher welches ein von im "
+    "was wir ich nicht fur mit eine auf zu kann hat",
     "es": "el los las del y es son fue que quien cual cuales cuando cuantos como donde un una por para se en la de",
     "fr": "le les des du et est sont qui que quel quelle quand combien pourquoi comment un une dans pour en la de",
     "it": "il gli della di che chi quale quando quanto come dove perche sono una per la",
@@ -35,8 +37,15 @@ def differ(one: str, other: str) -> bool:
     return not first & second
 
 
-def is_german(text: str) -> bool:
-    return _likeliest(text) == {"de"}
+def may_be_english(text: str) -> bool:
+    """True where there is too little to tell."""
+    return script(text) == "LATIN" and "en" in _likeliest(text)
+
+
+def of(text: str) -> str | None:
+    """Its code, such as "de", if that is clear."""
+    found = _likeliest(text)
+    return found.pop() if len(found) == 1 else None
 
 
 def _likeliest(text: str) -> set[str]:

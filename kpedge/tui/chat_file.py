@@ -7,7 +7,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from kpedge import storage
-from kpedge.display import MARKS, certainty, one_line, place, plain
+from kpedge.display import MARKS, one_line, place, plain, verdict_parts
 from kpedge.results import Answer
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+=]", re.MULTILINE)
@@ -21,8 +21,9 @@ def markdown(questions: Sequence[str], answers: Sequence[Answer]) -> str:
     for question, answer in zip(questions, answers, strict=True):
         first, _, rest = plain(question).partition("\n")
         parts += [f"## {_as_text(first)}", _as_text(rest).replace("\n", "  \n"), _closed(plain(answer.text))]
-        parts.append("\n".join(_verdicts(answer)))
-        for source in answer.sources:
+        parts += [" · ".join(verdict_parts(answer)), "\n".join(_claims(answer))]
+        parts.append("The nearest passages:" if answer.nearest else "")
+        for source in (*answer.sources, *answer.nearest):
             lines = [f"**{_as_text(one_line(place(source)))}**", "", *_as_text(plain(source.text)).split("\n")]
             parts.append("\n".join(f"> {line}".rstrip() for line in lines))
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -32,10 +33,10 @@ def write(file: Path, questions: Sequence[str], answers: Sequence[Answer]) -> No
     storage.write_file(file, markdown(questions, answers).encode())
 
 
-def _verdicts(answer: Answer) -> Iterator[str]:
-    for claim in answer.claims or ():
-        sure = certainty(claim.confidence, calibrated=answer.calibrated)
-        yield f"- {MARKS[claim.verdict]} {_as_text(one_line(claim.text))} · {claim.verdict} · {sure}"
+def _claims(answer: Answer) -> Iterator[str]:
+    if len(claims := answer.claims or []) > 1:
+        for claim in claims:
+            yield f"- {MARKS[claim.verdict]} {_as_text(one_line(claim.text))} · {claim.verdict}"
 
 
 def _as_text(text: str) -> str:

@@ -11,6 +11,7 @@ from kpedge.tui.screens import dialogs
 from kpedge.tui.screens.chats import Chats
 from kpedge.tui.screens.source import SourceView
 from kpedge.tui.screens.styles import Styles
+from kpedge.tui.screens.text_check import TextCheck
 
 
 class ChatWork:
@@ -63,7 +64,16 @@ class ChatWork:
         if chat := self._conversation.chat:
             chat.careful = not chat.careful
             self._conversation.post_message(Conversation.Changed())
-            self._say("An answer in doubt is now tried again first." if chat.careful else "Careful answers are off.")
+            self._say("More passages are now weighed, which is slower." if chat.careful else "Careful answers are off.")
+
+    async def check_text(self) -> None:
+        if (packs := self._panel.in_use) is None:
+            packs = self._panel.names
+        if packs:
+            await dialogs.ask(self._conversation.app, TextCheck(self._scheduler, packs))
+        else:
+            advice = "Tab goes to the packs, and Space ticks one." if self._panel.names else "Ctrl+O adds a file."
+            self._say(f"There are no documents to check a text against. {advice}")
 
     def copy_answer(self) -> None:
         text = next(filter(None, (each.text.source for each in reversed(self._conversation.transcript.exchanges))), "")
@@ -72,9 +82,9 @@ class ChatWork:
         self._say("Copied the answer." if text else "There is no answer to copy yet.")
 
     def show_source(self, first: Source | None) -> None:
-        """Without one, the best of the last answer that has any."""
+        """Without one, the best of the last answer that has any. A declined answer has its nearest passages."""
         answers = self._conversation.chat.answers if self._conversation.chat else []
-        cited = [answer.sources for answer in answers]
+        cited = [[*answer.sources, *answer.nearest] for answer in answers]
         if not (sources := [source for each in cited for source in each]):
             self._say("No answer in this chat has a source yet.")
             return
@@ -83,7 +93,7 @@ class ChatWork:
         quotes = [
             [claim.quote for claim in answer.claims or () if claim.source == at]
             for answer in answers
-            for at in range(len(answer.sources))
+            for at in range(len(answer.sources) + len(answer.nearest))
         ]
         self._conversation.app.push_screen(SourceView(self._scheduler, sources, quotes, number))
 

@@ -1,26 +1,31 @@
 """One question on the screen, with its answer, its sources and what it cost."""
 
 import functools
+from collections.abc import Iterator
 
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.message import Message
 from textual.widgets import Collapsible, Static
 
-from kpedge.display import count, duration, place, plain
+from kpedge.display import count, duration, is_quoted, place, plain, shortened
 from kpedge.results import Answer, Source
 from kpedge.tui import verdicts
 from kpedge.tui.answer_text import AnswerText
 from kpedge.tui.link import Link
 
 _SOURCES = 3
+_NEAREST_CHARACTERS = 200
 _QUESTION_CHARACTERS = 2000
 
 
 def figures(answer: Answer) -> str:
     usage, timings = answer.usage, answer.timings
     first = f"{timings.first_token_ms:.0f} ms" if timings.first_token_ms < 100 else duration(timings.first_token_ms)
-    parts = [f"{count(usage.restored_tokens, 'token')} restored", f"first in {first}"]
+    parts = [
+        "quoted" if is_quoted(answer) else f"{count(usage.restored_tokens, 'token')} restored",
+        f"first in {first}",
+    ]
     if usage.generated_tokens > 1 and (writing := timings.total_ms - timings.first_token_ms) > 0:
         parts.append(f"{(usage.generated_tokens - 1) / writing * 1000:,.0f} tok/s")
     return " · ".join(parts) + ("" if answer.exact else " · not exact")
@@ -71,16 +76,30 @@ class Exchange(VerticalGroup):
         await self.mount(self._footer(answer))
 
     def _footer(self, answer: Answer) -> VerticalGroup:
-        sources = [(place(source), source) for source in answer.sources[: _SOURCES * answer.found]]
-        if answer.found and (hidden := answer.sources[_SOURCES:]):
-            sources.append((count(len(hidden), "more source"), hidden[0]))
-        links = [Link(f"↳ {title}", functools.partial(self._choose, source), "source") for title, source in sources]
-        cost = [Static(figures(answer), classes="figures")] if answer.found else []
-        keys = [Link("^s Source", "source")] if sources else []
+        grounds = self._grounds(answer) if answer.found else self._nearest(answer)
+        keys = [Link("^s Source", "source")] if answer.sources or answer.nearest else []
         actions = HorizontalGroup(*keys, Link("^y Copy", "copy"), Link("^r Retry", "retry"), classes="actions")
         thought = Static(plain(answer.thinking or ""), markup=False)
         thinking = [Collapsible(thought, title="Thinking")] if answer.thinking else []
-        return VerticalGroup(*thinking, *verdicts.widgets(answer), *links, *cost, actions, classes="footer")
+        return VerticalGroup(*thinking, *grounds, actions, classes="footer")
+
+    def _grounds(self, answer: Answer) -> Iterator[Static]:
+        yield from verdicts.widgets(answer)
+        for source in answer.sources[:_SOURCES]:
+            yield self._link(place(source), source)
+        if hidden := answer.sources[_SOURCES:]:
+            yield self._link(count(len(hidden), "more source"), hidden[0])
+        yield Static(figures(answer), classes="figures")
+
+    def _nearest(self, answer: Answer) -> Iterator[Static]:
+        if answer.nearest:
+            yield Static("The nearest passages:", classes="figures")
+        for source in answer.nearest:
+            yield self._link(place(source), source)
+            yield Static(shortened(source.text, _NEAREST_CHARACTERS), markup=False, classes="quote opening")
+
+    def _link(self, title: str, source: Source) -> Link:
+        return Link(f"↳ {title}", functools.partial(self._choose, source), "source")
 
     def _choose(self, source: Source) -> None:
         self.post_message(self.SourceChosen(source))

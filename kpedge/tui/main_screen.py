@@ -47,6 +47,7 @@ class MainScreen(Screen[None]):
         Binding("f3", "panel", show=False),
         Binding("f4", "careful", show=False),
         Binding("f5", "example", show=False),
+        Binding("f6", "check_text", show=False, priority=True),
         Binding("f7", "pause", show=False, priority=True),
         Binding("f8", "cancel", show=False),
         Binding("pageup", "page(-1)", show=False, priority=True),
@@ -214,6 +215,9 @@ class MainScreen(Screen[None]):
 
     def action_careful(self) -> None:
         self.chats.switch_careful()
+
+    def action_check_text(self) -> None:
+        self.do(self.chats.check_text)
 
     def action_styles(self) -> None:
         self.do(self.chats.choose_styles)

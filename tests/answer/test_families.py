@@ -60,7 +60,8 @@ def test_a_live_chat_follows_the_whole_conversation_read_afresh(opened, logits):
     context.begin(len(prompt))
     context.read(prompt)
     np.testing.assert_allclose(logits[-1], context.logits(), atol=0.05)
-    assert len(prompt) == prompt_tokens(answer) and answer.usage.restored_tokens > prompt_tokens(chat.answers[0])
+    assert len(prompt) == prompt_tokens(answer)
+    assert answer.usage.restored_tokens > opened.packs()[0].tokens or not llm.model.rewinds
 
 
 @pytest.mark.parametrize("asked_before", [True, False])

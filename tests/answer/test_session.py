@@ -5,16 +5,15 @@ from tests import tiny
 from tests.support import HANDBOOK, long_text
 
 
-def test_earlier_turns_are_not_read_again(real_workspace, note):
+def test_earlier_turns_but_the_last_are_not_read_again(real_workspace, note):
     real_workspace.add(HANDBOOK)
     chat = real_workspace.chat()
     pieces = list(chat.stream("How long does the crossing take?", max_tokens=24))
     assert "".join(pieces) == chat.answers[0].text and "95" in chat.answers[0].text
     real_workspace.ask("Who?", note, max_tokens=1)
     assert chat.ask("Thanks!", max_tokens=2).sources == []
-    first, last = chat.answers[0].usage, chat.ask("How many beds does the cottage have?", max_tokens=1).usage
-    assert last.restored_tokens >= first.restored_tokens + first.prefilled_tokens + first.generated_tokens - 1
-    assert last.prefilled_tokens < 60
+    beds, boat = (chat.ask(question, max_tokens=8).usage for question in ("How many beds?", "When is the boat?"))
+    assert boat.restored_tokens > beds.restored_tokens + chat.answers[0].usage.generated_tokens > 700
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
@@ -88,18 +87,15 @@ def test_leaving_the_loop_stops_the_turn_and_frees_the_model(workspace, write):
     assert chat.ask("The comet?", max_tokens=4).text == workspace.ask("The comet?", max_tokens=4).text
 
 
-def test_a_passage_from_an_earlier_turn_goes_when_its_file_changes(workspace, write):
-    other = write("b.txt", "The Brantley forge opened in 1902.")
-    workspace.add(write("a.txt", "The Aldous mill opened in 1840."), other)
-
-    def second_prompt(between):
-        chat = workspace.chat()
-        assert len(chat.ask("Which is older, Aldous mill or Brantley forge?", max_tokens=1).sources) == 2
-        between()
-        usage = chat.ask("When did the Aldous mill open?", max_tokens=1).usage
-        return usage.restored_tokens + usage.prefilled_tokens
-
-    assert second_prompt(lambda: None) - second_prompt(lambda: other.write_text("Closed.")) > 60
+def test_the_evidence_of_an_earlier_turn_is_not_in_the_next_prompt(workspace, write):
+    workspace.add(
+        write("a.txt", "The Aldous mill opened in 1840."), write("b.txt", "The Brantley forge opened in 1902.")
+    )
+    chat, first = workspace.chat(), "Which is older, Aldous mill or Brantley forge?"
+    assert len(chat.ask(first, max_tokens=1).sources) == 2
+    live = chat.ask("When did the Aldous mill open?", max_tokens=1).usage
+    told = workspace.ask(chat.questions[1], history=[(first, chat.answers[0].text)], max_tokens=1).usage
+    assert live.restored_tokens + live.prefilled_tokens == told.restored_tokens + told.prefilled_tokens
 
 
 def test_a_chat_can_be_removed_and_a_damaged_one_hides_no_other(workspace, events, home):

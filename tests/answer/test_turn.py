@@ -20,7 +20,7 @@ def test_a_document_is_read_once_and_cited(real_workspace, events):
     events.clear()
     second = real_workspace.ask("How many beds does the cottage have?", HANDBOOK, max_tokens=32)
     assert "nine beds" in second.sources[0].text
-    assert second.usage.restored_tokens > 600 > 25 > second.usage.prefilled_tokens
+    assert second.usage.restored_tokens > 600 > 100 > second.usage.prefilled_tokens
     assert not any(isinstance(event, Progress) for event in events)
     assert real_workspace.packs() == []
 

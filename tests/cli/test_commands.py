@@ -23,7 +23,7 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "llama_cpp", "textual", "huggingface_hub"}
 
 
-def test_a_new_process_restores_the_state_and_names_the_source(smollm, note):
+def test_a_new_process_restores_the_state_and_names_the_source(helpers, smollm, note):
     first, second = (kpedge("ask", "What is the cat called?", note, "--model", smollm["Q8_0"]) for _ in range(2))
     assert "Biscuit" in first.stdout and first.stdout == second.stdout
     assert " 0 tokens restored" in first.stderr
@@ -49,6 +49,8 @@ def test_the_json_of_ask_has_the_promised_fields():
         "timings",
         "calibrated",
         "thinking",
+        "verdict",
+        "nearest",
     ]
     assert list(answer["sources"][0]) == ["pack", "path", "page", "location", "text"]
     assert list(answer["usage"]) == ["restored_tokens", "prefilled_tokens", "generated_tokens"]

@@ -83,6 +83,16 @@ def test_a_chat_loses_its_quotes_and_keeps_what_is_still_stored(workspace, home)
         assert each.answers[0].claims[0].quote == "" and "4412" not in repr(each.answers[0].sources)
 
 
+def test_a_chat_keeps_the_nearest_passages_until_they_are_removed(reranker, workspace, folder, home):
+    workspace.add(folder, lazy=True)
+    chat = workspace.chat()
+    answer = chat.ask("Is the safe insured against volcanoes in Peru?", max_tokens=1)
+    assert WORD in answer.nearest[0].text and workspace.chat(resume=chat.id).answers == [answer]
+    workspace.remove("docs", documents=["safe.md"])
+    assert not traces(home, WORD) and WORD not in repr(chat.answers).lower()
+    assert "source was removed" in workspace.chat(resume=chat.id).answers[0].nearest[0].text
+
+
 def test_rows_that_moved_between_pages_leave_no_copy(workspace, home):
     chance = random.Random(0)
     for _ in range(3):

@@ -19,12 +19,15 @@ def test_the_sdks_client_lists_searches_asks_and_remembers(workspace, note, home
                 return (await client.call_tool(tool, arguments)).structured_content
 
             tools = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
-            assert {name for name, reads in tools.items() if reads} == {"list_packs", "list_documents", "search", "ask"}
+            assert {name for name, reads in tools.items() if not reads} == {"remember", "forget"}
             assert await use("remember", fact="The gate code is 4412.") == {"pack": "facts"}
             assert [pack["name"] for pack in (await use("list_packs"))["result"]] == ["facts", "note"]
             assert (await use("search", query="gate code", k=1))["result"][0]["text"] == "The gate code is 4412."
             answer = await use("ask", question="What is the cat called?", packs=["note"])
             assert (answer["answer"], answer["sources"][0]["text"]) == (expected, NOTE)
+            assert answer["nearest"] == [] and "verdict" in answer
+            checked = await use("check", text="The gate code is 4412.", packs=[])
+            assert (checked["verdict"], checked["sources"][0]["pack"]) == ("supported", "facts")
             failed = await client.call_tool("ask", {"question": "Who?", "packs": ["none"]})
             assert failed.is_error and "no pack 'none'" in failed.content[0].text
 

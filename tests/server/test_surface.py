@@ -6,6 +6,7 @@ import mcp
 from kpedge.server import http
 from kpedge.server.chat_request import ChatRequest
 from kpedge.server.guard import Rules
+from kpedge.server.lookups import CheckRequest, SearchRequest
 from tests.server.talk import call
 from tests.support import COMMAND
 from tests.surface import keys, require
@@ -15,12 +16,16 @@ def test_routes_and_their_fields_stay(client):
     routes = http.application(client.worker, Rules(None, [], [])).routes
     found = [f"{method} {route.path_format}" for route in routes for method in route.methods - {"HEAD"}]
     found += [f"request: {name}" for name in ChatRequest.model_fields]
+    found += [f"search request: {name}" for name in SearchRequest.model_fields]
+    found += [f"check request: {name}" for name in CheckRequest.model_fields]
     question = {"model": "kpedge", "messages": [{"role": "user", "content": "Who is Biscuit?"}], "max_tokens": 1}
     for method, path, body, depth in (
         ("GET", "/health", None, 1),
         ("GET", "/v1/models", None, 2),
         ("GET", "/v1/packs", None, 2),
         ("POST", "/v1/chat/completions", question, 3),
+        ("POST", "/v1/search", {"query": "Biscuit"}, 2),
+        ("POST", "/v1/check", {"text": "The cat is called Biscuit."}, 1),
         ("PUT", "/v1/packs/new/documents/gate.txt", b"The gate code is 4412.", 1),
         ("GET", "/v1/packs/new/documents", None, 1),
         ("DELETE", "/v1/packs/new", None, 1),

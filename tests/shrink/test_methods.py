@@ -116,7 +116,7 @@ def test_the_share_that_is_read_again_is_the_one_that_was_asked_for(tokens, shar
 def test_relinking_brings_in_a_whole_bank_and_is_exact_at_100_percent(tiny_models, family, events, write, logits):
     with Workspace(model=tiny_models[family], on_event=events) as workspace:
         workspace.add(write("a.txt", NOTE), write("b.txt", long_text(["walrus", "glacier"])), pack="two")
-        question = "Is the lighthouse cat Biscuit about the walrus number?"
+        question = "What have the lighthouse cat Biscuit and the walrus number in common?"
         exact = workspace.ask(question, max_tokens=1)
         workspace.configure("compose", "relink")
         chat = workspace.chat()

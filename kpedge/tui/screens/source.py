@@ -29,11 +29,17 @@ class SourceView(Dialog[None]):
     ]
 
     def __init__(
-        self, scheduler: Scheduler, sources: Sequence[Source], quotes: Sequence[Sequence[str]], number: int
+        self,
+        scheduler: Scheduler,
+        sources: Sequence[Source],
+        quotes: Sequence[Sequence[str]],
+        number: int,
+        *,
+        owner: str = "chat",
     ) -> None:
-        """`quotes` has the words to highlight in each source."""
+        """`quotes` has the words to highlight in each source. `owner` says what cites them all."""
         super().__init__("", " ")
-        self._quotes = quotes
+        self._quotes, self._owner = quotes, owner
         self._scheduler, self._sources, self._number = scheduler, sources, number
         self._before, self._cited, self._after = (Static(markup=False, classes=name) for name in ("", "cited", ""))
         self._scroll = VerticalScroll(self._before, self._cited, self._after)
@@ -50,7 +56,7 @@ class SourceView(Dialog[None]):
     def action_step(self, step: int) -> None:
         self._number = (self._number + step) % len(self._sources)
         source = self._sources[self._number]
-        which = f"  ({self._number + 1} of {len(self._sources)} in this chat)" if self._sources[1:] else ""
+        which = f"  ({self._number + 1} of {len(self._sources)} in this {self._owner})" if self._sources[1:] else ""
         self.heading.update(one_line(place(source)) + which)
         self.lead.update(one_line(source.path))
         self._show("", source, "")

@@ -1,0 +1,71 @@
+"""The forms that an answer can take, and which one a question gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kpedge.answer import phrases
+from kpedge.answer.question import Question
+from kpedge.answer.understand import Intent
+from kpedge.claims import polar
+from kpedge.runtime.runtime import Runtime
+from kpedge.search.quotes import Quote
+from kpedge.text import languages
+
+# Log-odds from the reranker. A quote below the first is too unlikely to be the rule that was asked about, and one below
+# the second to be the answer. The next quote goes with it if it scores within the margin.
+_DECIDES, _ANSWERS, _MARGIN = -9.5, -4.0, 2.0
+# A model with fewer parameters garbles what it rewords in other languages than English, or answers in English.
+_FLUENT_PARAMETERS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Composed:
+    """The model writes, and leans toward the words of `sources`."""
+
+    sources: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class YesOrNo:
+    """The model says which of the two follows from a quoted `rule`.
+
+    No quotation shows that something is not there at all, so to such a question it may not say no.
+    `support` is the entailment model's own view, from -1 for no to 1 for yes.
+    """
+
+    rule: str
+    may_deny: bool
+    support: float
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """The document's own words."""
+
+    text: str
+
+
+Reply = Composed | YesOrNo | Quoted
+
+
+def choose(question: Question, intent: Intent, quotes: Sequence[Quote], runtime: Runtime) -> Reply:
+    is_shaped = question.instructions or question.stops or question.think or question.sampling.temperature
+    if not quotes or intent.is_task or intent.is_summary or is_shaped or question.steering():
+        return Composed()
+    if intent.is_yes_or_no and (rule := _leading(quotes, _DECIDES)):
+        with runtime.clock.measuring("load"):
+            chances = runtime.helpers.entailment(runtime.reporter)
+        support = polar.support_for_yes(question.text, rule, chances) if chances else 0.0
+        return YesOrNo(rule, not phrases.asks_whether_it_is_there(question.text), support)
+    if languages.differ(question.text, quotes[0].excerpt.passage.text):
+        return Composed()
+    if quotes[0].is_list and quotes[0].score >= _ANSWERS:  # A model would stop after a few of its items.
+        return Quoted(quotes[0].text)
+    is_foreign = not languages.may_be_english(question.text)
+    if is_foreign and runtime.llm.model.parameters < _FLUENT_PARAMETERS and (text := _leading(quotes, _ANSWERS)):
+        return Quoted(text)
+    return Composed([quote.text for quote in quotes])
+
+
+def _leading(quotes: Sequence[Quote], least: float) -> str:
+    return " ".join(quote.text for quote in quotes[:2] if quote.score >= max(quotes[0].score - _MARGIN, least))

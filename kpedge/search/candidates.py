@@ -1,0 +1,94 @@
+"""The passages that search has found, with what their documents know about themselves."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from kpedge.search.ranking import Match
+from kpedge.store.banks import Bank
+from kpedge.store.packs import BankRow, DocumentRow, Excerpt, Packs
+from kpedge.text import terms
+
+# Two passages with this share of their words in common, numbers aside, are editions of one text.
+_SAME_TEXT = 0.85
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`bank` is None if its text is damaged."""
+
+    match: Match
+    excerpt: Excerpt
+    document: DocumentRow
+    row: BankRow
+    bank: Bank | None
+
+    @property
+    def label(self) -> str:
+        """Its folder, file, title and headings, each word once. Out of its document, a passage may not say these."""
+        record, passage = self.document.record, self.excerpt.passage
+        place = re.sub(r"[_-]", " ", str(PurePosixPath(record.place).with_suffix(""))).replace("/", " / ")
+        parts, known = [place], set(terms.words(place))
+        for part in (record.title, passage.part, *passage.heading.split(" › ")):
+            if not known.issuperset(words := terms.words(part)):
+                parts.append(part)
+                known.update(words)
+        return ", ".join(parts)
+
+    @property
+    def date(self) -> str:
+        """The one that its document states, if any."""
+        record = self.document.record
+        return self.excerpt.passage.date or (record.date if record.has_own_date else "")
+
+
+def load(packs: Packs, matches: Sequence[Match]) -> list[Candidate]:
+    found, banks = [], {}
+    for match in matches:
+        if (excerpt := packs.excerpt(match.passage)) and (document := packs.document(excerpt.pack, excerpt.path)):
+            if match.bank not in banks:
+                banks[match.bank] = (row := packs.bank_row(match.bank)), packs.sound_bank(row)
+            found.append(Candidate(match, excerpt, document, *banks[match.bank]))
+    return found
+
+
+def without_twins(found: Sequence[Candidate], question: str, whole: str = "") -> list[Candidate]:
+    """Of two files of one name, or two editions of a passage, keeps the one that was asked for, or else the newer.
+
+    A model cannot be trusted to choose between them. If the question names both, both stay. If it names neither,
+    the `whole` question of a follow-up may.
+    """
+    asked = [_stems(text) for text in (question, whole)]
+    labels = [_stems(each.label) for each in found]
+    texts = [_stems(each.excerpt.passage.text) for each in found]
+    letters = [{term for term in text if term.isalpha()} for text in texts]
+
+    def gives_way(one: int, other: int) -> bool:
+        first, second = found[one].document.record, found[other].document.record
+        is_copy = found[one].excerpt.passage.text == found[other].excerpt.passage.text
+        if first.path == second.path:  # A file can be in two packs, and a paragraph twice in a file.
+            return is_copy and other < one
+        is_edition = is_copy or len(letters[one] & letters[other]) > _SAME_TEXT * len(letters[one] | letters[other])
+        if not is_edition and PurePosixPath(first.place).name != PurePosixPath(second.place).name:
+            return False
+        for wanted in asked:
+            mine, theirs = (wanted & (labels[at] | texts[at] if is_edition else labels[at]) for at in (one, other))
+            if not is_edition:  # Only their folders tell them apart.
+                mine, theirs = wanted & _stems(first.place), wanted & _stems(second.place)
+            if mine != theirs:
+                return mine < theirs
+        return is_edition and _age(found[one]) < _age(found[other])
+
+    places = range(len(found))
+    return [found[one] for one in places if not any(gives_way(one, other) for other in places if other != one)]
+
+
+def _age(candidate: Candidate) -> tuple[list[str], str, str]:
+    """Sorts the newer last: by a year in its path, and then by its date."""
+    record = candidate.document.record
+    return re.findall(r"\b(?:19|20)\d\d\b", record.place), candidate.date or record.date, record.path
+
+
+def _stems(text: str) -> set[str]:
+    return {terms.forms(word)[0] for word in terms.words(text)}

@@ -1,0 +1,180 @@
+"""Orders the candidates by how well they answer, and points at the sentences that do.
+
+A cross-encoder scores the passages, and then the sentences of the best. Without one, keywords stand in for it.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from kpedge.search import keywords, quotes, router
+from kpedge.search.candidates import Candidate
+from kpedge.search.quotes import Quote
+from kpedge.text import terms
+from kpedge.text.sentences import Span
+
+# From a question and some texts to the log-odds that each answers it.
+Scorer = Callable[[str, Sequence[str]], Sequence[float]]
+
+# All scores below are log-odds. What a candidate loses for each doubling of its place in a search by keywords.
+_PLACE = 0.45
+# Where the cross-encoder finds no words in common, it only guesses. So a passage's closeness in meaning counts too.
+_CLOSENESS, _PLACE_WITH_MEANING = 6.0, 0.15
+# This many candidates are scored first. If one reaches `_SURE`, the others are not.
+_FIRST, _SURE = 3, 5.0
+# A message that scores this much by itself is no follow-up.
+_STANDS_ALONE = 3.0
+# The share of a follow-up's score that comes from the message alone.
+_OWN_SHARE = 0.4
+# What a document loses for a follow-up if it has no word of the turns before.
+_OFF_SUBJECT = 8.0
+# Sentences come from this many passages, if those are within the margin of the best.
+_PASSAGES, _PASSAGE_MARGIN = 3, 4.0
+# What a passage's score counts for in those of its sentences.
+_PASSAGE_SHARE = 0.25
+# Unless one is sure, up to this many sentences within the margin are also compared by meaning, with this weight.
+_RIVALS, _RIVAL_MARGIN, _SENTENCE_CLOSENESS = 8, 6.0, 13.0
+# Of a passage with more sentences, keywords choose this many to be scored.
+_SENTENCES = 12
+# The evidence has up to this many quotes, within the margin of the best, and those after the first have few characters.
+_QUOTES, _QUOTE_MARGIN, _QUOTED_CHARACTERS = 3, 3.5, 700
+# The margin where no sentence is likely to answer.
+_DOUBTFUL_MARGIN = 7.0
+# Turns a lead in the search, or a share of the keywords, into log-odds.
+_KEYWORD_SCALE = 10.0
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A message, and the `whole` question that it makes with the turns before it.
+
+    If it `leans`, it needs those, and if it `refers` to something in them, it keeps their subject.
+    One that asks for a `single` time, amount, person or place is answered by an item of a list, and not by all of it.
+    """
+
+    text: str
+    whole: str = ""
+    leans: bool = False
+    refers: bool = False
+    single: bool = False
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """`passages` come with their scores, the best first. `quotes` are the evidence, the best first."""
+
+    passages: Sequence[tuple[Candidate, float]]
+    quotes: Sequence[Quote]
+
+
+def rerank(
+    wanted: Wanted,
+    found: Sequence[Candidate],
+    scorer: Scorer | None,
+    closeness: Scorer | None = None,
+    *,
+    careful: bool = False,
+) -> Ranked:
+    """`closeness` compares meanings, from 0 to about 1. With `careful`, every candidate is scored."""
+    if not scorer:
+        scored = [(each, -_KEYWORD_SCALE * max(router.lead(found[0].match, each.match), 0)) for each in found]
+        return _point(wanted, scored, lambda texts: _by_keywords(wanted, texts))
+
+    def alone(texts: Sequence[str]) -> Sequence[float]:
+        return scorer(wanted.text, texts)
+
+    def in_context(texts: Sequence[str]) -> Sequence[float]:
+        both = zip(alone(texts), scorer(wanted.whole, texts), strict=True)
+        return [_OWN_SHARE * own + (1 - _OWN_SHARE) * whole for own, whole in both]
+
+    texts = [f"{each.label}: {each.excerpt.passage.text}" for each in found]
+    if not (careful or wanted.leans) and max(alone(texts[:_FIRST])) >= _SURE:
+        texts = texts[:_FIRST]
+    is_follow_up = wanted.whole and (wanted.leans or max(alone(texts)) < _STANDS_ALONE)
+    score = in_context if is_follow_up else alone
+    scored = [(found[at], own - _handicap(at, found)) for at, own in enumerate(score(texts))]
+    # The turns before may say which passage is meant. But they would also point at their own answer once more.
+    sentence_score = score if wanted.leans else alone
+    return _point(wanted, _on_subject(wanted, scored) if wanted.refers else scored, sentence_score, closeness)
+
+
+def _handicap(place: int, found: Sequence[Candidate]) -> float:
+    closeness = [each.match.closeness for each in found if each.match.closeness is not None]
+    if len(closeness) < len(found):
+        return _PLACE * math.log2(1 + place)
+    return _PLACE_WITH_MEANING * math.log2(1 + place) + _CLOSENESS * (max(closeness) - closeness[place])
+
+
+def _on_subject(wanted: Wanted, scored: list[tuple[Candidate, float]]) -> list[tuple[Candidate, float]]:
+    """A follow-up is most likely about the document that the turns before it were about."""
+    earlier = terms.telling(wanted.whole.removesuffix(wanted.text))
+    entries = keywords.entries([f"{each.label} {each.excerpt.passage.text}" for each, _ in scored])
+    by_document: dict[int, float] = {}
+    for (each, _), score in zip(scored, keywords.scores(earlier, entries), strict=True):
+        by_document[each.document.id] = max(score, by_document.get(each.document.id, 0))
+    best = max(by_document.values()) or 1
+    return [(each, own - _OFF_SUBJECT * (1 - by_document[each.document.id] / best)) for each, own in scored]
+
+
+def _point(
+    wanted: Wanted,
+    scored: list[tuple[Candidate, float]],
+    score: Callable[[Sequence[str]], Sequence[float]],
+    closeness: Scorer | None = None,
+) -> Ranked:
+    first = scored[0]
+    scored.sort(key=lambda pair: -pair[1])
+    pool = [pair for pair in scored[:_PASSAGES] if pair[1] > scored[0][1] - _PASSAGE_MARGIN]
+    if wanted.refers:
+        pool = [pair for pair in pool if pair[0].document.id == pool[0][0].document.id]
+    elif closeness and scored[0][1] < _SURE and first not in pool:  # The search's own choice gets a second chance.
+        pool.append(first)
+    parts = [(each, own, span) for each, own in pool for span in _likely_spans(each, lists=not wanted.single)]
+    texts = [f"{each.label}: {quotes.words_at(each.excerpt.passage.text, span)}" for each, _, span in parts]
+    scores, gains = score(texts), [0.0] * len(texts)
+    close = [at for at, each in enumerate(scores) if each > max(scores) - _RIVAL_MARGIN]
+    if closeness and max(scores) < _SURE and len(close) > 1:
+        close = sorted(close, key=lambda at: -scores[at])[:_RIVALS]
+        meanings = closeness(wanted.whole if wanted.leans else wanted.text, [texts[at] for at in close])
+        gains = [_SENTENCE_CLOSENESS * (min(meanings) - max(meanings))] * len(texts)
+        for at, meaning in zip(close, meanings, strict=True):
+            gains[at] = _SENTENCE_CLOSENESS * (meaning - max(meanings))
+    ranked = []
+    for (candidate, own, span), sentence, gain in zip(parts, scores, gains, strict=True):
+        label = ", ".join(filter(None, (candidate.label, candidate.date)))
+        cells = quotes.named_cells(quotes.words_at(candidate.excerpt.passage.text, span), wanted.text)
+        ranked.append((sentence + gain + _PASSAGE_SHARE * own, Quote(candidate.excerpt, span, label, sentence, cells)))
+    ranked.sort(key=lambda pair: -pair[0])
+
+    chosen, size, margin = list[Quote](), 0, _QUOTE_MARGIN if max(scores) > 0 else _DOUBTFUL_MARGIN
+    for value, quote in ranked[
+        : 1 if wanted.leans and not wanted.refers else _QUOTES
+    ]:  # "What about X?" wants little but X.
+        size += len(quote.text)
+        is_new = all(quote.text != other.text for other in chosen)
+        if not chosen or (is_new and value > ranked[0][0] - margin and size <= _QUOTED_CHARACTERS):
+            chosen.append(quote)
+    # The passage of the best sentence leads, since its bank is the one to restore.
+    scored.sort(key=lambda pair: pair[0].excerpt is not chosen[0].excerpt)
+    return Ranked(scored, chosen)
+
+
+def _likely_spans(candidate: Candidate, *, lists: bool) -> list[Span]:
+    text = candidate.excerpt.passage.text
+    spans = quotes.spans(text, lists=lists)
+    if len(spans) <= _SENTENCES:
+        return spans
+
+    def found(span: Span) -> float:
+        present = terms.searchable(text[slice(*span)])
+        return sum(share for term, share in candidate.match.found.items() if f" {term} " in present)
+
+    return sorted(sorted(spans, key=found, reverse=True)[:_SENTENCES])
+
+
+def _by_keywords(wanted: Wanted, texts: Sequence[str]) -> list[float]:
+    """From -10, for a text with none of the question's words."""
+    entries, own = keywords.entries(texts), terms.telling(wanted.text)
+    earlier = terms.telling(wanted.whole.removesuffix(wanted.text)) if wanted.leans else []
+    both = zip(keywords.scores(own, entries), keywords.scores(earlier, entries), strict=True)
+    return [_KEYWORD_SCALE * (min(score + _OWN_SHARE * context, 2) - 1) for score, context in both]

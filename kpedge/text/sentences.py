@@ -1,0 +1,47 @@
+"""Where a text's sentences are. A row, or an item of a list, counts as one."""
+
+import re
+from collections.abc import Iterator
+
+import sentencex
+
+from kpedge.text import languages
+
+Span = tuple[int, int]
+
+_ROW = re.compile(r"[^\n:;]{0,40}: |\d+[.)] ")
+_NUMBER = re.compile(r"\s*\d+\. +(?=\S)")
+_FULL_LINE = 60
+
+
+def sentences(text: str) -> Iterator[Span]:
+    """Without the space around them."""
+    language = languages.of(text) or "en"
+    for start, end in _lines(text):
+        number = _NUMBER.match(text, start, end)  # The library takes the number of an item for a sentence.
+        first = number.end() if number else start
+        for at, found in enumerate(sentencex.get_sentence_boundaries(language, text[first:end])):
+            begin = first + found["start_index"] if at else start
+            whole = text[begin : first + found["end_index"]]
+            if part := whole.strip():
+                begin += len(whole) - len(whole.lstrip())
+                yield begin, begin + len(part)
+
+
+def _lines(text: str) -> Iterator[Span]:
+    """A line that was only wrapped goes on in the next."""
+    start = 0
+    for match in re.finditer("\n", text):
+        if not _wraps(text, match.start()):
+            yield start, match.start()
+            start = match.end()
+    yield start, len(text)
+
+
+def _wraps(text: str, at: int) -> bool:
+    """Whether that line ends in the middle of a sentence. A row of a table starts with the name of its column."""
+    line = text[max(at - _FULL_LINE, 0) : at].rpartition("\n")[2]
+    following = text[at + 1 : at + _FULL_LINE].lstrip(" \t")
+    if not following[:1].isalnum() or _ROW.match(following):
+        return False
+    return following[0].islower() or (len(line) == _FULL_LINE and (line[-1].isalpha() or line[-1] == ","))

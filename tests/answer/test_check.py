@@ -1,0 +1,58 @@
+"""The chat model is scripted, and the helper models are real."""
+
+import pytest
+
+from kpedge import Piece, Workspace
+from tests import tiny
+
+ISLAND = """The supply boat leaves Port Ansel on Tuesday. The crossing takes 95 minutes. It does not sail in a storm.
+
+The cottage has nine beds. The tank holds 14,000 litres. Dr. Ada Quill built the cottage in 1887."""
+
+
+@pytest.fixture
+def ask(helpers, write, tmp_path, events):
+    def asked(question, *reply):
+        model = tiny.write(tmp_path / "scripted.gguf", script=["Ċ", *reply, "<|im_end|>"])
+        with Workspace(model=model, on_event=events) as workspace:
+            answer = workspace.ask(question, write("island.txt", ISLAND))
+        assert answer.text == "".join(event.text for event in events if isinstance(event, Piece))
+        return answer
+
+    return asked
+
+
+def test_a_right_answer_streams_and_has_one_verdict_that_its_confidence_agrees_with(ask, events):
+    answer = ask("How long does the crossing take?", "The crossing lasts", " 95 minutes in all.")
+    assert sum(isinstance(event, Piece) for event in events) == 2
+    assert answer.verdict == answer.claims[0].verdict == "supported" and answer.confidence >= 0.65
+    assert answer.claims[0].quote == "The crossing takes 95 minutes." and not answer.nearest
+
+
+def test_a_true_sentence_that_misses_the_question_gets_no_tick(ask):
+    answer = ask("How long does the crossing take?", "The boat leaves Port Ansel on Tuesday.")
+    assert answer.verdict == "unverified"
+
+
+def test_an_answer_that_the_reader_disagrees_with_is_followed_by_the_documents_words(ask):
+    answer = ask("How many beds does the cottage have?", "The cottage has ten beds.")
+    assert answer.text.endswith("But the document says: “The cottage has nine beds.”")
+    assert answer.verdict != "supported" and answer.confidence < 0.65
+
+
+def test_a_fact_that_is_not_there_is_declined_unseen_though_its_subject_is(ask):
+    answer = ask("How much does a ticket for the boat cost?", "A ticket costs 12 pounds.")
+    assert not answer.found and "12 pounds" not in answer.text and answer.verdict is None
+    assert not answer.sources and "supply boat" in answer.nearest[0].text
+
+
+def test_a_model_that_finds_no_answer_has_not_found_one(ask):
+    answer = ask("Does anyone cook, and who?", "I am sorry, the question is unanswerable from the text.")
+    assert not answer.found and answer.claims is None
+
+
+@pytest.mark.parametrize(
+    ("question", "verdict"), [("Does the boat sail in a storm?", "No."), ("Does the boat leave on Tuesday?", "Yes.")]
+)
+def test_a_yes_or_no_agrees_with_its_rule_though_the_chat_model_has_no_view(ask, question, verdict):
+    assert ask(question, "Perhaps.").text.startswith(f"{verdict} “")

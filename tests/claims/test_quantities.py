@@ -1,0 +1,65 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kpedge.claims.entailment import judge
+from kpedge.claims.quantities import quantities
+
+
+def credulous(premise, hypothesis):
+    return 1.0, 0.0
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "agree"),
+    [
+        ("£1.5m", "1,500,000 pounds", True),
+        ("eleven-minute", "11 min", True),
+        ("8 pm", "20:00", True),
+        ("55 km/h", "55 kilometres an hour", True),
+        ("12 per cent", "12%", True),
+        ("6.30 am", "6.30 pm", False),
+        ("£3 per hour", "£3 per half hour", False),
+        ("£565 a week", "£565 per calendar month", False),
+        ("15 feet", "15 metres", False),
+        ("5 million", "5 billion", False),
+        ("-12 °C", "12 °C", False),
+    ],
+)
+def test_quantities_agree_by_value_unit_and_rate(one, other, agree):
+    (first,), (second,) = quantities(one), quantities(other)
+    assert first.agrees_with(second) == agree
+
+
+@given(st.integers(2, 10**7), st.integers(2, 10**7))
+def test_no_model_can_pass_another_number(claimed, stated):
+    verdict = judge(f"It costs £{claimed:,}.", f"The price is {stated} pounds.", credulous)
+    assert (verdict == "supported") == (claimed == stated)
+
+
+PIECES = [
+    "the",
+    "is",
+    "by",
+    "paid",
+    "Ann Lee",
+    "1.2.3",
+    "5",
+    "٣",
+    "½",
+    "£",
+    " million",
+    "pm",
+    ": ",
+    "; ",
+    ".",
+    "\n",
+    " ",
+]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map(" ".join)
+
+
+@given(TEXTS, TEXTS)
+def test_any_text_gets_a_verdict_and_nothing_supports_nothing(claim, premise):
+    assert judge(claim, premise, credulous) in ("supported", "unverified")
+    assert judge(claim, "", credulous) == judge("", premise, credulous) == "unverified"
