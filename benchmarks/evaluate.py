@@ -2,8 +2,6 @@
 
     python benchmarks/evaluate.py SUITE DATA --folder work --output results
 
-claims       the confidence and the marks of claims, on articles that nothing was fitted to
-careful      what --careful gains and costs, on the same articles
 declining    "I could not find that", with the question's article in the library and without it
 qa           no text, the text in the prompt, its pack, and the routed library
 equivalence  a restored state against one plain prompt
@@ -29,14 +27,12 @@ import argparse
 import contextlib
 from pathlib import Path
 
-from suites import composition, first_token, packs, relinking, retrieving, shrinking, training, trust
+from suites import composition, declining, first_token, packs, relinking, retrieving, shrinking, training
 from suites.lab import Lab
 from suites.results import Results
 
 SUITES = {
-    "claims": trust.claims,
-    "careful": trust.careful,
-    "declining": trust.declining,
+    "declining": declining.declining,
     "qa": packs.qa,
     "equivalence": packs.equivalence,
     "template": packs.template,

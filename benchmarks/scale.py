@@ -20,7 +20,6 @@ import numpy as np
 import sets
 
 import kpedge
-from kpedge.answer import plan
 from kpedge.store import vectors
 from kpedge.store.packs import Packs
 from kpedge.store.store import HomeStore
@@ -59,8 +58,6 @@ def route(folder: Path, model: str, questions: list[str]) -> None:
             start = time.perf_counter()
             workspace.search(question)
             searches.append((time.perf_counter() - start) * 1000)
-        # Sentences repeat here, so most questions would read further passages, and make routing look cheap.
-        plan._FURTHER_TOKENS = 0
         # The second time builds the bank, and the third restores it.
         answers = [[workspace.ask(question, max_tokens=1) for _ in range(3)][-1] for question in questions[:_ANSWERED]]
     timings = [answer.timings for answer in answers if answer.usage.restored_tokens]

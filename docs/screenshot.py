@@ -12,7 +12,7 @@ from kpedge.tui.app import KpedgeApp
 from kpedge.tui.main_screen import MainScreen
 
 ROOT = Path(__file__).parents[1]
-MODEL = "smollm2-360m"
+MODEL = "granite-350m"
 QUESTIONS = ["When does the supply boat leave?", "How long does the crossing take?"]
 KEY_SECONDS = 0.2
 

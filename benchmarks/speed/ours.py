@@ -65,9 +65,8 @@ class Ours:
             with self.workspace._working() as (home, runtime):
                 asked, plan = Question(question, max_tokens=limit), Plan(UnsavedText(text, "the passages"))
                 intent = understand(asked, of_packs([], home, runtime))
-                return check.check(
-                    intent, pipeline.drain(write.write(asked, intent, plan, home, runtime)), home, runtime
-                )
+                draft = pipeline.drain(write.write(asked, plan, home, runtime))
+                return pipeline.drain(check.check(intent, draft, home, runtime))
 
         self.forget(states=False)
         return self.timed(ask)

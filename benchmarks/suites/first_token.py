@@ -10,7 +10,6 @@ import statistics
 import sets
 
 import kpedge
-from kpedge.answer.writer import Attempt
 from kpedge.engine.tail import common_length
 from suites import watching
 from suites.lab import ANSWER_TOKENS, Lab, Row
@@ -20,7 +19,7 @@ _POSITIONS = (1, 2, 4, 8, 16)
 
 
 def first_token(lab: Lab, results: Results) -> None:
-    """On the odd rows of NQ-open and the odd articles of XQuAD: the weights were fitted to the even ones."""
+    """On the odd rows of NQ-open and the odd articles of XQuAD."""
     articles = lab.articles("xquad_en")
     workspace, _ = lab.library("xquad", articles)
     for name, packs, pool in (
@@ -45,33 +44,31 @@ def first_token(lab: Lab, results: Results) -> None:
 def _examine(
     lab: Lab, workspace: kpedge.Workspace, packs: list[str] | None, pool: list[sets.Question], question: sets.Question
 ) -> Row:
-    answer, attempts = watching.ask(workspace, question.text, packs=packs)
-    if answer.confidence is None:
+    answer, watched = watching.ask(workspace, question.text, packs=packs)
+    if answer.confidence is None or not watched:
         return {}
-    written, appraiser = attempts[0].written, watching.appraiser(question.text, attempts[0].plan.grounds)
-    claim = appraiser.leading(written)
-    assert claim
-    entropies = [step.entropy for step in written.steps]
+    draft = watched.draft
+    entropies, fact = [step.entropy for step in draft.steps], draft.doubts(question.text)[0]
     signals = {f"entropy at token {at}": -entropies[at - 1] for at in _POSITIONS if at <= len(entropies)}
     signals |= {
-        "entropy at the fact's first token": -claim.entropy,
+        "entropy at the fact's first token": -fact.entropy,
         "mean entropy": -statistics.mean(entropies),
         "kpedge's confidence": answer.confidence,
     }
     right = sets.is_right(answer.text, question)
     cues = {"oracle cue": question.answers[0], "random cue": random.Random(question.id).choice(pool).answers[0]}
     cues = {} if right else cues
-    if appraiser.cues:
-        cues["retrieved cue"] = max(appraiser.cues, key=lambda cue: cue.chance).word.text
-    before = answer.text[: claim.support.fact[0].start if claim.support.fact else claim.span[0]].rstrip()
-    mended = {name: sets.is_right(_cued(lab, attempts[0], before, cue), question) for name, cue in cues.items()}
+    if draft.grounds.cue:
+        cues["retrieved cue"] = draft.grounds.cue.text
+    before = draft.text[: max((step.end for step in draft.steps if step.end < fact.end), default=0)].rstrip()
+    mended = {name: sets.is_right(_cued(lab, watched.prompt, before, cue), question) for name, cue in cues.items()}
     return {"right": right, "signals": signals, **mended}
 
 
-def _cued(lab: Lab, attempt: Attempt, before: str, cue: str) -> str:
-    """The context still holds the attempt's prompt."""
+def _cued(lab: Lab, prompt: list[int], before: str, cue: str) -> str:
+    """The context still holds the prompt."""
     context, encode = lab.llm.context, lab.llm.model.vocabulary.encode
-    whole, prompt = encode(f"{before} {cue}".strip()), attempt.prefill.prompt
+    whole = encode(f"{before} {cue}".strip())
     # Where digits are single tokens, the space before a number is one too, and would be no cue.
     length = common_length(encode(before), whole) + 1
     start = whole[: length + (lab.text(whole[:length]) == before)]

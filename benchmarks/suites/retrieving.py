@@ -58,5 +58,5 @@ def _route(workspace: kpedge.Workspace, question: sets.Question) -> Row:
     return {
         "ms": (time.perf_counter() - start) * 1000,
         "bank": bool(route and question.paragraph in route.bank.text),
-        "best": bool(route and route.best[0].passage.text == question.paragraph),
+        "best": bool(route and route.best and route.best.passage.text == question.paragraph),
     }
