@@ -4,7 +4,7 @@ A cross-encoder scores the passages, and then the sentences of the best. Without
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from kpedge.search import keywords, quotes, router
@@ -40,6 +40,8 @@ _SENTENCES = 12
 _QUOTES, _QUOTE_MARGIN, _QUOTED_CHARACTERS = 3, 3.5, 700
 # The margin where no sentence is likely to answer.
 _DOUBTFUL_MARGIN = 7.0
+# A passage with this share of the question, in words that the quoted ones lack, is about its other subject.
+_OTHER_SUBJECT = 0.2
 # Turns a lead in the search, or a share of the keywords, into log-odds.
 _KEYWORD_SCALE = 10.0
 
@@ -78,7 +80,7 @@ def rerank(
     """`closeness` compares meanings, from 0 to about 1. With `careful`, every candidate is scored."""
     if not scorer:
         scored = [(each, -_KEYWORD_SCALE * max(router.lead(found[0].match, each.match), 0)) for each in found]
-        return _point(wanted, scored, lambda texts: _by_keywords(wanted, texts))
+        return _with_other_subject(_point(wanted, scored, lambda texts: _by_keywords(wanted, texts)))
 
     def alone(texts: Sequence[str]) -> Sequence[float]:
         return scorer(wanted.text, texts)
@@ -95,7 +97,8 @@ def rerank(
     scored = [(found[at], own - _handicap(at, found)) for at, own in enumerate(score(texts))]
     # The turns before may say which passage is meant. But they would also point at their own answer once more.
     sentence_score = score if wanted.leans else alone
-    return _point(wanted, _on_subject(wanted, scored) if wanted.refers else scored, sentence_score, closeness)
+    ranked = _point(wanted, _on_subject(wanted, scored) if wanted.refers else scored, sentence_score, closeness)
+    return _with_other_subject(ranked) if len(terms.names(wanted.text)) > 1 else ranked
 
 
 def _handicap(place: int, found: Sequence[Candidate]) -> float:
@@ -147,9 +150,8 @@ def _point(
     ranked.sort(key=lambda pair: -pair[0])
 
     chosen, size, margin = list[Quote](), 0, _QUOTE_MARGIN if max(scores) > 0 else _DOUBTFUL_MARGIN
-    for value, quote in ranked[
-        : 1 if wanted.leans and not wanted.refers else _QUOTES
-    ]:  # "What about X?" wants little but X.
+    most = 2 if wanted.leans and not wanted.refers else _QUOTES  # "What about X?" wants little but X.
+    for value, quote in ranked[:most]:
         size += len(quote.text)
         is_new = all(quote.text != other.text for other in chosen)
         if not chosen or (is_new and value > ranked[0][0] - margin and size <= _QUOTED_CHARACTERS):
@@ -159,17 +161,31 @@ def _point(
     return Ranked(scored, chosen)
 
 
+def _with_other_subject(ranked: Ranked) -> Ranked:
+    """A question about two things needs a quote for each, however well the first one matches."""
+    quoted = [quote.excerpt for quote in ranked.quotes]
+    covered = {term for each, _ in ranked.passages if each.excerpt in quoted for term in each.match.found}
+    for other, _ in ranked.passages:
+        new = {term: share for term, share in other.match.found.items() if term not in covered}
+        if sum(new.values()) >= _OTHER_SUBJECT:
+            text = other.excerpt.passage.text
+            span = max(quotes.spans(text), key=lambda span: _share_in(text[slice(*span)], new))
+            return Ranked(ranked.passages, [*ranked.quotes, Quote(other.excerpt, span, other.label, -math.inf)])
+    return ranked
+
+
+def _share_in(text: str, weights: Mapping[str, float]) -> float:
+    present = terms.searchable(text)
+    return sum(share for term, share in weights.items() if f" {term} " in present)
+
+
 def _likely_spans(candidate: Candidate, *, lists: bool) -> list[Span]:
     text = candidate.excerpt.passage.text
     spans = quotes.spans(text, lists=lists)
     if len(spans) <= _SENTENCES:
         return spans
-
-    def found(span: Span) -> float:
-        present = terms.searchable(text[slice(*span)])
-        return sum(share for term, share in candidate.match.found.items() if f" {term} " in present)
-
-    return sorted(sorted(spans, key=found, reverse=True)[:_SENTENCES])
+    by_share = sorted(spans, key=lambda span: -_share_in(text[slice(*span)], candidate.match.found))
+    return sorted(by_share[:_SENTENCES])
 
 
 def _by_keywords(wanted: Wanted, texts: Sequence[str]) -> list[float]:
