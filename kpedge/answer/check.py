@@ -25,7 +25,9 @@ from kpedge.store.packs import Excerpt
 _TICKED = 1.1
 # The most for an answer that a sure reader disagrees with.
 _DISPUTED = -1.0
-_NEAREST = 3
+# The least relevance of a quotation that stands alone as the answer.
+_QUOTED = 2.0
+_NEAREST, _TOKEN_CHARACTERS = 3, 3
 
 
 def check(intent: Intent, draft: Draft | Declined, home: Home, runtime: Runtime) -> Generator[str, None, Answer]:
@@ -35,15 +37,16 @@ def check(intent: Intent, draft: Draft | Declined, home: Home, runtime: Runtime)
     grounds, text = draft.grounds, draft.text
     gives_up = bool(grounds.seen) and draft.is_prose and statements.only_admits_ignorance(text, grounds.seen)
     agrees = not gives_up and bool(grounds.cue and grounds.cue.is_held_by(text, intent.text))
-    if draft.is_held and (gives_up or not (grounds.may_be_reworded and (agrees or draft.is_cut))):
+    if draft.is_held and (gives_up or not (grounds.may_be_reworded and agrees)):
         return (yield from _decline([quote.excerpt for quote in grounds.quotes], draft.usage, runtime))
     if draft.is_held:
         yield from show(text, runtime)
     answer = _checked(intent, draft, home, runtime, agrees=agrees)
     is_disputed = grounds.is_sure or (gives_up and grounds.cue and grounds.cue.margin > 0)
-    if grounds.cue and is_disputed and not agrees and draft.is_prose and not draft.is_cut:
+    correction = f"\nBut the document says: “{grounds.cue.quote.text}”" if grounds.cue else ""
+    if grounds.cue and is_disputed and not agrees and len(correction) < _TOKEN_CHARACTERS * draft.room:
         # It has been streamed, and cannot be taken back.
-        yield from show(correction := f"\nBut the document says: “{grounds.cue.quote.text}”", runtime)
+        yield from show(correction, runtime)
         sources = list(dict.fromkeys([grounds.cue.quote.excerpt.source, *answer.sources]))
         claims = [
             dataclasses.replace(
@@ -94,10 +97,7 @@ def _checked(intent: Intent, draft: Draft, home: Home, runtime: Runtime, *, agre
     score = confidence.score(signals_of(intent, draft, marked, agrees=agrees))
     if grounds.is_sure and not agrees:
         score = min(score, _DISPUTED)
-    # A summary has no one question to meet.
-    if not (intent.is_summary or intent.is_task) and (
-        score < _TICKED or draft.lean == 0 or (grounds.cue and not agrees)
-    ):
+    if not _meets_question(intent, draft, score, agrees=agrees):
         marked = [
             dataclasses.replace(each, verdict="unverified") if each.verdict == "supported" else each for each in marked
         ]
@@ -110,6 +110,19 @@ def _checked(intent: Intent, draft: Draft, home: Home, runtime: Runtime, *, agre
         confidence=min(each.confidence for each in claims),
         calibrated=fitted is not None,
     )
+
+
+def _meets_question(intent: Intent, draft: Draft, score: float, *, agrees: bool) -> bool:
+    """Whether a model other than the writer vouches for that. A true sentence may still be no answer."""
+    if intent.is_summary or intent.is_task:
+        return True
+    if intent.is_yes_or_no:
+        is_vouched = bool(draft.lean)
+    elif draft.is_quoted:
+        is_vouched = (draft.grounds.relevance or 0) >= _QUOTED
+    else:
+        is_vouched = agrees or not draft.grounds.cue
+    return is_vouched and score >= _TICKED
 
 
 def _labelled(grounds: Grounds, question: str) -> list[tuple[Excerpt, str]]:

@@ -26,7 +26,8 @@ class Draft:
     """`thread` has this turn in it. One that `is_prose` has claims, and one that is `exact` had an unedited state.
 
     One that `is_held` has not been shown. A yes or a no has a `lean` toward it in log-odds, which is 0 unless
-    the entailment model agrees.
+    the entailment model agrees. The chat model had no part in one that `is_quoted`.
+    There is `room` to add so many tokens.
     """
 
     text: str
@@ -40,6 +41,8 @@ class Draft:
     is_held: bool
     thinking: str
     lean: float | None
+    is_quoted: bool
+    room: int
 
     def doubts(self, question: str) -> list[Step]:
         """The first token of each word that the question lacks, which is where a model shows what it knows."""

@@ -86,7 +86,7 @@ _YES_OR_NO = rf"""
 """
 # A request in the form of a question, or a choice between two things.
 _OPEN = r"""
-    \b(?:can|could|would|will|do)\ you\b|\b(?:what|which|how|why|whom?|whose)\b
+    \b(?:can|could|would|will|do)\ you\b|^\W*do\ (?:an?|some)\b|\b(?:what|which|how|why|whom?|whose)\b
     |(?<=\w)\W+(?:when|where)\ (?:is|are|do|does)\b
     |\b(?:more|less|\w+er)\b.*\bor\b(?:\W+\w+){1,3}\W*$|^\W*\w+(?:\W+\w+){0,6}\ or\b(?!\ not)(?:\W+\w+){1,2}\W*$
 """

@@ -13,7 +13,7 @@ from kpedge.text import languages
 
 # Log-odds from the reranker. A quote below the first is too unlikely to be the rule that was asked about, and one below
 # the second to be the answer. The next quote goes with it if it scores within the margin.
-_DECIDES, _ANSWERS, _MARGIN = -9.5, -4.0, 2.0
+_LEAST_RULE, _LEAST_QUOTED, _MARGIN = -9.5, -4.0, 2.0
 # A model with fewer parameters garbles what it rewords in other languages than English, or answers in English.
 _FLUENT_PARAMETERS = 1_000_000_000
 
@@ -52,17 +52,17 @@ def choose(question: Question, intent: Intent, quotes: Sequence[Quote], runtime:
     is_shaped = question.instructions or question.stops or question.think or question.sampling.temperature
     if not quotes or intent.is_task or intent.is_summary or is_shaped or question.steering():
         return Composed()
-    if intent.is_yes_or_no and (rule := _leading(quotes, _DECIDES)):
+    if intent.is_yes_or_no and (rule := _leading(quotes, _LEAST_RULE)):
         with runtime.clock.measuring("load"):
             chances = runtime.helpers.entailment(runtime.reporter)
         support = polar.support_for_yes(question.text, rule, chances) if chances else 0.0
         return YesOrNo(rule, not phrases.asks_whether_it_is_there(question.text), support)
     if languages.differ(question.text, quotes[0].excerpt.passage.text):
         return Composed()
-    if quotes[0].is_list and quotes[0].score >= _ANSWERS:  # A model would stop after a few of its items.
+    if quotes[0].is_list and quotes[0].score >= _LEAST_QUOTED:  # A model would stop after a few of its items.
         return Quoted(quotes[0].text)
     is_foreign = not languages.may_be_english(question.text)
-    if is_foreign and runtime.llm.model.parameters < _FLUENT_PARAMETERS and (text := _leading(quotes, _ANSWERS)):
+    if is_foreign and runtime.llm.model.parameters < _FLUENT_PARAMETERS and (text := _leading(quotes, _LEAST_QUOTED)):
         return Quoted(text)
     return Composed([quote.text for quote in quotes])
 

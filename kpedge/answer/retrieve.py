@@ -141,8 +141,8 @@ def look_up(
         if matched and (is_answerable or lookup.need is Need.ALWAYS):
             scorer = _scorer(lookup, matched, runtime, download=download)
             leans, refers = lookup.lean is not Lean.NOT, lookup.lean in (Lean.PARTLY, Lean.WHOLLY)
-            wanted = rerank.Wanted(lookup.query, lookup.whole, leans, refers, lookup.single)
-            ranked = rerank.rerank(wanted, matched, scorer, functools.partial(_closeness, runtime), careful=careful)
+            message = rerank.Message(lookup.query, lookup.whole, leans, refers, lookup.single)
+            ranked = rerank.rerank(message, matched, scorer, functools.partial(_closeness, runtime), careful=careful)
             if is_answerable or (scorer and ranked.passages[0][1] >= _ANSWERS):
                 found = _found(ranked, scope, is_reranked=bool(scorer))
         # What did not match may be in an edit that has not been taken in.

@@ -110,6 +110,8 @@ class Writer:
             is_held=self.is_held,
             thinking=self._thinking,
             lean=self._lean,
+            is_quoted=not was_read,
+            room=0 if question.stops or question.sampling.schema else prefill.limit - len(self._tokens),
         )
 
     def _verdict(self, reply: YesOrNo) -> str | None:

@@ -7,7 +7,7 @@ from kpedge.claims.words import Kind, words
 from kpedge.search.quotes import Quote
 
 # From a question and a text to where the answer starts and ends, and its log-odds against there being none.
-Reader = Callable[[str, str], tuple[int, int, float]]
+SpanFinder = Callable[[str, str], tuple[int, int, float]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Cue:
         return bool(new) and 2 * sum(word.root in roots for word in new) >= len(new)
 
 
-def find(question: str, quotes: Sequence[Quote], read: Reader) -> Cue:
+def find(question: str, quotes: Sequence[Quote], read: SpanFinder) -> Cue:
     """The reader learned from questions with a capital and a question mark."""
     lines = [f"{quote.label}: {quote.cells or quote.text}" for quote in quotes]
     text = "\n".join(lines)

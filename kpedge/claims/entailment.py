@@ -51,7 +51,9 @@ def judge(claim: str, premise: str, chances: Chances, label: str = "") -> Verdic
 
 def _is_verbatim(claim: str, premise: str) -> bool:
     """Only whole sentences count, since a part of one may leave out its "not" or its "if"."""
-    ours, theirs = ([each.casefold().rstrip(".!。") for each in statements(text)] for text in (claim, premise))
+    ours, theirs = (
+        [(each[0].lower() + each[1:]).rstrip(".!。") for each in statements(text)] for text in (claim, premise)
+    )
     return bool(roots(claim)) and bool(ours) and set(ours) <= set(theirs)
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from kpedge.claims.quantities import quantities, unit_of
 from kpedge.claims.swaps import swaps
-from kpedge.claims.words import words
-from kpedge.text.sentences import sentences
+from kpedge.claims.words import NEGATIONS, words
+from kpedge.text.sentences import lead_in, sentences
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
@@ -25,7 +25,9 @@ def statements(text: str) -> list[str]:
     text, found = _QUOTATION_MARK.sub("", text), []
     for start, end in sentences(text):
         if statement := _MARKER.sub("", " ".join(text[start:end].split())):
-            found.append(statement)
+            lead = lead_in(text, start)  # "You must never:"
+            is_denied = any(word.stem in NEGATIONS for word in words(lead))
+            found.append(f"{lead[:-1]} {statement[0].lower()}{statement[1:]}" if is_denied else statement)
     return found
 
 

@@ -17,10 +17,10 @@ _LEAD = re.compile(
 _ADMISSION = re.compile(
     rf"""{_TEXT}\ do(?:es)?(?:\ not|n['’]t)\ (?:\w+ly\ )?(?:say|state|mention|specify|provide|contain|give)
         |\b(?:is|are)\ not\ (?:\w+ly\ )?(?:mentioned|stated|specified|provided|given)
-            (?:\ in\ (?:{_TEXT}|the\ (?:given|provided|available))|\.$)
+            (?:\ in\ (?:{_TEXT}|the\ (?:given|provided|available))|(?<!provided)(?<!given)\.$)
         |\bthere\ is\ no\ (?:\w+\ )?(?:mention|information)\b|^I\ (?:could\ not|cannot|can['’]t)\ find
         |\bunanswerable\b|\bcannot\ be\ answered\b|\bI(?:\ am|['’]m)\ (?:unable|not\ able)\ to\ (?:provide|find|answer)
-        |\bI\ do(?:\ not|n['’]t)\ have\ (?:\w+\ ){0, 3}information\b""",
+        |\bI\ do(?:\ not|n['’]t)\ have\ (?:\w+\ ){{0,3}}information\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _APOLOGY = re.compile(r"(?:I(?: a|['’])m sorry|Sorry|Please)\b")
@@ -39,5 +39,5 @@ def only_admits_ignorance(answer: str, seen: Sequence[Excerpt]) -> bool:
     """Whether all that the model says, in English, is that the text does not tell. A passage may say that itself."""
     claims = [answer[start:end] for start, end in split(answer)]
     admitted = [claim for claim in claims if _ADMISSION.search(claim) or _APOLOGY.match(claim)]
-    is_quoted = any(claim in excerpt.passage.text for claim in admitted for excerpt in seen)
+    is_quoted = any(claim.lower().rstrip(".") in excerpt.passage.text.lower() for claim in admitted for excerpt in seen)
     return any(map(_ADMISSION.search, admitted)) and admitted == claims and not is_quoted

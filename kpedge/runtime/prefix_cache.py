@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,6 +89,7 @@ class PrefixCache:
     def __init__(self, budget: int) -> None:
         self._budget = budget
         self._entries: list[Prefix] = []
+        self._lock = threading.RLock()
 
     def find(self, kind: type[_Kind], origin: Origin) -> list[_Kind]:
         """The newest first."""
@@ -100,18 +102,21 @@ class PrefixCache:
         self.drop([new, *replacing])
         if not isinstance(new, MappedBank):
             self.drop(self.find(type(new), new.origin)[_MOST - 1 :])
-        entries = [*self._entries, new]
-        while len(entries) > 1 and sum(each.state.blob.size for each in entries) > self._budget:
-            del entries[0]
-        self._entries = entries
+        with self._lock:
+            entries = [*self._entries, new]
+            while len(entries) > 1 and sum(each.state.blob.size for each in entries) > self._budget:
+                del entries[0]
+            self._entries = entries
 
     def drop(self, prefixes: Iterable[Prefix]) -> None:
         gone = set(prefixes)
-        self._entries = [each for each in self._entries if each not in gone]
+        with self._lock:
+            self._entries = [each for each in self._entries if each not in gone]
 
     def clear(self, kind: type[Prefix] = Prefix) -> None:
         """Any thread may call this."""
-        self._entries = [each for each in self._entries if not isinstance(each, kind)]
+        with self._lock:
+            self._entries = [each for each in self._entries if not isinstance(each, kind)]
 
 
 def stamp(path: Path) -> tuple[int, ...]:

@@ -12,6 +12,7 @@ from kpedge.text import terms
 
 # Two passages with this share of their words in common, numbers aside, are editions of one text.
 _SAME_TEXT = 0.85
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def load(packs: Packs, matches: Sequence[Match]) -> list[Candidate]:
 
 
 def without_twins(found: Sequence[Candidate], question: str, whole: str = "") -> list[Candidate]:
-    """Of two files of one name, or two editions of a passage, keeps the one that was asked for, or else the newer.
+    """Of two files of one name, or two editions of a passage, keeps the one that was asked for, or else the later one.
 
     A model cannot be trusted to choose between them. If the question names both, both stay. If it names neither,
     the `whole` question of a follow-up may.
@@ -78,16 +79,19 @@ def without_twins(found: Sequence[Candidate], question: str, whole: str = "") ->
                 mine, theirs = wanted & _stems(first.place), wanted & _stems(second.place)
             if mine != theirs:
                 return mine < theirs
-        return is_edition and _age(found[one]) < _age(found[other])
+        if is_copy:
+            return (_age(found[one]), first.path) < (_age(found[other]), second.path)
+        # Two leases or invoices from one form are alike too, but neither replaces the other.
+        is_same_paper = _YEAR.sub("", first.place) == _YEAR.sub("", second.place)
+        return is_edition and is_same_paper and _age(found[one]) < _age(found[other])
 
     places = range(len(found))
     return [found[one] for one in places if not any(gives_way(one, other) for other in places if other != one)]
 
 
-def _age(candidate: Candidate) -> tuple[list[str], str, str]:
-    """Sorts the newer last: by a year in its path, and then by its date."""
-    record = candidate.document.record
-    return re.findall(r"\b(?:19|20)\d\d\b", record.place), candidate.date or record.date, record.path
+def _age(candidate: Candidate) -> tuple[list[str], str]:
+    """Sorts the newer last: by a year in its path, and then by its own date."""
+    return _YEAR.findall(candidate.document.record.place), candidate.date
 
 
 def _stems(text: str) -> set[str]:

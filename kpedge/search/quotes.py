@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from kpedge.store.packs import Excerpt
 from kpedge.text import terms
-from kpedge.text.sentences import Span, sentences
+from kpedge.text.sentences import BULLET, Span, lead_in, sentences
 
 # In characters: what is too short for a sentence, and what is too long for a title.
 _FRAGMENT, _TITLE = 25, 80
 # Items up to the first length make one list, of up to the second.
 _ITEM, _LIST = 110, 800
 _LONG_ROW = 4
-_BULLET = re.compile(r"[-*•–] |\d{1,2}[.)] ")
 _HEADING = re.compile(r"#{1,6} ")
 
 
@@ -40,30 +39,34 @@ class Quote:
 
 
 def words_at(text: str, span: Span) -> str:
-    """On one line, unless they are a list."""
-    lines = [" ".join(line.split()) for line in text[slice(*span)].splitlines() if line.strip()]
-    return "".join(("\n" if _BULLET.match(line) else " ") + line for line in lines).strip()
+    """On one line, unless they are a list. An item keeps what leads up to its list."""
+    whole = f"{lead_in(text, span[0])}\n{text[slice(*span)]}"
+    lines = [" ".join(line.split()) for line in whole.splitlines() if line.strip()]
+    return "".join(("\n" if BULLET.match(line) else " ") + line for line in lines).strip()
 
 
 def spans(text: str, *, lists: bool = True) -> list[Span]:
     """Headings are left out, since the label has them. Without `lists`, each item stands alone."""
     found: list[Span] = []
+    is_open = False
     for start, end in sentences(text):
         line_start = text.rfind("\n", 0, start) + 1
         if _HEADING.match(text, line_start):
+            is_open = False
             continue
         line_end = text.find("\n", start) % (len(text) + 1)
-        is_item = lists and _BULLET.match(text[line_start:line_end].lstrip()) and line_end - line_start <= _ITEM
-        if found and (_leads_up(text[slice(*found[-1])]) or (is_item and end - found[-1][0] <= _LIST)):
+        is_item = lists and BULLET.match(text[line_start:line_end].lstrip()) and line_end - line_start <= _ITEM
+        if is_open and (_leads_up(text[slice(*found[-1])]) or (is_item and end - found[-1][0] <= _LIST)):
             found[-1] = found[-1][0], end
         else:
             found.append((start, end))
+        is_open = True
     return found or [(0, len(text))]
 
 
 def _leads_up(part: str) -> bool:
     """A number, a title or a question answers nothing, however well it matches. What follows it does."""
-    is_title = len(part) < _TITLE and part[-1].isalpha() and ": " not in part and not _BULLET.search(part)
+    is_title = len(part) < _TITLE and part[-1].isalpha() and ": " not in part and not BULLET.search(part)
     return len(part) < _FRAGMENT or is_title or (part.endswith(("?", ":")) and len(part) < _LIST)
 
 

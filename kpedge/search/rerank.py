@@ -47,7 +47,7 @@ _KEYWORD_SCALE = 10.0
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Message:
     """A message, and the `whole` question that it makes with the turns before it.
 
     If it `leans`, it needs those, and if it `refers` to something in them, it keeps their subject.
@@ -70,7 +70,7 @@ class Ranked:
 
 
 def rerank(
-    wanted: Wanted,
+    message: Message,
     found: Sequence[Candidate],
     scorer: Scorer | None,
     closeness: Scorer | None = None,
@@ -80,25 +80,25 @@ def rerank(
     """`closeness` compares meanings, from 0 to about 1. With `careful`, every candidate is scored."""
     if not scorer:
         scored = [(each, -_KEYWORD_SCALE * max(router.lead(found[0].match, each.match), 0)) for each in found]
-        return _with_other_subject(_point(wanted, scored, lambda texts: _by_keywords(wanted, texts)))
+        return _with_other_subject(_point(message, scored, lambda texts: _by_keywords(message, texts)))
 
     def alone(texts: Sequence[str]) -> Sequence[float]:
-        return scorer(wanted.text, texts)
+        return scorer(message.text, texts)
 
     def in_context(texts: Sequence[str]) -> Sequence[float]:
-        both = zip(alone(texts), scorer(wanted.whole, texts), strict=True)
+        both = zip(alone(texts), scorer(message.whole, texts), strict=True)
         return [_OWN_SHARE * own + (1 - _OWN_SHARE) * whole for own, whole in both]
 
     texts = [f"{each.label}: {each.excerpt.passage.text}" for each in found]
-    if not (careful or wanted.leans) and max(alone(texts[:_FIRST])) >= _SURE:
+    if not (careful or message.leans) and max(alone(texts[:_FIRST])) >= _SURE:
         texts = texts[:_FIRST]
-    is_follow_up = wanted.whole and (wanted.leans or max(alone(texts)) < _STANDS_ALONE)
+    is_follow_up = message.whole and (message.leans or max(alone(texts)) < _STANDS_ALONE)
     score = in_context if is_follow_up else alone
     scored = [(found[at], own - _handicap(at, found)) for at, own in enumerate(score(texts))]
     # The turns before may say which passage is meant. But they would also point at their own answer once more.
-    sentence_score = score if wanted.leans else alone
-    ranked = _point(wanted, _on_subject(wanted, scored) if wanted.refers else scored, sentence_score, closeness)
-    return _with_other_subject(ranked) if len(terms.names(wanted.text)) > 1 else ranked
+    sentence_score = score if message.leans else alone
+    ranked = _point(message, _on_subject(message, scored) if message.refers else scored, sentence_score, closeness)
+    return _with_other_subject(ranked) if len(terms.names(message.text)) > 1 else ranked
 
 
 def _handicap(place: int, found: Sequence[Candidate]) -> float:
@@ -108,9 +108,9 @@ def _handicap(place: int, found: Sequence[Candidate]) -> float:
     return _PLACE_WITH_MEANING * math.log2(1 + place) + _CLOSENESS * (max(closeness) - closeness[place])
 
 
-def _on_subject(wanted: Wanted, scored: list[tuple[Candidate, float]]) -> list[tuple[Candidate, float]]:
+def _on_subject(message: Message, scored: list[tuple[Candidate, float]]) -> list[tuple[Candidate, float]]:
     """A follow-up is most likely about the document that the turns before it were about."""
-    earlier = terms.telling(wanted.whole.removesuffix(wanted.text))
+    earlier = terms.telling(message.whole.removesuffix(message.text))
     entries = keywords.entries([f"{each.label} {each.excerpt.passage.text}" for each, _ in scored])
     by_document: dict[int, float] = {}
     for (each, _), score in zip(scored, keywords.scores(earlier, entries), strict=True):
@@ -120,7 +120,7 @@ def _on_subject(wanted: Wanted, scored: list[tuple[Candidate, float]]) -> list[t
 
 
 def _point(
-    wanted: Wanted,
+    message: Message,
     scored: list[tuple[Candidate, float]],
     score: Callable[[Sequence[str]], Sequence[float]],
     closeness: Scorer | None = None,
@@ -128,29 +128,29 @@ def _point(
     first = scored[0]
     scored.sort(key=lambda pair: -pair[1])
     pool = [pair for pair in scored[:_PASSAGES] if pair[1] > scored[0][1] - _PASSAGE_MARGIN]
-    if wanted.refers:
+    if message.refers:
         pool = [pair for pair in pool if pair[0].document.id == pool[0][0].document.id]
     elif closeness and scored[0][1] < _SURE and first not in pool:  # The search's own choice gets a second chance.
         pool.append(first)
-    parts = [(each, own, span) for each, own in pool for span in _likely_spans(each, lists=not wanted.single)]
+    parts = [(each, own, span) for each, own in pool for span in _likely_spans(each, lists=not message.single)]
     texts = [f"{each.label}: {quotes.words_at(each.excerpt.passage.text, span)}" for each, _, span in parts]
     scores, gains = score(texts), [0.0] * len(texts)
     close = [at for at, each in enumerate(scores) if each > max(scores) - _RIVAL_MARGIN]
     if closeness and max(scores) < _SURE and len(close) > 1:
         close = sorted(close, key=lambda at: -scores[at])[:_RIVALS]
-        meanings = closeness(wanted.whole if wanted.leans else wanted.text, [texts[at] for at in close])
+        meanings = closeness(message.whole if message.leans else message.text, [texts[at] for at in close])
         gains = [_SENTENCE_CLOSENESS * (min(meanings) - max(meanings))] * len(texts)
         for at, meaning in zip(close, meanings, strict=True):
             gains[at] = _SENTENCE_CLOSENESS * (meaning - max(meanings))
     ranked = []
     for (candidate, own, span), sentence, gain in zip(parts, scores, gains, strict=True):
         label = ", ".join(filter(None, (candidate.label, candidate.date)))
-        cells = quotes.named_cells(quotes.words_at(candidate.excerpt.passage.text, span), wanted.text)
+        cells = quotes.named_cells(quotes.words_at(candidate.excerpt.passage.text, span), message.text)
         ranked.append((sentence + gain + _PASSAGE_SHARE * own, Quote(candidate.excerpt, span, label, sentence, cells)))
     ranked.sort(key=lambda pair: -pair[0])
 
     chosen, size, margin = list[Quote](), 0, _QUOTE_MARGIN if max(scores) > 0 else _DOUBTFUL_MARGIN
-    most = 2 if wanted.leans and not wanted.refers else _QUOTES  # "What about X?" wants little but X.
+    most = 2 if message.leans and not message.refers else _QUOTES  # "What about X?" wants little but X.
     for value, quote in ranked[:most]:
         size += len(quote.text)
         is_new = all(quote.text != other.text for other in chosen)
@@ -188,9 +188,9 @@ def _likely_spans(candidate: Candidate, *, lists: bool) -> list[Span]:
     return sorted(by_share[:_SENTENCES])
 
 
-def _by_keywords(wanted: Wanted, texts: Sequence[str]) -> list[float]:
+def _by_keywords(message: Message, texts: Sequence[str]) -> list[float]:
     """From -10, for a text with none of the question's words."""
-    entries, own = keywords.entries(texts), terms.telling(wanted.text)
-    earlier = terms.telling(wanted.whole.removesuffix(wanted.text)) if wanted.leans else []
+    entries, own = keywords.entries(texts), terms.telling(message.text)
+    earlier = terms.telling(message.whole.removesuffix(message.text)) if message.leans else []
     both = zip(keywords.scores(own, entries), keywords.scores(earlier, entries), strict=True)
     return [_KEYWORD_SCALE * (min(score + _OWN_SHARE * context, 2) - 1) for score, context in both]

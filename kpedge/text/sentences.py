@@ -9,6 +9,8 @@ from kpedge.text import languages
 
 Span = tuple[int, int]
 
+BULLET = re.compile(r"[-*•–] |\d{1,2}[.)] ")
+
 _ROW = re.compile(r"[^\n:;]{0,40}: |\d+[.)] ")
 _NUMBER = re.compile(r"\s*\d+\. +(?=\S)")
 _FULL_LINE = 60
@@ -26,6 +28,17 @@ def sentences(text: str) -> Iterator[Span]:
             if part := whole.strip():
                 begin += len(whole) - len(whole.lstrip())
                 yield begin, begin + len(part)
+
+
+def lead_in(text: str, start: int) -> str:
+    """The line with a colon that opens the list whose item starts there. It may turn the item into its opposite."""
+    *before, own = text[:start].split("\n")
+    if not BULLET.match((own + text[start : start + 4]).lstrip()):
+        return ""
+    for line in reversed(before):
+        if line.strip() and not (BULLET.match(line.lstrip()) or line.startswith(" ")):
+            return line.strip() if line.rstrip().endswith(":") else ""
+    return ""
 
 
 def _lines(text: str) -> Iterator[Span]:

@@ -12,10 +12,10 @@ The cottage has nine beds. The tank holds 14,000 litres. Dr. Ada Quill built the
 
 @pytest.fixture
 def ask(helpers, write, tmp_path, events):
-    def asked(question, *reply):
+    def asked(question, *reply, **options):
         model = tiny.write(tmp_path / "scripted.gguf", script=["Ċ", *reply, "<|im_end|>"])
         with Workspace(model=model, on_event=events) as workspace:
-            answer = workspace.ask(question, write("island.txt", ISLAND))
+            answer = workspace.ask(question, write("island.txt", ISLAND), **options)
         assert answer.text == "".join(event.text for event in events if isinstance(event, Piece))
         return answer
 
@@ -56,3 +56,12 @@ def test_a_model_that_finds_no_answer_has_not_found_one(ask):
 )
 def test_a_yes_or_no_agrees_with_its_rule_though_the_chat_model_has_no_view(ask, question, verdict):
     assert ask(question, "Perhaps.").text.startswith(f"{verdict} “")
+
+
+def test_a_yes_that_no_other_model_has_confirmed_gets_no_tick(ask):
+    answer = ask("Does the boat sail in a storm?", "Yes. ", "It does not sail", " in a storm!", system="Be brief.")
+    assert answer.text.startswith("Yes.") and answer.verdict == "unverified"
+
+
+def test_nothing_is_added_to_an_answer_that_has_a_stop_text(ask):
+    assert ask("How many beds does the cottage have?", "There are ten.", stop="\n").text == "There are ten."

@@ -38,6 +38,11 @@ def test_of_two_editions_the_one_that_is_named_or_else_the_newer_answers(workspa
     assert [source.path.endswith(f"{year}/policy.txt") for source in answer.sources] == [True]
 
 
+def test_two_papers_from_one_form_are_no_editions(workspace, write):
+    workspace.add(*(write(f"flat-{n}.txt", POLICY.format(rent, 50)) for n, rent in (("a", 900), ("b", 1200))), pack="x")
+    assert len(workspace.ask("What is the annual premium?", max_tokens=1).sources) == 2
+
+
 def test_the_reranker_finds_the_answer_among_passages_that_share_more_words(reranker, workspace, write):
     decoys = [write(f"{n}.txt", f"The boiler in room {n} is old, and the boiler service book is lost.") for n in "123"]
     right = write("4.txt", "The landlord arranges and pays for the yearly servicing of the heating.")

@@ -34,6 +34,7 @@ TRUE = [
     ("Parking is not provided.", "Parking is not provided."),
 ]
 FALSE = [
+    ("Visitors must never:\n- Light fires.\n- Feed the seals.", "Feed the seals."),
     (BOAT, "The crossing takes 59 minutes."),
     (BOAT, "The crossing takes 95 hours."),
     (BOAT, "The boat leaves Port Ansel on Friday."),
@@ -84,6 +85,18 @@ def test_without_its_model_only_a_quotation_is_marked(workspace, write, events):
 def test_there_must_be_a_text_and_a_document(workspace, text, cause):
     with pytest.raises(KpedgeError, match=cause):
         workspace.check(text)
+
+
+@pytest.mark.parametrize(
+    ("answer", "admits"),
+    [
+        ("I don't have enough information to answer.", True),
+        ("The fee is not stated in the text.", True),
+        ("Towels are not provided.", False),
+    ],
+)
+def test_a_thing_that_is_not_provided_is_no_admission(answer, admits):
+    assert statements.only_admits_ignorance(answer, []) is admits
 
 
 def test_abbreviations_decimals_and_wrapped_lines_end_no_sentence():

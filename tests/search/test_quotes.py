@@ -26,6 +26,13 @@ def test_a_title_or_a_question_goes_with_what_follows_it():
     assert len(parts(text)) == 1
 
 
+def test_an_item_alone_keeps_what_leads_up_to_its_list_and_no_list_crosses_a_heading():
+    text = "Visitors must never do these:\n- Feed the seals on the beach\n- Light fires on the dunes\n# Other\n- Swim"
+    alone = [quotes.words_at(text, span) for span in quotes.spans(text, lists=False)]
+    assert "Visitors must never do these:\n- Light fires on the dunes" in alone
+    assert parts(text)[1] == "- Swim"
+
+
 def test_each_row_stands_alone():
     rows = ["Programme: Eco; Minutes: 215; Litres: 9.5", "Programme: Glass; Minutes: 85; Litres: 11.0"]
     assert parts("\n".join(rows)) == rows
