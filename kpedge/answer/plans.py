@@ -16,9 +16,8 @@ from kpedge.search.quotes import Quote
 from kpedge.store.banks import Bank
 from kpedge.store.packs import BankRow, Excerpt
 
-# Log-odds: the least margin of a reader that is sure; and the sum of its margin and the weighted relevance below which
-# the evidence is weak.
-_SURE, _WEAK, _RELEVANCE_WEIGHT = 3.0, -9.0, 1.0
+# Log-odds: below this sum of the reader's margin and the weighted relevance, the evidence is weak.
+_WEAK, _RELEVANCE_WEIGHT = -9.0, 1.0
 # The reader also says no to a question in other words than its text, which shows in a relevance below the second.
 _HOPELESS, _SAME_WORDS = -18.0, 4.0
 
@@ -73,7 +72,7 @@ class Grounds:
     @property
     def is_sure(self) -> bool:
         """Whether the reader's answer is to be believed before the chat model's."""
-        return bool(self.cue and self.cue.margin >= _SURE and self._strength >= -2)
+        return bool(self.cue and self.cue.is_sure and self._strength >= -2)
 
     @property
     def is_weak(self) -> bool:

@@ -168,7 +168,17 @@ def _read(found: Found, lookup: Lookup, runtime: Runtime, *, is_yes_or_no: bool)
     with runtime.clock.measuring("load"):
         reader = runtime.helpers.reader(runtime.reporter)
     asked = lookup.query if lookup.lean in (Lean.NOT, Lean.WHOLLY) else lookup.whole
-    return dataclasses.replace(found, cue=cue.find(asked, found.quotes, reader)) if reader else found
+    if not reader:
+        return found
+    found = dataclasses.replace(found, cue=(answer := cue.find(asked, found.quotes, reader)))
+    if not answer.is_sure or len(terms.names(lookup.query)) > 2:
+        return found
+    # The other quotes would only distract the chat model.
+    passages = sorted(found.passages, key=lambda pair: pair[0].excerpt is not answer.quote.excerpt)
+    best = passages[0][0]
+    return dataclasses.replace(
+        found, row=best.row, bank=best.bank or found.bank, passages=passages, quotes=[answer.quote]
+    )
 
 
 def _search(lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool) -> tuple[list[Candidate], bool]:

@@ -9,6 +9,8 @@ from kpedge.search.quotes import Quote
 # From a question and a text to where the answer starts and ends, and its log-odds against there being none.
 SpanFinder = Callable[[str, str], tuple[int, int, float]]
 
+_SURE = 3.0
+
 
 @dataclass(frozen=True)
 class Cue:
@@ -17,6 +19,10 @@ class Cue:
     text: str
     quote: Quote
     margin: float
+
+    @property
+    def is_sure(self) -> bool:
+        return self.margin >= _SURE
 
     def is_held_by(self, answer: str, question: str) -> bool:
         """Whether the answer has the cue's first number or date; or, if it has none, half of its words.
