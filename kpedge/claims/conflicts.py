@@ -3,10 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from kpedge.claims.words import NEGATIONS, Word
+from kpedge.claims.words import NEGATIONS, NEIGHBOURS, Word, likeness
 
-# How many neighbours on each side say which place in a sentence a word has.
-_AROUND = 4
 # A claim that has one of a row does not agree with a sentence that has only another.
 _OPPOSITES = [
     [re.compile(rf"\b(?:{side})\b", re.IGNORECASE) for side in row]
@@ -17,7 +15,6 @@ _OPPOSITES = [
         ("with", "without"),
     )
 ] + [[re.compile(re.escape(sign)) for sign in "$€£¥"]]
-# As tables are stored: "name: Ann; room: 12".
 
 
 def is_opposite(claim: str, sentences: str) -> bool:
@@ -33,22 +30,10 @@ def denies(claim: Sequence[Word], there: Sequence[Word]) -> bool:
     for at, word in enumerate(claim):
         if word.kind and (places := [place for place, other in enumerate(there) if other.root == word.root]):
             ours = ours or is_negated(claim, at)
-            theirs = theirs or is_negated(there, max(places, key=lambda place: _likeness(claim, at, there, place)))
+            theirs = theirs or is_negated(there, max(places, key=lambda place: likeness(claim, at, there, place)))
     return ours != theirs
 
 
 def is_negated(part: Sequence[Word], at: int) -> bool:
-    before = reversed(part[max(at - _AROUND, 0) : at])
+    before = reversed(part[max(at - NEIGHBOURS, 0) : at])
     return next((not word.kind for word in before if word.kind or word.stem in NEGATIONS), False)
-
-
-def _likeness(claim: Sequence[Word], at: int, there: Sequence[Word], place: int) -> float:
-    """How many of two words' neighbours agree, counting outwards until one does not. A filler counts half."""
-    total = 0.0
-    for side in (-1, 1):
-        for step in range(side, side * (_AROUND + 1), side):
-            inside = 0 <= at + step < len(claim) and 0 <= place + step < len(there)
-            if not inside or claim[at + step].root != there[place + step].root:
-                break
-            total += 1 if claim[at + step].kind else 0.5
-    return total

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kpedge.claims.words import Kind, Word
+from kpedge.claims.words import Kind, Word, likeness
 
-# How many neighbours on each side say which place in a sentence a word has.
-_AROUND = 4
-# The least `_likeness` at which two words have the same place.
+# The least `likeness` at which two words have the same place.
 _SAME_PLACE, _PLAINLY_SAME_PLACE = 1.5, 2.5
 _ARTICLES = ("a", "an", "the")
 _BEING = ("is", "are", "was", "were", "be", "been")
@@ -30,12 +28,12 @@ def swaps(claim: Sequence[Word], premise: Sequence[Word]) -> list[Swap]:
     for at, word in enumerate(claim):
         if not word.kind:
             continue
-        likeness = {other: _likeness(claim, at, premise, place) for place, other in enumerate(premise) if other.kind}
-        own = [value for other, value in likeness.items() if other.root == word.root]
-        best = max(likeness, key=likeness.__getitem__, default=None)
-        if best and likeness[best] >= _SAME_PLACE and likeness[best] > max(own, default=0):
+        alike = {other: likeness(claim, at, premise, place) for place, other in enumerate(premise) if other.kind}
+        own = [value for other, value in alike.items() if other.root == word.root]
+        best = max(alike, key=alike.__getitem__, default=None)
+        if best and alike[best] >= _SAME_PLACE and alike[best] > max(own, default=0):
             is_noun = _may_be_noun(claim, at) and _may_be_noun(premise, premise.index(best))
-            found.append(Swap(word, best, bool(own), is_noun and likeness[best] >= _PLAINLY_SAME_PLACE))
+            found.append(Swap(word, best, bool(own), is_noun and alike[best] >= _PLAINLY_SAME_PLACE))
     return found
 
 
@@ -88,15 +86,3 @@ def _agent(text: Sequence[Word], at: int) -> Word | None:
 def _places(text: Sequence[Word]) -> dict[str, int]:
     """Where each word first stands."""
     return {word.root: at for at, word in reversed(list(enumerate(text))) if word.kind}
-
-
-def _likeness(claim: Sequence[Word], at: int, premise: Sequence[Word], place: int) -> float:
-    """How many of two words' neighbours agree, counting outwards until one does not. A filler counts half."""
-    total = 0.0
-    for side in (-1, 1):
-        for step in range(side, side * (_AROUND + 1), side):
-            is_inside = 0 <= at + step < len(claim) and 0 <= place + step < len(premise)
-            if not is_inside or claim[at + step].root != premise[place + step].root:
-                break
-            total += 1 if claim[at + step].kind else 0.5
-    return total

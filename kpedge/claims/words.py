@@ -4,6 +4,7 @@ import enum
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kpedge.text import terms
@@ -76,6 +77,8 @@ _IRREGULAR = {
     for form in forms.split("/")
 }
 _ROOT_LETTERS = 5
+# How many neighbours on each side say which place in a sentence a word has.
+NEIGHBOURS = 4
 _CALENDAR = _listed("""
     january february march april may june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday januar februar marz mai juni juli oktober dezember
@@ -107,6 +110,18 @@ def words(text: str, span: Span | None = None) -> list[Word]:
             stem, root, kind = _classify(match[0], match["number"], not found)
         found.append(Word(*match.span(), match[0], stem, root, kind))
     return found
+
+
+def likeness(claim: Sequence[Word], at: int, premise: Sequence[Word], place: int) -> float:
+    """How many of two words' neighbours agree, counting outwards until one does not. A filler counts half."""
+    total = 0.0
+    for side in (-1, 1):
+        for step in range(side, side * (NEIGHBOURS + 1), side):
+            is_inside = 0 <= at + step < len(claim) and 0 <= place + step < len(premise)
+            if not is_inside or claim[at + step].root != premise[place + step].root:
+                break
+            total += 1 if claim[at + step].kind else 0.5
+    return total
 
 
 @functools.lru_cache(maxsize=1 << 15)
