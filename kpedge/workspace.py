@@ -42,7 +42,7 @@ from kpedge.results import (
     Synced,
     Verification,
 )
-from kpedge.runtime import diagnosis
+from kpedge.runtime import configuration, diagnosis
 from kpedge.runtime.embeddings import Embeddings
 from kpedge.runtime.helpers import Helpers
 from kpedge.runtime.loader import Loader
@@ -360,31 +360,7 @@ class Workspace:
             settings.change(self.home, key, value)
             return
         with self._working():
-            if key == "model" and value not in (None, "default"):
-                value = self._loader.models.chat_source(str(value)).name
-            if key == "embedding_model" and value not in (None, "default", settings.OFF):
-                self._loader.models.embedder(str(value))
-            settings.change(self.home, key, value)
-            if key == "model":
-                self._loader.forget_switch()
-            if key == "disk_budget":
-                self._loader.release_states()
-                Home(self.home).cache.tidy()
-            elif key == "embedding_model":
-                self._embeddings.unload()
-            elif key == "threads":
-                self._helpers.unload()
-                self._loader.unload()
-            elif key not in (
-                "bank_tokens",
-                "thinking",
-                "state_bits",
-                "compose",
-                "relink_percent",
-                "reranker",
-                "checking",
-            ):
-                self._loader.unload()
+            configuration.change(self.home, key, value, self._loader, self._embeddings, self._helpers)
 
     def doctor(self, *, measure: bool = False) -> Diagnosis:
         """How the model runs here. Downloads nothing. With `measure`, chooses threads and flash attention again."""
