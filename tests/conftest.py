@@ -135,35 +135,30 @@ def home(tmp_path, tmp_path_factory, tiny_models, monkeypatch):
     return tmp_path / "home"
 
 
+def offer_models(monkeypatch, folder, *files):
+    if not folder.exists():
+        folder.mkdir()
+        for file in files:
+            (folder / file.name).symlink_to(file)
+    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+
+
 @pytest.fixture
 def embedder(embedder_file, monkeypatch, tmp_path_factory):
     """Puts the real embedder on disk. Other tests search by keywords alone."""
-    folder = tmp_path_factory.getbasetemp() / "models-with-embedder"
-    if not folder.exists():
-        folder.mkdir()
-        (folder / embedder_file.name).symlink_to(embedder_file)
-    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+    offer_models(monkeypatch, tmp_path_factory.getbasetemp() / "models-with-embedder", embedder_file)
 
 
 @pytest.fixture
 def reranker(reranker_file, monkeypatch, tmp_path_factory):
     """Puts the real English reranker on disk. Name it before `workspace`. In other tests, keywords choose evidence."""
-    folder = tmp_path_factory.getbasetemp() / "models-with-reranker"
-    if not folder.exists():
-        folder.mkdir()
-        (folder / reranker_file.name).symlink_to(reranker_file)
-    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+    offer_models(monkeypatch, tmp_path_factory.getbasetemp() / "models-with-reranker", reranker_file)
 
 
 @pytest.fixture
 def helpers(reranker_file, checker_files, monkeypatch, tmp_path_factory):
     """Like `reranker`, with the reader and the entailment model too."""
-    folder = tmp_path_factory.getbasetemp() / "models-with-helpers"
-    if not folder.exists():
-        folder.mkdir()
-        for file in (reranker_file, *checker_files):
-            (folder / file.name).symlink_to(file)
-    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+    offer_models(monkeypatch, tmp_path_factory.getbasetemp() / "models-with-helpers", reranker_file, *checker_files)
 
 
 @pytest.fixture
