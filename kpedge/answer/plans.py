@@ -16,8 +16,8 @@ from kpedge.search.quotes import Quote
 from kpedge.store.banks import Bank
 from kpedge.store.packs import BankRow, Excerpt
 
-# Log-odds: below this sum of the reader's margin and the weighted relevance, the evidence is weak.
-_WEAK, _RELEVANCE_WEIGHT = -9.0, 1.0
+# Log-odds: below this sum of the reader's margin and the relevance, the evidence is weak.
+_WEAK = -9.0
 # The reader also says no to a question in other words than its text, which shows in a relevance below the second.
 _HOPELESS, _SAME_WORDS = -18.0, 4.0
 
@@ -86,7 +86,7 @@ class Grounds:
 
     @property
     def _strength(self) -> float:
-        return self.cue.margin + _RELEVANCE_WEIGHT * self.relevance if self.cue and self.relevance is not None else 0
+        return self.cue.margin + self.relevance if self.cue and self.relevance is not None else 0
 
 
 @dataclass(frozen=True)

@@ -98,10 +98,6 @@ def is_document(file_name: str) -> bool:
     return (by_name(file_name) is not None or name.suffix in _WAY_OUT) and not name.name.endswith(_GENERATED)
 
 
-def is_pdf(head: bytes) -> bool:
-    return by_signature(head) == "pdf"
-
-
 def is_archive(head: bytes) -> bool:
     return by_signature(head) == "docx"
 
