@@ -5,7 +5,7 @@ import dataclasses
 import weakref
 from collections.abc import Callable, Generator, Mapping
 
-from kpedge.answer import conversation, pipeline
+from kpedge.answer import completion, conversation, pipeline
 from kpedge.answer.question import Question
 from kpedge.answer.thread import Thread
 from kpedge.errors import KpedgeError
@@ -44,6 +44,7 @@ class Chat:
         self._open_call = open_call
         self._thread = Thread.resumed(self.questions, self.answers)
         self._erasures = -1
+        self._prepared = ""
         after_removal.append(weakref.WeakMethod(self._forget_removed))
 
     def ask(
@@ -73,23 +74,30 @@ class Chat:
     def prepare(self, draft: str, *, typing: bool = False) -> None:
         """Does ahead what asking `draft` would do before its first token, and returns when that is done.
 
-        With `typing`, more keys are expected, so it reads only what they will leave alone. A newer draft or any other
-        use of the model, from another thread, ends it early. It never fails: the question will say what is wrong.
+        With `typing`, more keys are expected, so it guesses the end of the last word. A draft that goes another way, or
+        any other use of the model from another thread, ends it early. It never fails: the question says what is wrong.
         """
         with contextlib.suppress(KpedgeError):
             question = Question.of(draft, self._saved.system, True, None, 0.0, None)
             home, runtime = self._open_call()
             runtime = runtime.reporting_to(runtime.reporter.silent())
             with self._queue.held(Request(question.text, "typing" if typing else "whole")):
-                steering = fits.steering(home, runtime, self.styles, may_fit=False)
+                if typing and self._prepared.startswith(question.text):
+                    return
+                self._prepared, steering = "", fits.steering(home, runtime, self.styles, may_fit=False)
                 question = dataclasses.replace(
                     question, careful=bool(self.careful), steering=steering, packs=self.packs, thread=self._thread
                 )
-                conversation.prepare(question.thinking(home.settings), home, runtime, typing=typing)
+                if typing and not draft[-1].isspace():
+                    question = dataclasses.replace(question, text=completion.likeliest(question, home, runtime))
+                self._queue.expect(question.text)
+                if conversation.prepare(question.thinking(home.settings), home, runtime, typing=typing):
+                    self._prepared = question.text
 
     def _turn(self, question: Question, *, again: bool = False) -> Generator[str, None, Answer]:
         home, runtime = self._open_call()
         with self._queue.held(Request(question.text)):
+            self._prepared = ""
             self._forget_removed()
             strengths = dict(self.styles) if isinstance(self.styles, Mapping) else {}
             careful, steering = bool(self.careful), fits.steering(home, runtime, self.styles)

@@ -79,7 +79,7 @@ class Workspace:
         self._open_chats: list[weakref.WeakMethod[Callable[[], None]]] = []
         self._loader = Loader(self.home, os.fspath(model) if model else None, self._reporter)
         self._embeddings = Embeddings(self.home, self._loader.models, self._reporter)
-        self._helpers = Helpers(self.home, self._loader.models)
+        self._helpers = Helpers(self.home, self._loader.models, self._reporter.cancelled)
         self.queue = ModelQueue(self._reporter.cancelled)
 
     def __enter__(self) -> Self:

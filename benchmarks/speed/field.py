@@ -61,22 +61,30 @@ class Field:
 
     def document(self, ours: Ours, article: int, tokens: int) -> Document:
         """The start of an article, with the questions that it answers in a seeded order."""
-        text = ours.trimmed(self.articles.texts[article], tokens)
-        path = self.folder / str(tokens) / f"{self.articles.titles[article].replace('/', ' ')}.txt"
+        return self._written(ours, range(article, article + 1), tokens)
+
+    def long_documents(self, ours: Ours, tokens: int = 4000) -> list[Document]:
+        """As one pack with every state built. Where articles are short, as XQuAD's are, several make one document."""
+        documents, first = list[Document](), 0
+        for last in range(len(self.articles.texts)):
+            if len(documents) < self.documents and ours.prompts.bank_tokens(self._text(first, last + 1)) >= tokens:
+                documents.append(self._written(ours, range(first, last + 1), tokens))
+                first = last + 1
+        ours.workspace.add(*(document.path for document in documents), pack="long")
+        return documents
+
+    def _text(self, first: int, end: int) -> str:
+        return "\n\n".join(self.articles.texts[first:end])
+
+    def _written(self, ours: Ours, articles: range, tokens: int) -> Document:
+        text = ours.trimmed(self._text(articles.start, articles.stop), tokens)
+        title = self.articles.titles[articles.start] if len(articles) == 1 else f"articles {articles.start + 1}"
+        path = self.folder / str(tokens) / f"{title.replace('/', ' ')}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists():
             path.write_text(text, encoding="utf-8")
-        asked = [each for each in self.articles.questions if each.article == article and each.paragraph in text]
+        asked = [each for each in self.articles.questions if each.article in articles and each.paragraph in text]
         return Document(path, text, random.Random(self.seed).sample(asked, len(asked)))
-
-    def long_documents(self, ours: Ours, tokens: int = 4000) -> list[Document]:
-        """The first articles that are long enough, as one pack with every state built."""
-        long = (n for n, text in enumerate(self.articles.texts) if ours.prompts.bank_tokens(text) >= tokens)
-        documents = [
-            self.document(ours, article, tokens) for _, article in zip(range(self.documents), long, strict=False)
-        ]
-        ours.workspace.add(*(document.path for document in documents), pack="long")
-        return documents
 
     def asked(self, documents: Sequence[Document], count: int) -> list[tuple[Document, sets.Question]]:
         """A different document each time."""

@@ -37,14 +37,14 @@ class Ours:
 
     def timed(self, ask: Callable[[], kpedge.Answer]) -> Run:
         """By the caller's clock, as the others are."""
-        finish = Prefill.finish
+        begin = Prefill.begin
 
-        def watch(prefill: Prefill, *, logits: bool = True) -> tuple[int, int]:
+        def watch(prefill: Prefill, *, logits: bool) -> tuple[int, int]:
             state = str(prefill._reader.states.path(prefill.key)) if prefill.key else None
             self.prompt = Prompt(prefill.prompt, len(prefill.prefix) if state else 0, state)
-            return finish(prefill, logits=logits)
+            return begin(prefill, logits=logits)
 
-        with mock.patch.object(Prefill, "finish", watch):
+        with mock.patch.object(Prefill, "begin", watch):
             self._first, start = None, time.perf_counter()
             answer = ask()
             end = time.perf_counter()

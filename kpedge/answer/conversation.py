@@ -39,16 +39,16 @@ def answer(question: Question, home: Home, runtime: Runtime) -> Generator[str, N
     return Turn(turn.answer, _continued(question, turn))
 
 
-def prepare(question: Question, home: Home, runtime: Runtime, *, typing: bool) -> None:
-    """Up to the first token, for a message that has yet to be sent. Only the packs' answer is prepared."""
+def prepare(question: Question, home: Home, runtime: Runtime, *, typing: bool) -> bool:
+    """As `pipeline.prepare`, for a message. Only the packs' answer is prepared."""
     now, system = message.read(question.text), system_prompt.read(question.instructions or "")
     if _is_task(question, now, system):
-        return
+        return True
     if not _is_taken_whole(question, now, system, home, runtime):
         if now.is_pasted:
-            return
+            return True
         question = attempts.of_packs(question, now, system)
-    pipeline.prepare(question, home, runtime, typing=typing)
+    return pipeline.prepare(question, home, runtime, typing=typing)
 
 
 def _is_task(question: Question, now: Message, system: SystemPrompt) -> bool:

@@ -79,17 +79,18 @@ def _present(worked: Worked, asked: Asked) -> Generator[str, None, Turn]:
     return Turn(result, told.after(asked.intent.subject_after, result))
 
 
-def prepare(question: Question, home: Home, runtime: Runtime, *, typing: bool) -> None:
-    """The same stages up to the first token, for a question that has yet to be sent."""
+def prepare(question: Question, home: Home, runtime: Runtime, *, typing: bool) -> bool:
+    """The same stages up to the first token, for a question that has yet to be sent. False if some are left."""
     with open_scope(question, home, runtime, read_only=True) as scope:
         intent = understand(question, scope)
         evidence = retrieve(intent, scope, runtime, careful=question.careful, download=False)
         question = thought.settle(question, runtime)
         plan = plan_prompt(question, intent, evidence, home, runtime)
-        if isinstance(plan, Plan) and not isinstance(plan.reply, Quoted):
-            runtime.speed()  # Measuring it would empty the context, so that must not be left to the question.
-            runtime.reporter.check()
-            Writer(question, plan, home.cache, runtime).prepare(typing=typing)
+        if not isinstance(plan, Plan) or isinstance(plan.reply, Quoted):
+            return True
+        runtime.speed()  # Measuring it would empty the context, so that must not be left to the question.
+        runtime.reporter.check()
+        return Writer(question, plan, home.cache, runtime).prepare(typing=typing)
 
 
 def drain(stream: Generator[str, None, _Result]) -> _Result:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from kpedge.answer import replies, trained
 from kpedge.answer.links import Joined
 from kpedge.answer.plans import Grounds, Plan, SavedText, SummaryPlan, UnsavedText, excerpts
-from kpedge.answer.question import Question
+from kpedge.answer.question import Question, with_question_mark
 from kpedge.answer.retrieve import AllBanks, Evidence, Found, NotFound
 from kpedge.answer.understand import Intent, Lookup, Overview
 from kpedge.engine import relinking
@@ -68,6 +68,8 @@ def plan_prompt(
     asked = intent.kind.query if isinstance(intent.kind, Lookup) and intent.kind.is_rewritten else ""
     if isinstance(intent.kind, Overview):  # The model has never seen the file's name, and is put off by it.
         asked = re.sub(re.escape(PurePath(evidence.row.path).name), "the text", question.text, flags=re.IGNORECASE)
+    elif isinstance(reply, replies.Picked | replies.YesOrNo) and not asked and question.text[-1:].isalnum():
+        asked = with_question_mark(question.text)
     return dataclasses.replace(
         plan,
         asked=asked,

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from kpedge.answer import history, links
 from kpedge.answer.plans import Adapted, Cartridges, Plan
 from kpedge.answer.question import Question
-from kpedge.answer.replies import Composed
 from kpedge.engine import relinking
 from kpedge.engine.relinking import Link
 from kpedge.engine.tail import Logits, Tail, common_length, reusable
@@ -21,8 +20,6 @@ from kpedge.store.forms import Form
 
 # Room that the context starts with for the answer, and for a draft to grow. It is enlarged when they need more.
 _USUAL_ANSWER, _USUAL_QUESTION = 128, 64
-# The last tokens of a draft, which the next key is likely to change.
-_UNSETTLED = 2
 
 
 @dataclass(frozen=True)
@@ -56,10 +53,13 @@ class Prefill:
         self._last_turn, self._start = self._find_start()
         self.is_edited = bool(self.steering or Form.of(self.key or "") or isinstance(plan.prefix, Adapted))
         self.is_relinked = bool(self._last_turn and self._last_turn.is_relinked)
-        self._is_read = False
+        self._tail: Tail | None = None
 
-    def finish(self, *, logits: bool = True) -> tuple[int, int]:
-        """Returns how many tokens were not read now, and how many lie before the tail: those are the steered ones."""
+    def begin(self, *, logits: bool) -> tuple[int, int]:
+        """Leaves only the tail to read, which `finish` does for `logits`, and else `try_out`.
+
+        Returns how many tokens need not be read, and how many lie before the tail: those are the steered ones.
+        """
         if tail := self._prepared(self.prompt) or self._resumed(self.prompt):
             restored = tail.start + tail.kept(self.prompt[tail.start :], logits=logits)
         else:
@@ -68,29 +68,26 @@ class Prefill:
         if linked := self._links(tail.start):
             self._context.rewind(tail.start)
             relinking.relink(self._context, self.prompt, linked)
-            self._context.read(self.prompt[self._context.position :])
-            self.is_relinked = True
+            self.is_relinked, self._tail = True, Tail(self._context, None)
             return min(restored, tail.start) + sum(len(span) for link in linked for span in link.spans), tail.start
         if self._resumes and not self._context.model.rewinds:
             tail = self._read_whole_batches(tail, history.lasting(self._question, self._plan, self.history, self.llm))
-        tail.become(self.prompt[tail.start :], logits=logits)
-        self._is_read = True
+        self._tail = tail
         return restored, tail.start
+
+    def finish(self) -> None:
+        """Reads the rest of the prompt, for the model to write behind it."""
+        if self._context.tail is not self._tail:  # The model could not take back what was tried out.
+            self.begin(logits=True)
+        assert self._tail
+        self._tail.become(self.prompt[self._tail.start :])
 
     def try_out(self, tokens: Sequence[int], outputs: int, weigh: Callable[[Sequence[Logits]], float]) -> float | None:
         """As `Tail.try_out`, behind the prompt. None if there is no room."""
         if len(self.prompt) + len(tokens) >= self.llm.model.context_length:
             return None
-        tail = self._context.tail
-        return (tail if isinstance(tail, Tail) else Tail(self._context, None)).try_out(tokens, outputs, weigh)
-
-    @property
-    def is_prepared(self) -> bool:
-        """Whether the context holds the whole prompt, and could take back what follows it."""
-        tail = self._prepared(self.prompt)
-        if not (tail and self._context.model.rewinds):
-            return False
-        return tail.start + tail.kept(self.prompt[tail.start :], logits=False) == len(self.prompt)
+        assert self._tail
+        return self._tail.try_out(self.prompt[self._tail.start :], tokens, outputs, weigh)
 
     def keep_prompt(self, start: int) -> None:
         """For a told thread, while the context holds the prompt, with its tail from `start` on."""
@@ -106,26 +103,29 @@ class Prefill:
         self.llm.prefixes.put(turn, self._own_turns())
         self._context.mark(weakref.ref(turn))
 
-    def prepare(self, *, typing: bool) -> None:
-        """Does what `finish` would, but saves no state. While `typing`, reads one batch at most."""
+    def prepare(self, *, typing: bool) -> bool:
+        """Does what `begin` would, but saves no state. Returns whether the tail may be read now.
+
+        While `typing`, a long way there is gone one batch at a time.
+        """
         if self._is_told:
             self._read_history()
-            return
-        wanted = self._settled() if typing else self.prompt
-        if not (tail := self._prepared(wanted) or self._resumed(wanted)):
+            return False
+        if not (tail := self._prepared(self.prompt) or self._resumed(self.prompt)):
             if not self._restore(drafting=True) and self._start.tokens:
                 if typing or self.key:
                     self._reader.read_ahead(self.prefix, one_batch=typing)
-                    return
+                    return False
                 self._read_start()
             tail = Tail(self._context, self._start)
-        if not self._plan.joined:
-            if self._resumes:
-                tail = self._read_whole_batches(tail, common_length(wanted, self._encode("\ufffd")))
-            if typing:
-                tail.approach(wanted[tail.start :])
-            else:
-                tail.become(wanted[tail.start :], logits=isinstance(self._plan.reply, Composed))
+        if self._plan.joined:
+            return False
+        if self._resumes:
+            tail = self._read_whole_batches(tail, common_length(self.prompt, self._encode("\ufffd")))
+        self._tail, wanted = tail, self.prompt[tail.start :]
+        is_near = len(wanted) - tail.kept(wanted, logits=False) <= self._context.batch_tokens
+        tail.approach(wanted)
+        return is_near or not typing
 
     def _links(self, start: int) -> list[Link]:
         joined, text = self._plan.joined if self.key else (), self._question.text
@@ -134,7 +134,7 @@ class Prefill:
 
     def _prepared(self, prompt: Sequence[int]) -> Tail | None:
         tail = self._context.tail
-        is_own = self._is_read or self._chat or self._plan.thread.is_told
+        is_own = self._chat or self._plan.thread.is_told
         if is_own and isinstance(tail, Tail) and tail.label == self._start:
             return tail if tail.can_become(prompt[tail.start :]) else None
         return None
@@ -206,10 +206,6 @@ class Prefill:
         if cells > self._context.capacity:
             self._context.begin(cells)
         return cells
-
-    def _settled(self) -> list[int]:
-        longer = self._encode(self._question.text + "\ufffd")
-        return self.prompt[: max(common_length(self.prompt, longer) - _UNSETTLED, 0)]
 
     def _find_start(self) -> tuple[ChatTurn | None, _Start]:
         turn = next(iter(self._own_turns()), None)

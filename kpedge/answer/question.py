@@ -49,6 +49,11 @@ def blaming(argument: str) -> Iterator[None]:
         raise ArgumentError(argument, error.cause, error.remedy) from error
 
 
+def with_question_mark(text: str) -> str:
+    """For the models that only choose, so that their work holds whether or not the user types one."""
+    return f"{text}?" if text[-1:].isalnum() else text
+
+
 @dataclass(frozen=True)
 class Question:
     """It is about the files at `paths`, or else about `packs`: all of them if None, and none if empty."""

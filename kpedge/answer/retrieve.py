@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from kpedge.answer import reading
 from kpedge.answer.phrases import Lean, Need
+from kpedge.answer.question import with_question_mark
 from kpedge.answer.scope import Scope
 from kpedge.answer.understand import Intent, Lookup, Overview, SmallTalk
 from kpedge.claims.confidence import Support
@@ -165,7 +166,8 @@ def look_up(
         if matched and (is_answerable or lookup.need is Need.ALWAYS):
             scorer = _scorer(lookup, matched, runtime, download=download)
             leans, refers = lookup.lean is not Lean.NOT, lookup.lean in (Lean.PARTLY, Lean.WHOLLY)
-            message = rerank.Message(lookup.query, lookup.whole, leans, refers, lookup.single)
+            query, whole = with_question_mark(lookup.query), with_question_mark(lookup.whole)
+            message = rerank.Message(query, whole, leans, refers, lookup.single)
             ranked = rerank.rerank(message, matched, scorer, functools.partial(_closeness, runtime), careful=careful)
             if is_answerable or (scorer and ranked.passages[0][1] >= _ANSWERS):
                 found = _found(ranked, scope, is_reranked=bool(scorer))

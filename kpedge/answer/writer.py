@@ -5,7 +5,7 @@ import dataclasses
 import functools
 from collections.abc import Generator, Sequence
 
-from kpedge.answer import choices, speculation
+from kpedge.answer import choices, limits, speculation
 from kpedge.answer.draft import Draft, Step
 from kpedge.answer.plans import Plan
 from kpedge.answer.prefill import Prefill
@@ -26,7 +26,7 @@ class Writer:
     """One answer. `pieces` reads the prompt and writes, and then `draft` has the result."""
 
     def __init__(self, question: Question, plan: Plan, cache: Cache, runtime: Runtime) -> None:
-        self._question, self._plan, self._reporter = question, plan, runtime.reporter
+        self._question, self._plan, self._runtime, self._reporter = question, plan, runtime, runtime.reporter
         self._costs = runtime.speed().batch_costs
         self._prefill = Prefill(question, plan, cache, runtime)
         # An answer that may have to be declined, or to give way to the evidence, is not shown as it is written.
@@ -44,12 +44,12 @@ class Writer:
         if isinstance(reply, Quoted):
             yield self._say(reply.text if "\n" in reply.text else f"“{reply.text}”")
             return
-        self._restored, self._steered = self._prefill.finish(logits=isinstance(reply, Composed))
+        self._restored, self._steered = self._prefill.begin(logits=isinstance(reply, Composed))
         if text := self._chosen():
             yield self._say(text)
             return
+        self._prefill.finish()
         if not isinstance(reply, Composed):
-            self._prefill.finish()
             reply = Composed(is_brief=self.is_held)
         with contextlib.closing(self._compose(reply.sources)) as pieces:
             for piece in pieces:
@@ -58,11 +58,15 @@ class Writer:
                     self._text, self._stopped = fact, True
                     return
 
-    def prepare(self, *, typing: bool) -> None:
-        """Does all that it can before the question is sent."""
-        self._prefill.prepare(typing=typing)
-        if not typing and self._prefill.is_prepared:
+    def prepare(self, *, typing: bool) -> bool:
+        """Works ahead, before the question is sent. False if some of that is left."""
+        if not self._prefill.prepare(typing=typing):
+            return False
+        if isinstance(self._plan.reply, Composed) or not self._prefill.llm.model.rewinds:
+            self._prefill.finish()
+        else:
             self._chosen()
+        return True
 
     def _chosen(self) -> str | None:
         """None if the model has to write."""
@@ -110,12 +114,12 @@ class Writer:
         if not self._stopped:
             self._explain_cut()
         was_read = not isinstance(plan.reply, Quoted)
-        if not prefill.llm.model.rewinds and self._said:
-            pass  # What was tried out cannot be taken back. The next turn resumes from whole batches.
-        elif was_read and plan.thread.chat:
+        # A model that cannot take back what was tried out resumes its next turn from whole batches.
+        is_kept = was_read and (prefill.llm.model.rewinds or not self._said)
+        if is_kept and plan.thread.chat:
             # Right guesses may lie beyond the end of the answer, and its last token is not read.
             prefill.keep_turn([*prefill.prompt, *self._tokens][: prefill.llm.context.position], self._steered)
-        elif was_read:
+        elif is_kept:
             prefill.keep_prompt(self._steered)
         turn = Exchange(question.text, self._text, plain=plan.prefix is None)
         return Draft(
@@ -139,11 +143,9 @@ class Writer:
 
     def _say(self, text: str) -> str:
         """Within the limit, as if the model had written it."""
-        vocabulary = self._prefill.llm.model.vocabulary
-        tokens = vocabulary.encode(text, controls=False)
-        self._said, self._stopped = min(len(tokens), self._prefill.limit), len(tokens) <= self._prefill.limit
-        cut = b"".join(map(vocabulary.piece, tokens[: self._said])).decode(errors="ignore").lstrip()
-        self._text = text if self._stopped else cut
+        self._text, is_cut = limits.within(text, self._question, self._runtime)
+        self._said = len(self._prefill.llm.model.vocabulary.encode(self._text, controls=False))
+        self._said, self._stopped = min(self._said, self._prefill.limit), not is_cut
         self._steps = [Step(len(self._text), 0.0, 0.0)]
         return self._text
 

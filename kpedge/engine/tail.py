@@ -10,6 +10,9 @@ from kpedge.errors import Cancelled
 
 Logits = NDArray[np.float32]
 
+# A draft is read in runs of this many tokens, since a key that cancels it loses the run.
+_RUN = 32
+
 
 def common_length(one: Sequence[int], other: Sequence[int]) -> int:
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
@@ -51,44 +54,52 @@ class Tail:
 
     def become(self, tokens: Sequence[int], *, logits: bool = True) -> None:
         """Reads what differs. If that is cancelled, what was read before stays."""
-        kept, context = self.kept(tokens, logits=logits), self._context
-        if not logits and tokens == self._tokens:
-            return
+        if logits or tokens != self._tokens:
+            self._read(tokens, self.kept(tokens, logits=logits), int(logits))
+            self._hold(tokens, logits=logits)
+
+    def approach(self, tokens: Sequence[int]) -> None:
+        """For tokens that may yet change: reads whole runs of them, and one batch at most."""
+        batch = self._context.batch_tokens
+        run, common = max(self._context.step(len(tokens)), _RUN), common_length(self._tokens, tokens)
+        for length in range((common // run + 1) * run, min(len(tokens) - 1, common + batch + 1), run):
+            if self.can_become(tokens[:length]):
+                self.become(tokens[:length], logits=False)
+
+    def try_out(
+        self, tokens: Sequence[int], more: Sequence[int], outputs: int, weigh: Callable[[Sequence[Logits]], float]
+    ) -> float:
+        """Becomes `tokens`, and gives what `weigh` makes of the logits before each of the last `outputs` of `more`.
+
+        Those are not kept, and the last result is remembered. A model that cannot go back keeps them, and has no tail.
+        """
+        if self._tried and self._tried[0] == (tokens, more) and tokens == self._tokens:
+            return self._tried[1]
+        context, whole, batch = self._context, [*tokens, *more[:-1]], self._context.batch_tokens
+        is_one_batch = len(tokens) // batch == len(whole) // batch and context.step(len(tokens)) == context.step(
+            len(whole)
+        )
+        if is_one_batch and context.model.rewinds:  # That spares a pass over the weights.
+            self._read(whole, reusable(context, self._tokens, whole[: len(tokens) + 1]), outputs)
+        else:
+            self.become(tokens, logits=False)
+            context.read(more[:-1][:-batch], outputs=0)
+            context.read(more[:-1][-batch:], outputs=outputs)  # The last batch has to have all outputs.
+        self._tried = (tokens, more), weigh([context.logits_view(at - outputs) for at in range(outputs)])
+        if context.model.rewinds:
+            context.rewind(self.start + len(tokens))
+            self._hold(tokens, logits=False)
+        return self._tried[1]
+
+    def _read(self, tokens: Sequence[int], kept: int, outputs: int) -> None:
+        context = self._context
         try:
             context.rewind(self.start + kept)
-            context.read_rest(tokens, kept, outputs=int(logits))
+            context.read_rest(tokens, kept, outputs=outputs)
         except Cancelled:
             if context.model.rewinds:
                 self._hold(tokens[: context.position - self.start], logits=False)
             raise
-        self._hold(tokens, logits=logits)
-
-    def approach(self, tokens: Sequence[int]) -> None:
-        """For tokens that more will follow: reads as many as can then be kept, and one batch at most."""
-        batch, step = self._context.batch_tokens, self._context.step(len(tokens))
-        common = common_length(self._tokens, tokens)
-        length = min(len(tokens) // step * step, (common // batch + 1) * batch)
-        if length > common and self.can_become(tokens[:length]):
-            self.become(tokens[:length], logits=False)
-
-    def try_out(self, more: Sequence[int], outputs: int, weigh: Callable[[Sequence[Logits]], float]) -> float:
-        """What `weigh` makes of the logits before each of the last `outputs` of `more` tokens, which are not kept.
-
-        The last result is remembered. A model that cannot go back keeps the tokens, and has no tail.
-        """
-        context, tokens = self._context, self._tokens
-        if self._tried and self._tried[0] == (tokens, more):
-            return self._tried[1]
-        try:
-            # The last batch has to have all outputs.
-            context.read(more[:-1][: -context.batch_tokens], outputs=0)
-            context.read(more[:-1][-context.batch_tokens :], outputs=outputs)
-            self._tried = (tokens, more), weigh([context.logits_view(at - outputs) for at in range(outputs)])
-        finally:
-            if context.model.rewinds and context.position >= self.start + len(tokens):
-                context.rewind(self.start + len(tokens))
-                self._hold(tokens, logits=False)
-        return self._tried[1]
 
     def _hold(self, tokens: Sequence[int], *, logits: bool) -> None:
         self._tokens, self._has_logits = tokens, logits

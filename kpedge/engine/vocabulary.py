@@ -1,11 +1,15 @@
 """Text to tokens, and back."""
 
+import bisect
 import ctypes
+import functools
 from typing import Any
 
 from kpedge.engine.bindings import llama_cpp
 
 _CONTROL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
+# A vocabulary has its commonest words first.
+_COMMON_TOKENS = 50_000
 
 
 class Vocabulary:
@@ -37,6 +41,11 @@ class Vocabulary:
                 return buffer.raw[:length]
             capacity = -length
 
+    def words_with(self, start: str) -> list[tuple[str, int]]:
+        """The common words that start so, with their tokens."""
+        first, end = (bisect.bisect_left(self._words, (bound, 0)) for bound in (start, f"{start}\uffff"))
+        return self._words[first:end]
+
     def name(self, token: int) -> str:
         return str(llama_cpp.llama_vocab_get_text(self.handle, token).decode(errors="replace")) if token >= 0 else ""
 
@@ -49,3 +58,10 @@ class Vocabulary:
 
     def ends_turn(self, token: int) -> bool:
         return bool(llama_cpp.llama_vocab_is_eog(self.handle, token))
+
+    @functools.cached_property
+    def _words(self) -> list[tuple[str, int]]:
+        pieces = (self.piece(token).decode(errors="replace") for token in range(min(self.size, _COMMON_TOKENS)))
+        return sorted(
+            (piece[1:], token) for token, piece in enumerate(pieces) if piece[:1] == " " and piece[1:].isalpha()
+        )

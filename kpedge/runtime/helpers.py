@@ -1,5 +1,6 @@
 """The small models that choose evidence and check answers. kpedge answers without any of them, but less well."""
 
+import ctypes
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -29,9 +30,10 @@ _Helper = TypeVar("_Helper", Reranker, SpanReader, Entailment)
 class Helpers:
     """For the thread that has the chat model. Each is loaded when it is first needed, if it is on disk."""
 
-    def __init__(self, home: Path, models: Models) -> None:
+    def __init__(self, home: Path, models: Models, cancelled: ctypes.c_bool) -> None:
         self._home = home
         self._models = models
+        self._cancelled = cancelled
         self._loaded: dict[str, Reranker | SpanReader | Entailment] = {}
         self._scores: dict[tuple[str, str, str], float] = {}
         self._spans: dict[tuple[SpanReader, str, str], list[Reading]] = {}
@@ -91,10 +93,9 @@ class Helpers:
     def _load(self, name: str, kind: type[_Helper], reporter: Reporter) -> _Helper | None:
         if name not in self._loaded and (path := self._models.source(name).on_disk()):
             chosen = settings.load(self._home).threads
+            threads = chosen if isinstance(chosen, int) else machine.usable_cores(logical=False)
             try:
-                self._loaded[name] = kind(
-                    path, chosen if isinstance(chosen, int) else machine.usable_cores(logical=False)
-                )
+                self._loaded[name] = kind(path, threads, self._cancelled)
             except KpedgeError as error:
                 reporter.notice(f"{name} is left out. {error}")
         helper = self._loaded.get(name)

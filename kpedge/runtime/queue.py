@@ -28,6 +28,7 @@ class ModelQueue:
         self.cancelled = cancelled  # Whether the running request has been told to stop.
         self._changed = threading.Condition()
         self._resumable_since: float | None = None
+        self._expected: str | None = None
         self._holder: int | None = None  # The thread that is inside `held`.
         self._submitted = threading.local()  # On the thread of submitted work, it has the `listener`.
         self._lent: weakref.WeakSet[Stream] = weakref.WeakSet()
@@ -87,6 +88,11 @@ class ModelQueue:
         with self._changing():
             self.requests = [each for each in self.requests if each is not (request or self.running)]
 
+    def expect(self, question: str) -> None:
+        """Says which question the running draft works on. Keys that lead toward it then let the work go on."""
+        with self._changed:
+            self._expected = question
+
     def pause(self, on: bool) -> None:
         with self._changing():
             self.is_paused = on
@@ -137,7 +143,7 @@ class ModelQueue:
             if self._holder == threading.get_ident() or request is self.running:
                 self._holder = None
             if request is self.running:
-                self.running = self._resumable_since = None
+                self.running = self._resumable_since = self._expected = None
                 self.cancelled.value = False
             return stays
 
@@ -158,9 +164,19 @@ class ModelQueue:
 
     def _makes_way(self, running: Request, ready: list[Request]) -> bool:
         since = self._resumable_since
-        if running.draft:  # Work during typing is short, and would never end if each key stopped it.
-            return any(running.text != each.text and not (running.draft == "typing" and each.draft) for each in ready)
+        if running.draft:
+            return not all(
+                _leads_to(each, self._expected or running.text or "") for each in ready if each is not running
+            )
         if running.rank is not Rank.NOW:
             return running is not self.requests[0] or self.is_paused or (self._is_on_hold and since is not None)
         has_had_share = since is not None and time.monotonic() - since >= running.share
         return has_had_share and any(each.rank is Rank.NOW and not each.draft for each in ready[1:])
+
+
+def _leads_to(request: Request, question: str) -> bool:
+    if request.text is None:
+        return False
+    if request.draft == "typing":
+        return question.startswith(request.text)
+    return question.rstrip("?") == request.text.rstrip("?")

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from kpedge.tui import dropping
 from kpedge.tui.scheduler import Scheduler, in_thread
 
-# Enter can follow the last key within a fifth of a second, and a slow machine needs most of that to close the prompt.
-_PAUSE_SECONDS = 0.06
+# After this long without a key, the last word is taken to be whole.
+_PAUSE_SECONDS = 0.45
 # A build stands back for this long after a key.
 _HOLD_SECONDS = 8
-_ENDINGS = tuple("?!.？！。؟")
 
 
 class Drafter:
@@ -25,9 +24,9 @@ class Drafter:
         scheduler.watchers.append(self._follow_model)
 
     def typed(self, text: str) -> None:
-        self._draft = "" if dropping.might_be_paths(text) else text.strip()
+        self._draft = "" if dropping.might_be_paths(text) else text.lstrip()
         self._scheduler.hold(_HOLD_SECONDS if self._draft else 0)
-        self._send(typing=not self._draft.endswith(_ENDINGS))
+        self._send(typing=True)
 
     def again(self) -> None:
         """After a change of the chat, its packs or its styles."""

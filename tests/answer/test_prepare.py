@@ -49,12 +49,19 @@ def test_a_prepared_chat_gives_the_same_answers_with_nothing_left_to_read(tiny_m
             assert answer.usage.prefilled_tokens == 0 < expected.usage.prefilled_tokens
 
 
-def test_a_real_model_answers_the_same_after_a_draft_that_was_not_the_question(real_workspace, note):
+def test_a_draft_is_completed_and_a_wrong_guess_costs_only_the_rest(real_workspace, note, read):
     real_workspace.add(note)
     question = "What is the name of the cat that belongs to the keeper of the lighthouse?"
-    expected = real_workspace.chat().ask(question, max_tokens=12)
+    expected, chat = real_workspace.chat().ask(question, max_tokens=12), real_workspace.chat()
+    chat.prepare(question.removesuffix("ghthouse?"), typing=True)
+    read.clear()
+    chat.prepare(question.removesuffix("se?"), typing=True)
+    assert not read
+    answer = chat.ask(question, max_tokens=12)
+    assert seen(answer) == seen(expected) and answer.usage.prefilled_tokens == 0
+
     chat = real_workspace.chat()
-    chat.prepare(question[:-6], typing=True)
+    chat.prepare(question.replace("lighthouse?", "harb"), typing=True)
     answer = chat.ask(question, max_tokens=12)
     assert seen(answer) == seen(expected)
     assert backend.has_gpu() or 0 < answer.usage.prefilled_tokens < expected.usage.prefilled_tokens

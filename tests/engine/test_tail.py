@@ -60,6 +60,22 @@ def test_quantized_weights_give_those_bits_too(smollm, load_model, weights, flas
         assert_as_read_once(context, words[:17])
 
 
+@pytest.mark.parametrize("flash", [False, True])
+@pytest.mark.parametrize("length", [1, 20, 61, 125, 128])
+def test_what_is_tried_out_does_not_depend_on_drafts_and_is_taken_back(tiny_models, load_model, flash, length):
+    tokens, more, seen = list(range(1, length + 1)), [9, 8, 7, 6, 5, 4], []
+    with contextlib.closing(Context(load_model(tiny_models["qwen3"]), Tuning(2, flash))) as context:
+        for draft in ([], tokens[:-1], [*tokens, 3, 3]):
+            tail = started(context)
+            tail.become(draft, logits=False)
+            tail.try_out(tokens, more, 3, lambda logits: seen.append(np.array(logits)) or 0.0)
+        assert np.array_equal(seen[0], seen[1]) and np.array_equal(seen[0], seen[2])
+        tail.become(tokens)
+        assert_as_read_once(context, tokens)
+        context.read(more[:-1])
+        assert np.allclose(seen[0][-1], context.logits(), atol=0.05)
+
+
 def test_a_cancelled_edit_keeps_the_start_and_other_use_ends_the_tail(tiny_models, load_model):
     cancelled, tokens = ctypes.c_bool(False), list(range(30))
     with contextlib.closing(Context(load_model(tiny_models["qwen3"]), Tuning(2, False), cancelled)) as context:

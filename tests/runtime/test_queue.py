@@ -106,6 +106,24 @@ def test_a_draft_makes_way_for_all_but_its_own_question(queue, start, question, 
     finish(asked)
 
 
+@pytest.mark.parametrize(
+    ("text", "draft", "is_stopped"),
+    [
+        ("Whose shi", "typing", False),
+        ("Whose sho", "typing", True),
+        ("Whose shi", "whole", True),
+        ("Whose ship", None, False),
+        ("Whose shi", None, True),
+    ],
+)
+def test_the_work_on_a_guess_goes_on_while_the_keys_lead_to_it(queue, text, draft, is_stopped):
+    with queue.held(Request("Whose s", "typing")):
+        queue.expect("Whose ship?")
+        later = queue.submit(Request(text, draft), lambda: None, print)
+        assert queue.cancelled.value == is_stopped
+    later.result(60)
+
+
 def test_submitted_work_has_the_model_but_cannot_take_it_twice(queue):
     def work():
         with queue.held(Request()):
