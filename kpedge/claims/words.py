@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kpedge.text import terms
+from kpedge.text.memo import remembered
 from kpedge.text.sentences import Span
 
 
@@ -98,8 +99,17 @@ _YEAR = re.compile(r"1\d{3}s?|20\d\ds?")
 
 
 def words(text: str, span: Span | None = None) -> list[Word]:
+    return _words(text, span) if span else list(_all_words(text))
+
+
+@remembered
+def _all_words(text: str) -> list[Word]:
+    return _words(text, (0, len(text)))
+
+
+def _words(text: str, span: Span) -> list[Word]:
     found: list[Word] = []
-    for match in _WORD.finditer(text, *(span or (0, len(text)))):
+    for match in _WORD.finditer(text, *span):
         if match["numeral"]:
             parts = [_NUMBERS.get(part.lower(), "") for part in match[0].split("-")]
             stem = root = str(sum(map(int, parts))) if all(map(str.isdigit, parts)) else match[0].lower()

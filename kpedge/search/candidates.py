@@ -11,6 +11,7 @@ from kpedge.search.ranking import Match
 from kpedge.store.banks import Bank
 from kpedge.store.packs import BankRow, DocumentRow, Excerpt, Packs
 from kpedge.text import terms
+from kpedge.text.memo import remembered
 from kpedge.text.sentences import Span
 
 # Two passages with this share of their words in common, numbers aside, are editions of one text.
@@ -101,5 +102,6 @@ def _age(candidate: Candidate) -> tuple[list[str], str]:
     return _YEAR.findall(candidate.document.record.place), candidate.date
 
 
+@remembered
 def _stems(text: str) -> set[str]:
     return {terms.forms(word)[0] for word in terms.words(text)}

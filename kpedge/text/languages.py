@@ -4,6 +4,7 @@ import collections
 import unicodedata
 
 from kpedge.text import terms
+from kpedge.text.memo import remembered
 
 _SAMPLE = 400
 # The commonest words of some languages that are written in Latin letters, without accents.
@@ -21,8 +22,11 @@ _COMMON = {
 _COMMON_WORDS = {language: frozenset(words.split()) for language, words in _COMMON.items()}
 
 
+@remembered
 def script(text: str) -> str:
     """The writing system of most of the text's first letters. Japanese counts as Chinese."""
+    if text.isascii():
+        return "LATIN"
     names = (unicodedata.name(letter, "").partition(" ")[0] for letter in text[:_SAMPLE] if letter.isalpha())
     scripts = collections.Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
     scripts["LATIN"] //= 3  # Names and units stand in Latin letters in every language.
@@ -45,10 +49,11 @@ def may_be_english(text: str) -> bool:
 def of(text: str) -> str | None:
     """Its code, such as "de", if that is clear."""
     found = _likeliest(text)
-    return found.pop() if len(found) == 1 else None
+    return min(found) if len(found) == 1 else None
 
 
+@remembered
 def _likeliest(text: str) -> set[str]:
     words = terms.words(text[:_SAMPLE])
-    counts = {language: sum(word in common for word in words) for language, common in _COMMON_WORDS.items()}
+    counts = {language: sum(map(common.__contains__, words)) for language, common in _COMMON_WORDS.items()}
     return {language for language, count in counts.items() if count == max(counts.values())}

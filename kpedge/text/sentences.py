@@ -1,11 +1,12 @@
 """Where a text's sentences are. A row, or an item of a list, counts as one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sentencex
 
 from kpedge.text import languages
+from kpedge.text.memo import remembered
 
 Span = tuple[int, int]
 
@@ -16,8 +17,13 @@ _NUMBER = re.compile(r"\s*\d+\. +(?=\S)")
 _FULL_LINE = 60
 
 
-def sentences(text: str) -> Iterator[Span]:
+@remembered
+def sentences(text: str) -> Sequence[Span]:
     """Without the space around them."""
+    return tuple(_sentences(text))
+
+
+def _sentences(text: str) -> Iterator[Span]:
     language = languages.of(text) or "en"
     for start, end in _lines(text):
         number = _NUMBER.match(text, start, end)  # The library takes the number of an item for a sentence.

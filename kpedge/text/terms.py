@@ -7,6 +7,8 @@ import unicodedata
 
 import Stemmer
 
+from kpedge.text.memo import remembered
+
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 # Ends a sentence in `searchable`. The index takes it for a space.
 BREAK = "|"
@@ -53,6 +55,7 @@ _stemmers = {language: Stemmer.Stemmer(language) for language in ("english", "ru
 _stemming = threading.Lock()
 
 
+@remembered
 def searchable(text: str) -> str:
     """The terms of each sentence, with a space on both sides of every term."""
     sentences = (" ".join(term for word in words(part) for term in forms(word)) for part in SENTENCE_END.split(text))
@@ -71,9 +74,18 @@ def is_asking(word: str) -> bool:
 
 
 def words(text: str) -> list[str]:
+    return list(_words(text))
+
+
+@remembered
+def _words(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text)
     # `parseConfig` is found by its whole name and by its parts.
-    parts = [_CAMEL.sub(" ", word) for word in re.findall(r"\w+", text) if _CAMEL.search(word)]
+    parts = (
+        [_CAMEL.sub(" ", word) for word in re.findall(r"\w+", text) if _CAMEL.search(word)]
+        if _CAMEL.search(text)
+        else []
+    )
     parts += [form for code in _CODE.findall(text) for form in _other_spellings(code)]
     found = []
     for run, word in _WORD.findall(fold(" ".join([text, *parts]))):
@@ -94,7 +106,7 @@ def _other_spellings(code: str) -> list[str]:
 
 def fold(text: str) -> str:
     """In small letters, without accents."""
-    return text.lower().translate(_PLAIN_LETTERS)
+    return text.lower() if text.isascii() else text.lower().translate(_PLAIN_LETTERS)
 
 
 def names(question: str) -> list[str]:
