@@ -7,6 +7,7 @@ from kpedge.answer import limits, reading
 from kpedge.answer.draft import Declined, Draft
 from kpedge.answer.marking import Marked, marked
 from kpedge.answer.question import Question
+from kpedge.answer.replies import CORRECTING, QUOTING
 from kpedge.answer.thread import NOT_FOUND
 from kpedge.answer.understand import Intent
 from kpedge.answer.write import show
@@ -44,17 +45,17 @@ def check(
                 return (yield from _decline([quote.excerpt for quote in grounds.quotes], draft.usage, runtime))
             found, gives_up = marked(intent, _quoting(draft, cue, question, runtime), runtime), False
         yield from show(found.draft.text, runtime)
-    answer = found.answer(home, runtime)
     if cue and not (draft.is_held or draft.is_quoted) and (sentence := _correction(found, gives_up=gives_up)):
         # It has been streamed, and cannot be taken back.
-        yield from show(correction := f"\nBut the document says: “{sentence}”", runtime)
+        yield from show(correction := f"{CORRECTING}“{sentence}”", runtime)
         answer = found.answer(home, runtime, first=cue.quote.excerpt.source)
-        answer = dataclasses.replace(answer, text=draft.text + correction)
-    elif gives_up:
+        return dataclasses.replace(answer, text=draft.text + correction)
+    answer = found.answer(home, runtime)
+    if gives_up:
         answer = dataclasses.replace(
             answer, found=False, sources=[], nearest=answer.sources, verdict=None, confidence=None, claims=None
         )
-    return dataclasses.replace(answer, timings=runtime.clock.timings())
+    return answer
 
 
 def _stands(intent: Intent, found: Marked) -> bool:
@@ -100,7 +101,7 @@ def _is_there(intent: Intent, found: Marked) -> bool:
 
 
 def _quoting(draft: Draft, cue: Cue, question: Question, runtime: Runtime) -> Draft:
-    text, is_cut = limits.within(f"The document says: “{cue.sentence}”", question, runtime)
+    text, is_cut = limits.within(f"{QUOTING}“{cue.sentence}”", question, runtime)
     grounds = dataclasses.replace(draft.grounds, cue=cue, best=cue.quote.excerpt)
     return dataclasses.replace(draft, text=text, grounds=grounds, steps=[], is_cut=is_cut, is_quoted=True)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kpedge.answer.prefill import Prefill
-from kpedge.answer.replies import Picked, YesOrNo
+from kpedge.answer.replies import QUOTING, Picked, YesOrNo
 from kpedge.engine.tail import Logits
 
 # After these words a model gives the answer alone, and not a sentence that leads up to it.
@@ -43,5 +43,5 @@ def verdict(reply: YesOrNo, prefill: Prefill) -> tuple[str, float] | None:
     is_confirmed = abs(reply.support) >= _DECISIVE
     odds += _SUPPORT_WEIGHT * reply.support * is_confirmed
     if _NO < odds < _YES or (odds < 0 and not reply.may_deny):
-        return "The document says:", 0.0
-    return "Yes." if odds > 0 else "No.", abs(odds) if is_confirmed and odds * reply.support > 0 else 0.0
+        return QUOTING, 0.0
+    return "Yes. " if odds > 0 else "No. ", abs(odds) if is_confirmed and odds * reply.support > 0 else 0.0

@@ -1,6 +1,7 @@
 """The evidence for a schema with several fields. Each is a question of its own, which the answer need not cover."""
 
 import dataclasses
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from kpedge.answer import attempts, json_shape, phrases, values
 from kpedge.answer.json_shape import Schema
 from kpedge.answer.question import Question
+from kpedge.claims.words import words
 from kpedge.results import Answer, Source
 from kpedge.runtime.prompt import Exchange
 from kpedge.runtime.runtime import Runtime
@@ -50,3 +52,31 @@ def evidence_for(schema: Schema, prose: Answer, asked: Question, home: Home, run
     text = "\n".join(dict.fromkeys(words for _, words in found))[:_CHARACTERS]
     readings = {name: values.reading_of(name, text, runtime) for name, _ in facts}
     return FieldEvidence([source for source, _ in found], text, readings)
+
+
+def without_inventions(
+    text: str, schema: Schema, unread: Sequence[str], known: str, *, is_binding: bool
+) -> tuple[str, list[str]]:
+    """The JSON with null or nothing for what the model has made up, and the fields whose schema allows neither.
+
+    A value is made up if the reader has found none for its field, and it has a name or a number that is not `known`.
+    A schema `is_binding` unless it only follows from the words of a message.
+    """
+    try:
+        found = json.loads(text)
+    except ValueError:  # It was cut off.
+        return text, []
+    roots, kept, lacking = {word.root for word in words(known)}, dict(found), []
+    for name in unread:
+        own, value = json_shape.fields(schema)[name], found.get(name)
+        said = [word for word in words(f"as {value}") if word.kind] if isinstance(value, str | int | float) else []
+        is_founded = all(word.root in roots for word in said if word.is_exact)
+        if not said or (is_founded and any(word.root in roots for word in said)) or "enum" in own:
+            continue
+        if json_shape.allows(own, "null") or not is_binding:
+            kept[name] = None
+        elif name in schema.get("required", ()):
+            lacking.append(name)
+        else:
+            del kept[name]
+    return text if kept == found else json.dumps(kept, ensure_ascii=False), lacking

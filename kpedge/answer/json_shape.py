@@ -77,6 +77,11 @@ def spelled(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
+def allows(schema: Schema, kind: str) -> bool:
+    kinds = [each.get("type") for each in (schema, *schema.get("anyOf", ())) if isinstance(each, dict)]
+    return any(each == kind or (isinstance(each, list) and kind in each) for each in kinds)
+
+
 def is_answer(name: str) -> bool:
     return not name or bool(_ANSWER.search(spelled(name)))
 
@@ -144,9 +149,8 @@ def _fixed(schema: Schema, verdict: bool) -> Schema | None:
     for option in schema.get("enum") or ():
         if str(option).lower() in (("yes", "true") if verdict else ("no", "false")):
             return {"const": option}
-    kinds = [each.get("type") for each in (schema, *schema.get("anyOf", ())) if isinstance(each, dict)]
-    is_boolean = any(kind == "boolean" or (isinstance(kind, list) and "boolean" in kind) for kind in kinds)
-    return {"const": verdict} if is_boolean and schema != _SCALAR and not {"enum", "const"} & set(schema) else None
+    is_free = schema != _SCALAR and not {"enum", "const"} & set(schema)
+    return {"const": verdict} if is_free and allows(schema, "boolean") else None
 
 
 def _numbers(text: str) -> list[int | float]:

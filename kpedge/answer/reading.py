@@ -24,6 +24,11 @@ _BARS = (3.5, 1.0)
 _PASSAGE_MARGIN, _AHEAD = 3.0, 2.0
 # So many sentences get a second look, and need this margin.
 _LOOKED_AT, _CONFIRMED = 2, 1.0
+_SEVERAL = re.compile(
+    r"\w(?:,? and|\?) (?:wh\w+|how)\b"
+    r"|\b(?:explain|describe|elaborate|compare|differences?|in detail|tell me (?:more|about))\b",
+    re.IGNORECASE,
+)
 _CODE = re.compile(r"[A-Za-z]+\d\w*")
 
 
@@ -62,6 +67,15 @@ def read(
         is_misnamed=any(word.is_exact and word.root not in around for word in words(question)[1:]),
     )
     return Read(best, [best.quote, *others], support)
+
+
+def is_enough(lookup: Lookup, quote: Quote, reader: SpanFinder) -> bool:
+    """Whether the reader is so sure of an answer in that quote that `read` would look no further."""
+    return cue.find(lookup.query, [quote], reader).margin >= _BARS[0]
+
+
+def wants_several(question: str) -> bool:
+    return bool(_SEVERAL.search(question))
 
 
 def second_look(question: str, answer: str, seen: Sequence[Excerpt], reader: SpanFinder) -> Cue | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpedge.answer import phrases
+from kpedge.answer import phrases, reading
 from kpedge.answer.question import Question
 from kpedge.answer.retrieve import Found
 from kpedge.answer.understand import Intent
@@ -26,12 +26,9 @@ _SHORT_WORDS = 8
 _USUAL_TEMPERATURE = 1.0
 # Log-odds that there is an answer at all.
 DOUBTED = 0.8
+# What goes before a sentence that is given without a short answer or a verdict, and before one that corrects an answer.
+QUOTING, CORRECTING = "The document says: ", "\nBut the document says: "
 _BOTH = re.compile(r"\b(?:and|or|both|than|versus|vs)\b")
-_SEVERAL = re.compile(
-    r"\w(?:,? and|\?) (?:wh\w+|how)\b"
-    r"|\b(?:explain|describe|elaborate|compare|differences?|in detail|tell me (?:more|about))\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class Picked:
     @property
     def text(self) -> str:
         if self.is_doubted:
-            return f"The document says: “{self.sentence}”"
+            return f"{QUOTING}“{self.sentence}”"
         count = len(self.short.split())
         if count > _SHORT_WORDS or 3 * count > 2 * len(self.sentence.split()):
             return f"“{self.sentence}”"
@@ -114,7 +111,7 @@ def choose(question: Question, intent: Intent, found: Found, runtime: Runtime) -
 def _wants_one_thing(question: str, quotes: Sequence[Quote], runtime: Runtime) -> bool:
     """A larger model explains better than one sentence does."""
     has_other_subject = any(quote.score == -math.inf for quote in quotes) and _BOTH.search(question)
-    if has_other_subject or _SEVERAL.search(question):
+    if has_other_subject or reading.wants_several(question):
         return False
     return wanted_by(question) is not Wanted.REASON or runtime.llm.model.parameters < _FLUENT_PARAMETERS
 

@@ -12,6 +12,7 @@ from kpedge.answer.format import Format
 from kpedge.answer.hidden import HiddenAnswer
 from kpedge.answer.json_shape import Schema
 from kpedge.answer.question import Question
+from kpedge.answer.replies import CORRECTING, QUOTING
 from kpedge.answer.thread import NOT_FOUND, Thread
 from kpedge.answer.write import show
 from kpedge.claims import statements
@@ -23,8 +24,6 @@ from kpedge.text import languages
 from kpedge.text.sentences import BULLET, sentences
 
 _VERDICT = re.compile(r"(yes|no)[.,!](?:\s(?!\d)|$)", re.IGNORECASE)
-# How an answer starts that gives a rule without a yes or a no, and how one is corrected.
-_UNDECIDED, _CORRECTION = "The document says: ", "\nBut the document says: "
 _PICKED = re.compile(r"([^“”\n]+)\. (“.*”)")
 _WORD, _DIGITS = r'[^\s"\\]+', r"-?\d+(?:[.,:]\d+)*"
 _NAMES = {"de": "German", "es": "Spanish", "fr": "French", "it": "Italian", "nl": "Dutch", "pt": "Portuguese"}
@@ -51,8 +50,9 @@ class _Step:
 
     def __init__(self, prose: Answer, question: Question, home: Home, runtime: Runtime) -> None:
         self._prose, self._question, self._home, self._runtime = prose, question, home, runtime
-        self._text = prose.text.rpartition(_CORRECTION)[2]
+        self._text = prose.text.rpartition(CORRECTING)[2]
         self._is_polar = phrases.wants_yes_or_no(question.text)
+        self._is_undecided = self._is_polar and prose.text.startswith(QUOTING)
         # A fact comes as a few words and then its sentence.
         picked = None if self._is_polar else _PICKED.fullmatch(self._text)
         self._short, self._sentence = picked.groups() if picked else ("", self._text)
@@ -74,32 +74,45 @@ class _Step:
         prompt.append(f"Give this in JSON with this schema: {json.dumps(schema, ensure_ascii=False)}")
         prompt.append(f"Write in {wanted.language}." if wanted.language else "")
 
-        schema, decided = self._with_verdict(schema)
+        decided = None
+        if (verdict := self._verdict()) is not None:
+            schema, decided = json_shape.with_verdict(schema, verdict, question)
+        elif self._is_undecided and json_shape.with_verdict(schema, True, question)[0] is not schema:
+            return (yield from self._refuse("The documents do not clearly say yes or no."))
         is_open = prose.found and decided is None and not evidence.readings
         point = (self._short or values.point_of(self._text, question, runtime)) if is_open else ""
         # A small model writes 1,480 as 1, or as -1.
-        schema = json_shape.with_numbers(schema, evidence.readings, point, f"{self._text} {evidence.text}")
+        given, schema = (
+            schema,
+            json_shape.with_numbers(schema, evidence.readings, point, f"{self._text} {evidence.text}"),
+        )
         sources = list(dict.fromkeys([*prose.sources, *evidence.sources]))
         self._prose = dataclasses.replace(prose, found=True, sources=sources, nearest=[])
         if "const" in schema:
             result = yield from self.say(json.dumps(schema["const"], ensure_ascii=False))
-        else:
+        elif wanted.language or not (unread := [name for name, read in evidence.readings.items() if not read]):
             result = yield from self._write("\n".join(filter(None, prompt)), schema)
+        else:
+            result = yield from self._write("\n".join(filter(None, prompt)), schema, is_shown=False)
+            known, is_binding = (
+                f"{question} {evidence.text}",
+                given == json.loads(self._question.sampling.schema or "0"),
+            )
+            text, lacking = fields.without_inventions(result.text, given, unread, known, is_binding=is_binding)
+            if lacking:
+                advice = "Make it optional, or allow null."
+                return (yield from self._refuse(f"The documents have nothing for {', '.join(lacking)}. {advice}"))
+            yield from self._show(text)
+            result = dataclasses.replace(result, text=text)
         return values.checked(result, prose if prose.found else None, question, evidence.text, runtime, decided)
 
-    def _with_verdict(self, schema: Schema) -> tuple[Schema, str | None]:
-        """And the field whose value is as sure as the answer is, if any."""
-        question = self._question.text
-        if (verdict := self._verdict()) is not None:
-            return json_shape.with_verdict(schema, verdict, question)
-        is_undecided = self._is_polar and self._prose.text.startswith(_UNDECIDED)
-        if not is_undecided or phrases.asks_whether_it_is_there(question):
-            return schema, None
-        # Asked again, a small model says no to anything. Where it could not bring itself to, the answer is mostly yes.
-        fixed, _ = json_shape.with_verdict(schema, True, question)
-        if fixed is not schema:
-            self._runtime.reporter.notice("The documents do not clearly say yes or no, so this is a guess.")
-        return fixed, None
+    def _refuse(self, cause: str) -> Generator[str, None, Answer]:
+        """A program would take any value for a fact, so it gets none."""
+        self._runtime.reporter.notice(cause)
+        result = yield from self.say(NOT_FOUND)
+        return dataclasses.replace(
+            result, found=False, sources=[], nearest=result.sources, claims=None, verdict=None, confidence=None
+        )
 
     def in_words(self, wanted: Format) -> Generator[str, None, Answer]:
         question, text = self._question.text, self._text
@@ -141,7 +154,7 @@ class _Step:
         if verdict is not None and (wanted.is_yes_or_no or is_too_long):
             no, yes = ("False", "True") if "true" in wanted.words.lower() else ("No", "Yes")
             return yes if verdict else no
-        if wanted.is_yes_or_no or (is_too_long and self._is_polar and text.startswith(_UNDECIDED)):
+        if wanted.is_yes_or_no or (is_too_long and self._is_undecided):
             return "Unclear" if is_too_long else self._prose.text
         if wanted.is_list:
             return _as_list(self._plain(), wanted)
@@ -170,7 +183,7 @@ class _Step:
         return found[1].lower() == "yes" if found else None
 
     def _write(
-        self, prompt: str, schema: Schema | None = None, *, is_unquoted: bool = False
+        self, prompt: str, schema: Schema | None = None, *, is_unquoted: bool = False, is_shown: bool = True
     ) -> Generator[str, None, Answer]:
         """The model's words, with the marks that the prose has."""
         asked = dataclasses.replace(
@@ -179,7 +192,8 @@ class _Step:
         hidden = HiddenAnswer(asked if schema is None else json_shape.under(asked, schema), self._home, self._runtime)
         with contextlib.closing(hidden.pieces()) as pieces:
             for piece in pieces:
-                yield from self._show(piece.replace('"', "") if is_unquoted else piece)
+                if is_shown:
+                    yield from self._show(piece.replace('"', "") if is_unquoted else piece)
         hidden.release_notices()
         written = hidden.turn.answer
         prose = self._prose

@@ -77,7 +77,7 @@ class Writer:
             return reply.text if self._is_confirmed else None
         if isinstance(reply, YesOrNo) and (verdict := choices.verdict(reply, self._prefill)):
             opening, self._lean = verdict
-            return f"{opening} “{reply.rule}”"
+            return f"{opening}“{reply.rule}”"
         return None
 
     def _compose(self, sources: Sequence[str]) -> Generator[str, None, None]:

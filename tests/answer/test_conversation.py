@@ -89,6 +89,30 @@ def test_a_yes_or_no_is_the_same_under_a_persona_in_one_word_and_in_a_schema(hel
         assert (other.text, other.verdict, other.sources) == (text, prose.verdict, prose.sources)
 
 
+def test_a_boolean_is_not_guessed(helpers, saying, events):
+    answer = saying("Perhaps.").ask(
+        "Does the island's text say whether the boat sails in fog?", schema={"type": "boolean"}
+    )
+    assert not answer.found and answer.nearest and answer.text.startswith("I could not find")
+
+
+def test_a_field_that_the_documents_lack_is_null_or_left_out_or_ends_the_answer(helpers, saying, events):
+    workspace = saying("The crossing takes 95 minutes.")
+
+    def ask(captain, required):
+        properties = {"crossing_minutes": {"type": "integer"}, "captain": captain}
+        schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        events.clear()
+        answer = workspace.ask("How long does the crossing take?", schema=schema)
+        assert answer.text == "".join(event.text for event in events if isinstance(event, Piece))
+        return answer
+
+    name, both = {"type": "string", "pattern": "^Smith$"}, ["crossing_minutes", "captain"]
+    assert not ask(name, both).found and "nothing for captain" in str(list(events))
+    assert json.loads(ask({"anyOf": [name, {"type": "null"}]}, both).text) == {"crossing_minutes": 95, "captain": None}
+    assert json.loads(ask(name, both[:1]).text) == {"crossing_minutes": 95}
+
+
 def test_an_answer_has_no_more_sentences_than_were_asked_for(saying):
     workspace = saying("The crossing takes 95 minutes. The tank is full.")
     assert workspace.ask("How long is the crossing, in one sentence?").text == "The crossing takes 95 minutes."
