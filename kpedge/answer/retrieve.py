@@ -13,7 +13,7 @@ from kpedge.answer.question import with_question_mark
 from kpedge.answer.scope import Scope
 from kpedge.answer.understand import Intent, Lookup, Overview, SmallTalk
 from kpedge.claims.confidence import Support
-from kpedge.claims.cue import Cue
+from kpedge.claims.cue import Cue, SpanFinder
 from kpedge.errors import Remedy
 from kpedge.ingest.backlog import Backlog
 from kpedge.runtime.runtime import Runtime
@@ -101,12 +101,10 @@ def retrieve(
             evidence = _whole(documents, scope)
         case Lookup() as lookup:
             lookup = _respelled(lookup, scope, runtime)
-            evidence = look_up(lookup, scope, runtime, careful=careful, download=download)
-            if (
-                isinstance(evidence, Found)
-                and evidence.relevance is not None
-                and not (intent.is_task or intent.is_summary)
-            ):
+            wants_fact = not (intent.is_task or intent.is_summary)
+            is_brief = wants_fact and not (intent.is_yes_or_no or reading.wants_several(lookup.query))
+            evidence = look_up(lookup, scope, runtime, careful=careful, download=download, is_brief=is_brief)
+            if isinstance(evidence, Found) and evidence.relevance is not None and wants_fact:
                 evidence = _read(evidence, lookup, runtime, is_yes_or_no=intent.is_yes_or_no)
     runtime.clock.mark("route")
     return evidence
@@ -158,8 +156,20 @@ def _whole(documents: Sequence[DocumentRow], scope: Scope) -> Evidence:
 
 
 def look_up(
-    lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool = False, download: bool = True
+    lookup: Lookup,
+    scope: Scope,
+    runtime: Runtime,
+    *,
+    careful: bool = False,
+    download: bool = True,
+    is_brief: bool = False,
 ) -> Evidence:
+    """If the answer `is_brief`, one sentence in which the reader is sure of it will do."""
+
+    def confirms(quote: Quote) -> bool:
+        reader = _reader_for(lookup, quote, runtime) if is_brief else None
+        return bool(reader and reading.is_enough(lookup, quote, reader))
+
     while True:
         matched, is_answerable = _search(lookup, scope, runtime, careful=careful)
         found = None
@@ -168,7 +178,8 @@ def look_up(
             leans, refers = lookup.lean is not Lean.NOT, lookup.lean in (Lean.PARTLY, Lean.WHOLLY)
             query, whole = with_question_mark(lookup.query), with_question_mark(lookup.whole)
             message = rerank.Message(query, whole, leans, refers, lookup.single)
-            ranked = rerank.rerank(message, matched, scorer, functools.partial(_closeness, runtime), careful=careful)
+            closeness = functools.partial(_closeness, runtime)
+            ranked = rerank.rerank(message, matched, scorer, closeness, careful=careful, confirms=confirms)
             if is_answerable or (scorer and ranked.passages[0][1] >= _ANSWERS):
                 found = _found(ranked, scope, is_reranked=bool(scorer))
         # What did not match may be in an edit that has not been taken in.
@@ -189,10 +200,7 @@ def _read(found: Found, lookup: Lookup, runtime: Runtime, *, is_yes_or_no: bool)
         if (found.relevance or 0) < _DECIDES:
             return NotFound(_NO_MATCH, Remedy.OTHER_WORDS, [quote.excerpt for quote in found.quotes])
         return found
-    if found.quotes[0].is_list or not all(map(languages.may_be_english, (lookup.query, found.quotes[0].text))):
-        return found
-    reader = runtime.span_finder()
-    if not reader:
+    if not (reader := _reader_for(lookup, found.quotes[0], runtime)):
         return found
     read = reading.read(lookup, found.quotes, found.passages, reader)
     if read.support.presence < _HOPELESS:
@@ -203,6 +211,11 @@ def _read(found: Found, lookup: Lookup, runtime: Runtime, *, is_yes_or_no: bool)
     passages = sorted(found.passages, key=lambda pair: pair[0].excerpt is not read.cue.quote.excerpt)
     best = passages[0][0]
     return dataclasses.replace(found, row=best.row, bank=best.bank or found.bank, passages=passages, quotes=read.quotes)
+
+
+def _reader_for(lookup: Lookup, quote: Quote, runtime: Runtime) -> SpanFinder | None:
+    is_english = all(map(languages.may_be_english, (lookup.query, quote.text)))
+    return runtime.span_finder() if is_english and not quote.is_list else None
 
 
 def _search(lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool) -> tuple[list[Candidate], bool]:

@@ -22,8 +22,11 @@ _PLACE = 0.45
 _CLOSENESS, _PLACE_WITH_MEANING = 6.0, 0.15
 # This many candidates are scored first. If one reaches `_SURE`, the others are not.
 _FIRST, _SURE = 3, 5.0
-# Nor is any, if the first has one sentence with this share of the question, this far ahead of the others, and sure.
-_PLAIN_SHARE, _PLAIN_LEAD = 0.45, 0.1
+# Before them, so many of their sentences are: those whose share of the question's words is within the gap of the best.
+_GLANCED, _SHARE_GAP = 4, 0.25
+# The best of those is the answer if it leads by the first, and is either sure and has the second as its share, or
+# reaches the third and is confirmed.
+_PLAIN_LEAD, _PLAIN_SHARE, _PLAUSIBLE = 1.0, 0.45, 0.0
 _UNSCORED = -20.0
 # A message that scores this much by itself is no follow-up.
 _STANDS_ALONE = 3.0
@@ -79,8 +82,12 @@ def rerank(
     closeness: Scorer | None = None,
     *,
     careful: bool = False,
+    confirms: Callable[[Quote], bool] = lambda _: False,
 ) -> Ranked:
-    """`closeness` compares meanings, from 0 to about 1. With `careful`, every candidate is scored."""
+    """`closeness` compares meanings, from 0 to about 1. A sentence that another model `confirms` ends the search.
+
+    With `careful`, every candidate is scored.
+    """
     if not scorer:
         scored = [(each, -_KEYWORD_SCALE * max(router.lead(found[0].match, each.match), 0)) for each in found]
         return _with_other_subject(_point(message, scored, lambda texts: _by_keywords(message, texts)))
@@ -94,7 +101,7 @@ def rerank(
 
     texts = [f"{each.label}: {each.excerpt.passage.text}" for each in found]
     if not (careful or message.leans):
-        if plain := _plain(message, found, alone):
+        if plain := _plain(message, found, alone, confirms):
             return _with_other_subject(plain) if len(terms.names(message.text)) > 1 else plain
         if max(alone(texts[:_FIRST])) >= _SURE:
             texts = texts[:_FIRST]
@@ -108,23 +115,28 @@ def rerank(
 
 
 def _plain(
-    message: Message, found: Sequence[Candidate], score: Callable[[Sequence[str]], Sequence[float]]
+    message: Message,
+    found: Sequence[Candidate],
+    score: Callable[[Sequence[str]], Sequence[float]],
+    confirms: Callable[[Quote], bool],
 ) -> Ranked | None:
-    """Many a question is in the words of one sentence. Scoring that alone takes a tenth of the time."""
-    shares = [
-        (_share_in(each.excerpt.passage.text[slice(*span)], each.match.found), -at, span)
-        for at, each in enumerate(found[:_FIRST])
+    """Many a question is in the words of one sentence. Scoring a few of those takes a tenth of the time."""
+    parts = [
+        (_share_in(each.excerpt.passage.text[slice(*span)], each.match.found), each, span)
+        for each in found[:_FIRST]
         for span in quotes.spans(each.excerpt.passage.text, lists=not message.single)
     ]
-    (share, at, span), *others = sorted(shares, reverse=True)
-    if share < _PLAIN_SHARE or (others and others[0][0] > share - _PLAIN_LEAD):
+    parts.sort(key=lambda part: -part[0])
+    parts = [part for part in parts[:_GLANCED] if part[0] > max(parts[0][0] - _SHARE_GAP, 0)]
+    scores = score([f"{each.label}: {quotes.words_at(each.excerpt.passage.text, span)}" for _, each, span in parts])
+    own, *others = sorted(scores, reverse=True) or [_UNSCORED]
+    if own < _PLAUSIBLE or (others and others[0] > own - _PLAIN_LEAD):
         return None
-    best = found[-at]
-    [own] = score([f"{best.label}: {quotes.words_at(best.excerpt.passage.text, span)}"])
-    if own < _SURE:
+    share, best, span = parts[list(scores).index(own)]
+    quote = best.quote(span, own, message.text)
+    if not ((own >= _SURE and share >= _PLAIN_SHARE) or confirms(quote)):
         return None
-    passages = [(best, own), *((each, _UNSCORED) for each in found if each is not best)]
-    return Ranked(passages, [best.quote(span, own, message.text)])
+    return Ranked([(best, own), *((each, _UNSCORED) for each in found if each is not best)], [quote])
 
 
 def _handicap(place: int, found: Sequence[Candidate]) -> float:
