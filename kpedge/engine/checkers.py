@@ -23,6 +23,7 @@ _READINGS = 30
 _PAIR_CONTROLS = 4  # <s> first </s> </s> second </s>
 # RoBERTa has a token for most English words, and spells out most of another language.
 _KNOWN_WORDS = 0.4
+_REST_OF_WORD = re.compile(r"(?<=[A-Za-z0-9°])[A-Za-z0-9]+")
 _SMALL_WORD = re.compile(r"\b[^\W\d_A-Z]{3,}\b")
 
 
@@ -131,8 +132,10 @@ def _best_spans(logits: NDArray[np.float32]) -> list[tuple[float, int, int]]:
 
 
 def _characters(text: str, start: int, end: int) -> tuple[int, int]:
-    """Where those bytes are, without the blanks around them. A token may hold only part of a character."""
+    """Where those bytes are, as whole words. A token may hold only part of a word, or of a character."""
     data = text.encode(errors="replace")  # A lone surrogate is one byte, as it is for the tokenizer.
     start, end = len(data[:start].decode(errors="ignore")), len(data[:end].decode(errors="replace"))
     start = end - len(text[start:end].lstrip())
-    return start, start + len(text[start:end].rstrip())
+    end = start + len(text[start:end].rstrip())
+    rest = _REST_OF_WORD.match(text, end) if end > start else None
+    return start, rest.end() if rest else end

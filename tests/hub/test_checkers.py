@@ -43,6 +43,11 @@ def test_the_reader_says_when_there_is_no_answer(reader):
     assert reader.read("Who?", "") == []
 
 
+def test_an_answer_ends_with_a_whole_word(reader):
+    text = "sourdough: Bake at 245 °C for 20 minutes, with the 32kW burner."
+    assert all(not text[end : end + 1].isalnum() for _, end, _ in reader.read("What is the oven temp?", text))
+
+
 def test_the_reader_reads_beyond_its_window(reader):
     text = "It rained all day. " * 110 + "The gate code is 4471."
     assert text[slice(*reader.read("What is the gate code?", text)[0][:2])] == "4471"
