@@ -130,14 +130,19 @@ def shortened(text: str, length: int) -> str:
 
 def columns(rows: Sequence[Sequence[str]], is_right: Sequence[bool], width: int) -> list[str]:
     """A table's lines, with a rule under its first row. The widest columns wrap until it fits."""
+    return [line for lines in row_lines(rows, is_right, width) for line in lines]
+
+
+def row_lines(rows: Sequence[Sequence[str]], is_right: Sequence[bool], width: int) -> list[list[str]]:
+    """The same, row by row. The rule is the second."""
     cells = [[one_line(cell) for cell in (*row, *[""] * len(is_right))[: len(is_right)]] for row in rows]
     widths = [min(max(1, *map(_width, column)), _WIDEST) for column in zip(*cells, strict=True)]
     while sum(widths) + len(_GAP) * (len(widths) - 1) > width and max(widths) > _NARROWEST:
         widths[widths.index(max(widths))] -= 1
     cells.insert(1, ["─" * each for each in widths])
-    lines = []
+    table = []
     for row in cells:
-        wrapped = []
+        wrapped, lines = [], []
         for cell, own, right in zip(row, widths, is_right, strict=True):
             room = own * len(cell) // max(_width(cell), 1)  # In characters, of which some may be wide.
             parts = _PathWrapper(max(room, 1)).wrap(cell)
@@ -146,7 +151,8 @@ def columns(rows: Sequence[Sequence[str]], is_right: Sequence[bool], width: int)
         for at in range(max(1, *map(len, wrapped))):
             line = (parts[at] if at < len(parts) else " " * own for parts, own in zip(wrapped, widths, strict=True))
             lines.append(_GAP.join(line).rstrip())
-    return lines
+        table.append(lines)
+    return table
 
 
 def _width(text: str) -> int:

@@ -1,5 +1,6 @@
 """One line about what the model is doing besides answering."""
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.content import Content
@@ -11,7 +12,8 @@ from kpedge.tui.link import Link
 from kpedge.tui.scheduler import Scheduler
 from kpedge.tui.tasks import Rank, Task
 
-_BAR = 12
+# In columns. The keys' include the gaps.
+_BAR, _KEYS = 12, 26
 
 
 class Activity(HorizontalGroup):
@@ -53,17 +55,18 @@ class Activity(HorizontalGroup):
         task, paused = tasks[0], scheduler.paused and tasks[0].rank is not Rank.NOW
         state = "Paused: " if paused else "" if task is scheduler.running else "Waiting: "
         step = one_line(state + task.step + (f" (+{len(tasks) - 1} more)" if tasks[1:] else ""))
-        last = task.meter.last
-        filled = _BAR * last.done // last.total if last else None
-        shown = step, task.meter.amount(), filled, task.rank
+        last, amount = task.meter.last, task.meter.amount()
+        # The step may end with a file's name, which says more than a bar.
+        has_room = cell_len(step) + len(amount) + _BAR + _KEYS <= self.app.size.width
+        filled = _BAR * last.done // last.total if last and has_room else None
+        shown = step, amount, filled, task.rank
         if shown != self._shown:
             self._shown = shown
             self._step.update(step if last else f"{step}…")
-            bar = (
-                ()
-                if filled is None
-                else (("━" * filled, "$primary"), ("─" * (_BAR - filled), "$foreground-muted"), " ")
-            )
-            self._amount.update(Content.assemble(*bar, task.meter.amount()))
+            self._amount.update(Content(amount) if filled is None else _bar(filled) + amount)
             self._pause.update("F7 Resume" if paused else "F7 Pause")
             self._pause.display = task.rank is not Rank.NOW
+
+
+def _bar(filled: int) -> Content:
+    return Content.assemble(("━" * filled, "$primary"), ("─" * (_BAR - filled), "$foreground-muted"), " ")

@@ -1,6 +1,7 @@
 """An answer as Markdown, in which HTML, escape codes and Textual's markup are only text."""
 
 import asyncio
+import re
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
@@ -15,6 +16,7 @@ from kpedge.display import columns, plain
 # Each redraw takes a core from the model.
 _REDRAW_SECONDS = 0.12
 _USUAL_WIDTH = 80
+_FACT = re.compile(r"([^“]{1,80}\.)( “.+”)")
 
 
 def _tame(state: StateCore) -> None:
@@ -23,6 +25,14 @@ def _tame(state: StateCore) -> None:
             token.content = plain(token.content)  # An entity or a link's address can spell a control character.
             if token.type == "softbreak":  # Models write poems and addresses without Markdown's two spaces.
                 token.type = "hardbreak"
+
+
+def _stress_fact(state: StateCore) -> None:
+    """A fact is its value, and then the sentence that has it. The value becomes bold."""
+    children = (len(state.tokens) == 3 and state.tokens[1].children) or []
+    if [each.type for each in children] == ["text"] and (fact := _FACT.fullmatch(children[0].content)):
+        value, sentence = (Token("text", "", 0, content=part) for part in fact.groups())
+        children[:] = [Token("strong_open", "strong", 1), value, Token("strong_close", "strong", -1), sentence]
 
 
 def _fold_tables(state: StateCore) -> None:
@@ -49,6 +59,7 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     parser.disable(["link", "image", "autolink", "reference"])
     parser.core.ruler.push("tame", _tame)
+    parser.core.ruler.push("stress_fact", _stress_fact)
     parser.core.ruler.push("fold_tables", _fold_tables)
     return parser
 

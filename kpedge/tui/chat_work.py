@@ -1,9 +1,13 @@
 """What can be done with a chat besides asking: opening another, exporting it, styling it, and reading its sources."""
 
+import functools
+from typing import TYPE_CHECKING
+
 from kpedge.errors import KpedgeError
-from kpedge.results import Source
-from kpedge.tui import chat_file, wording
+from kpedge.results import Answer, Source
+from kpedge.tui import chat_file, rows, wording
 from kpedge.tui.conversation import Conversation
+from kpedge.tui.exchange import Exchange
 from kpedge.tui.model_work import ModelWork
 from kpedge.tui.pack_panel import PackPanel
 from kpedge.tui.scheduler import Scheduler, in_thread
@@ -12,6 +16,9 @@ from kpedge.tui.screens.chats import Chats
 from kpedge.tui.screens.source import SourceView
 from kpedge.tui.screens.styles import Styles
 from kpedge.tui.screens.text_check import TextCheck
+
+if TYPE_CHECKING:
+    from kpedge import Workspace
 
 
 class ChatWork:
@@ -80,6 +87,16 @@ class ChatWork:
         if text:
             self._conversation.app.copy_to_clipboard(text)
         self._say("Copied the answer." if text else "There is no answer to copy yet.")
+
+    async def show_rows(self, exchange: Exchange, answer: Answer) -> None:
+        def make_table(workspace: "Workspace") -> str:
+            passages = functools.cache(workspace.passages)
+            return rows.as_table(answer, lambda source: passages(source.path, pack=source.pack))
+
+        if (table := await self._scheduler.call(make_table)) and exchange.is_attached:
+            await exchange.show_rows(table)
+            if exchange.has_class("last"):
+                exchange.call_after_refresh(self._conversation.transcript.show_start, exchange)
 
     def show_source(self, first: Source | None) -> None:
         """Without one, the best of the last answer that has any. A declined answer has its nearest passages."""

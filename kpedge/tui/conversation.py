@@ -31,6 +31,7 @@ KEYS = [
     Binding("ctrl+l", "screen.chats", "Chats"),
     Binding("ctrl+t", "screen.styles", "Styles"),
     Binding("f2", "screen.models", "Model"),
+    Binding("f6", "screen.check_text", "Check", priority=True),
 ]
 
 

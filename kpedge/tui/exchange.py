@@ -1,7 +1,9 @@
 """One question on the screen, with its answer, its sources and what it cost."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
 
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
@@ -10,39 +12,72 @@ from textual.widgets import Collapsible, Static
 
 from kpedge.display import calculation, count, duration, excerpt, origin, place, plain
 from kpedge.results import Answer, Source
-from kpedge.tui import verdicts
+from kpedge.tui import rows, verdicts
 from kpedge.tui.answer_text import AnswerText
 from kpedge.tui.link import Link
 
 _SOURCES = 3
-_NEAREST_CHARACTERS = 200
+_NEAREST_CHARACTERS = 84
 _QUESTION_CHARACTERS = 2000
 
 
-def figures(answer: Answer) -> str:
+def figures(answer: Answer, *, is_streamed: bool) -> str:
+    """An answer that came all at once has no pace."""
     usage, timings = answer.usage, answer.timings
-    first = f"{timings.first_token_ms:.0f} ms" if timings.first_token_ms < 100 else duration(timings.first_token_ms)
-    parts = [
-        origin(answer) or f"{count(usage.restored_tokens, 'token')} restored",
-        f"first in {first}",
-    ]
-    if usage.generated_tokens > 1 and (writing := timings.total_ms - timings.first_token_ms) > 0:
-        parts.append(f"{(usage.generated_tokens - 1) / writing * 1000:,.0f} tok/s")
+    restored = [f"{count(usage.restored_tokens, 'token')} restored"] if usage.restored_tokens else []
+    writing_ms = timings.total_ms - timings.first_token_ms
+    if is_streamed and usage.generated_tokens > 1 and writing_ms > 0:
+        pace = (usage.generated_tokens - 1) / writing_ms * 1000
+        parts = [f"first in {_time(timings.first_token_ms)}", f"{pace:,.0f} tok/s", *restored]
+    else:
+        parts = [f"{origin(answer) or 'answered'} in {_time(timings.total_ms)}", *restored]
     return " · ".join(parts) + ("" if answer.exact else " · not exact")
+
+
+def _time(milliseconds: float) -> str:
+    return f"{milliseconds:.0f} ms" if milliseconds < 100 else duration(milliseconds)
+
+
+def _title(source: Source, beside: Sequence[Source]) -> str:
+    """With its folder, if another of the documents has the same name."""
+    path = PurePath(source.path)
+    has_namesake = any(each.path != source.path and PurePath(each.path).name == path.name for each in beside)
+    return f"{path.parent.name}/{place(source)}" if has_namesake else place(source)
+
+
+def _places(answer: Answer) -> list[tuple[str, Source]]:
+    """Each with its first passage. Several passages may be on one page, and a calculation may use many of a file."""
+    groups: dict[tuple[str, str], list[Source]] = {}
+    for source in answer.sources:
+        groups.setdefault((source.path, "" if answer.calculation else source.location), []).append(source)
+    places = []
+    for first, *others in groups.values():
+        title = _title(first, answer.sources)
+        if answer.calculation and others:
+            title = title.removesuffix(f", {first.location}")
+        places.append((title, first))
+    return places
 
 
 class Exchange(VerticalGroup):
     """`answer` is None until there is a whole one."""
 
+    @dataclass
     class SourceChosen(Message):
-        def __init__(self, source: Source) -> None:
-            super().__init__()
-            self.source = source
+        source: Source
+
+    @dataclass
+    class RowsWanted(Message):
+        """Which lines of its sources took part in an answer is known only from their documents."""
+
+        exchange: "Exchange"
+        answer: Answer
 
     def __init__(self, question: str, answer: Answer | None = None) -> None:
         super().__init__()
         self.question = question
         self.answer = answer
+        self.is_streamed = False
         self.text = AnswerText(answer.text if answer else "")
         self._status = Static(markup=False, classes="status")
         self._notices = Static(markup=False, classes="notices")
@@ -75,7 +110,13 @@ class Exchange(VerticalGroup):
         self.show_status("")
         await self.mount(self._footer(answer))
 
+    async def show_rows(self, table: str) -> None:
+        """Below the verdict, which they would push off a small screen."""
+        await self.query_one(".footer").mount(AnswerText(table).add_class("rows"), before=self.query(".source").first())
+
     def _footer(self, answer: Answer) -> VerticalGroup:
+        if rows.is_computed_from_rows(answer):
+            self.post_message(self.RowsWanted(self, answer))
         grounds = self._grounds(answer) if answer.found else self._nearest(answer)
         keys = [Link("^s Source", "source")] if answer.sources or answer.nearest else []
         actions = HorizontalGroup(*keys, Link("^y Copy", "copy"), Link("^r Retry", "retry"), classes="actions")
@@ -87,22 +128,19 @@ class Exchange(VerticalGroup):
         if computed := calculation(answer):
             yield Static(computed, markup=False, classes="calculation")
         yield from verdicts.widgets(answer)
-        places: dict[tuple[str, str], Source] = {}
-        for source in answer.sources:  # Several passages may be on one page.
-            places.setdefault((source.path, source.location), source)
-        sources = list(places.values())
-        for source in sources[:_SOURCES]:
-            yield self._link(place(source), source)
-        if hidden := sources[_SOURCES:]:
-            yield self._link(count(len(hidden), "more source"), hidden[0])
-        yield Static(figures(answer), classes="figures")
+        places = _places(answer)
+        for title, source in places[:_SOURCES]:
+            yield self._link(title, source)
+        if hidden := places[_SOURCES:]:
+            yield self._link(count(len(hidden), "more source"), hidden[0][1])
+        yield Static(figures(answer, is_streamed=self.is_streamed), classes="figures")
 
     def _nearest(self, answer: Answer) -> Iterator[Static]:
         if answer.nearest:
             yield Static("The nearest passages:", classes="figures")
         for source in answer.nearest:
-            yield self._link(place(source), source)
-            yield Static(excerpt(source, _NEAREST_CHARACTERS), markup=False, classes="quote opening")
+            yield self._link(_title(source, answer.nearest), source).add_class("opening")
+            yield Static(excerpt(source, _NEAREST_CHARACTERS), markup=False, classes="quote")
 
     def _link(self, title: str, source: Source) -> Link:
         return Link(f"↳ {title}", functools.partial(self._choose, source), "source")

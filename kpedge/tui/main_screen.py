@@ -47,7 +47,6 @@ class MainScreen(Screen[None]):
         Binding("f3", "panel", show=False),
         Binding("f4", "careful", show=False),
         Binding("f5", "example", show=False),
-        Binding("f6", "check_text", show=False, priority=True),
         Binding("f7", "pause", show=False, priority=True),
         Binding("f8", "cancel", show=False),
         Binding("pageup", "page(-1)", show=False, priority=True),
@@ -200,6 +199,10 @@ class MainScreen(Screen[None]):
     @on(Exchange.SourceChosen)
     def action_source(self, event: Exchange.SourceChosen | None = None) -> None:
         self.chats.show_source(event.source if event else None)
+
+    @on(Exchange.RowsWanted)
+    def _show_rows(self, event: Exchange.RowsWanted) -> None:
+        self.do(lambda: self.chats.show_rows(event.exchange, event.answer))
 
     def action_page(self, step: int) -> None:
         self.conversation.transcript.turn_page(step)

@@ -33,19 +33,25 @@ def readiness(pack: Pack) -> str:
     return f"{format_size(pack.state_bytes)} · {'shrunk' if read == 'ready' and pack.method != 'full' else read}"
 
 
+def _row(pack: Pack, is_used: bool) -> Content:
+    details = [count(pack.documents, "document")] if pack.documents > 1 else []
+    lines = "".join(f"\n    {line}" for line in (*details, readiness(pack)))
+    return Content.assemble(tick(is_used), one_line(pack.name), (lines, "$foreground-muted"))
+
+
 class PackPanel(Vertical):
     """`in_use` is None when every pack is, which then goes for those that are added later too."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "toggle_pack", "Use"),
         Binding("a", "screen.add", "Add"),
+        Binding("x", "screen.remove_part", "Files"),
         Binding("s", "screen.sync", "Sync"),
         Binding("r", "screen.rename", "Rename"),
         Binding("e", "screen.export_pack", "Export"),
-        Binding("i", "screen.import_pack", "Import"),
+        Binding("i", "screen.import_pack", show=False),
         Binding("z", "screen.shrink", "Shrink"),
         Binding("d,delete", "screen.remove", "Remove"),
-        Binding("x", "screen.remove_part", show=False),
         Binding("ctrl+q", "app.quit", show=False, priority=True),  # Which the footer has no room for.
     ]
 
@@ -61,6 +67,7 @@ class PackPanel(Vertical):
         self._counted = 0.0
         self._requests = 0
         self._step: str | None = None
+        self._is_stale = self._is_following = False
 
     def compose(self) -> ComposeResult:
         yield Static("Packs", classes="heading")
@@ -98,12 +105,7 @@ class PackPanel(Vertical):
     def use(self, names: list[str] | None, highlight: str | None = None) -> None:
         kept = [name for name in self.names if names is None or name in names]
         self.in_use = None if kept == self.names else kept
-        rows = [
-            Content.assemble(
-                tick(pack.name in kept), one_line(pack.name), "\n    ", (readiness(pack), "$foreground-muted")
-            )
-            for pack in self.packs
-        ]
+        rows = [_row(pack, pack.name in kept) for pack in self.packs]
         self.list.show(rows, self.names.index(highlight) if highlight else None)
         empty = self.query_one(".empty", Static)
         empty.update("None yet. A pack is a file or folder that you add.")
@@ -126,5 +128,14 @@ class PackPanel(Vertical):
         running, before = self._scheduler.running, self._step
         step = self._step = running.step if running and running.is_listed and running.meter.last else None
         if step != before or (step and time.monotonic() - self._counted > _RECOUNT_SECONDS):
-            self._counted = time.monotonic()
-            self.run_worker(self.reload())
+            self._counted, self._is_stale = time.monotonic(), True
+            if not self._is_following:
+                self._is_following = True
+                self.run_worker(self._reload_while_stale())
+
+    async def _reload_while_stale(self) -> None:
+        """One count at a time, since each file of a large folder is a step."""
+        while self._is_stale:
+            self._is_stale = False
+            await self.reload()
+        self._is_following = False

@@ -47,6 +47,7 @@ class Reply:
             self._thought = (self._thought + event.text)[-_THOUGHT_CHARACTERS:]
             self._show_wait()
         else:
+            self.exchange.is_streamed = self._begun.is_set()
             self._pieces.put_nowait(event.text)
             self._begun.set()
             self._show_wait()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
+from textual.content import Content
 from textual.widgets import Static
 
 from kpedge.display import count, plain
@@ -13,15 +14,25 @@ from kpedge.tui.link import Link
 
 # A long chat opens with its last turns, since laying out hundreds takes seconds.
 _PAGE = 12
+_EXAMPLES = {
+    "a fact": "When is the rent due?",
+    "a sum": "What did fuel cost us in May?",
+    "a comparison": "Which quote is cheapest?",
+    "a page": "What does slide 3 say?",
+    "your files": "Which files mention the roof?",
+}
 
 
 class Welcome(VerticalGroup):
     def compose(self) -> ComposeResult:
         yield Static("Chat with your own documents", classes="heading")
         yield Static("Opening your packs…", classes="lead")
+        lines = (Content.assemble((f"{kind:<14}", "$text-primary"), example) for kind, example in _EXAMPLES.items())
+        yield Static(Content("\n").join(lines), classes="examples")
         with HorizontalGroup():
             yield Link("F2 Choose a model", "models", "button needs-model")
             yield Link("^o Add a file", "add", "button has-model")
+            yield Link("F6 Check a text", "check_text", "button has-packs")
             yield Link("F5 Try the example", "example", "button has-model no-packs")
 
     def describe(self, *, has_model: bool, packs: int) -> None:

@@ -1,6 +1,7 @@
 """A verdict and its claims: each with its mark, and the words of its passage that bear on it."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from textual.content import Content
@@ -14,14 +15,16 @@ from kpedge.display import (
     excerpt,
     headings,
     one_line,
+    origin,
     plain,
     shortened,
+    unescaped,
     verdict_parts,
 )
 from kpedge.results import Answer, Claim, Source, Verdict
 
 _COLOURS = {"supported": "$text-success", "unverified": "$text-warning", "contradicted": "$text-error", None: ""}
-_HIGHLIGHT = "bold $text on $accent 25%"
+HIGHLIGHT = "bold $text on $accent 25%"
 _SHOWN = 12
 # In characters: of a claim, of its quote, and of the passage on each side of that.
 _CLAIM, _QUOTE, _AROUND = 70, 160, 24
@@ -31,14 +34,31 @@ def widgets(answer: Answer) -> Iterator[Static]:
     """An only claim is the answer itself, so the verdict stands for it."""
     claims, is_one = claims_apart(answer), len(answer.claims or ()) == 1
     if parts := verdict_parts(answer):
-        yield Static(coloured(parts, answer.verdict), classes="verdict")
-    if is_one and not (answer.calculation or "\n\n> " in answer.text):  # Those show their own grounds.
+        is_by_code = answer.verdict and origin(answer) and not answer.calibrated  # Then its mark says it all.
+        yield Static(coloured(parts[:1] if is_by_code else parts, answer.verdict), classes="verdict")
+    if is_one and not _shows_its_grounds(answer):
         yield from _quote((answer.claims or [])[0], answer, "quote")
+    if answer.calculation:  # Its first claim is its own opening.
+        claims = [claim for claim in claims if claim.text not in unescaped(answer.text)]
     for claim in claims[:_SHOWN]:
         yield Static(coloured(claim_parts(claim, answer.sources, _CLAIM), claim.verdict), classes="claim")
         yield from _quote(claim, answer, "quote nested")
     if rest := "".join(MARKS[claim.verdict] for claim in claims[_SHOWN:]):
         yield Static(f"{count(len(rest), 'more claim')}: {' '.join(rest)}", classes="claim")
+
+
+def _shows_its_grounds(answer: Answer) -> bool:
+    """It is computed, or is a quoted page, or quotes the very words that support it."""
+    if answer.calculation or "\n\n> " in answer.text:
+        return True
+    [claim] = answer.claims or []
+    quoted = re.search("“(.+)”$", answer.text, re.DOTALL)
+    return bool(quoted and claim.verdict == "supported" and _find(unescaped(quoted[1]), claim.quote))
+
+
+def _find(words: str, text: str) -> re.Match[str] | None:
+    """However their lines are broken."""
+    return re.search(r"\s+".join(map(re.escape, words.split())), text) if words.strip() else None
 
 
 def _quote(claim: Claim, answer: Answer, classes: str) -> Iterator[Static]:
@@ -56,8 +76,8 @@ def passage(source: Source, quotes: Iterable[str] = ()) -> Content:
     titles, rest = headings(source)
     content = Content(shown := plain(rest))
     for words in (plain(_within(rest, quote, source)) for quote in quotes):
-        if words and (at := shown.find(words)) >= 0 and not (words == shown and "\n" in words):
-            content = content.stylize(_HIGHLIGHT, at, at + len(words))
+        if (found := _find(words, shown)) and not (found[0] == shown and "\n" in shown):
+            content = content.stylize(HIGHLIGHT, *found.span())
     return Content("\n").join([*(Content.styled(one_line(title), "underline") for title in titles), content])
 
 
@@ -70,8 +90,9 @@ def in_passage(claim: Claim, source: Source) -> Content:
     _, rest = headings(source)
     if not (words := _within(rest, claim.quote, source)):  # It is a heading, or its passage has been removed.
         return Content(shortened(claim.quote.lstrip("# "), _QUOTE) or excerpt(source, _QUOTE))
-    before, _, after = rest.partition(words) if words in rest else ("", "", "")
+    found = _find(words, rest)
+    before, after = (rest[: found.start()], rest[found.end() :]) if found else ("", "")
     lead = before if len(before) <= _AROUND else "…" + before[-_AROUND:].split(" ", 1)[-1]
     tail = after if len(after) <= _AROUND else after[:_AROUND].rsplit(" ", 1)[0] + "…"
-    quote = shortened(words, _QUOTE), _HIGHLIGHT
+    quote = shortened(words, _QUOTE), HIGHLIGHT
     return Content.assemble(one_line(lead), quote, one_line(tail) if len(words) <= _QUOTE else "")

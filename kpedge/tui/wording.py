@@ -34,12 +34,13 @@ ADVICE = {
 
 
 def reword(message: str, remedy: Remedy | None = None) -> str:
+    """A notice, or the reason for a skipped file, ends with its remedy's advice. The cause of an error has none."""
     return one_line(f"{without_advice(message, remedy)} {ADVICE[remedy]}".rstrip() if remedy else message)
 
 
 def explain(error: Exception) -> str:
     if isinstance(error, KpedgeError):
-        return reword(str(error), error.remedy)
+        return reword(error.cause, error.remedy)
     return one_line(f"{type(error).__name__}: {error}. The same step on the command line, with --debug, shows where.")
 
 

@@ -20,7 +20,7 @@ async def test_the_old_model_finishes_its_answer_and_the_new_one_reads_the_packs
         await user.presses("f2")
         await user.sees("● qwen3.gguf", "It has read all your packs")
         await user.presses("up")
-        await user.sees("It has yet to read 1 of your 1 pack")
+        await user.sees("It has yet to read your pack")
         await user.presses("o")
         await user.sees("Use another model")
         await user.enters(other)

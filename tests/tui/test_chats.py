@@ -75,4 +75,4 @@ async def test_a_source_is_shown_in_its_document_and_one_more_key_opens_that(sto
         await user.is_told("Opened the folder of setup.sh")
         await user.waits_until(lambda: viewer()[1:] == [str(script.parent)])
         await user.presses("right")
-        await user.sees("report.pdf, removed", "(1 of")
+        await user.sees("report.pdf, removed", "Source 1 of")

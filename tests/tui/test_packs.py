@@ -63,7 +63,7 @@ async def test_packs_are_ticked_synced_and_renamed(stock, write, note):
     async with opened() as user:
         await user.sees("Using 2 packs")
         await user.presses("tab", "space")
-        await user.sees("Using 1 of 2 packs", "[ ] lease", "[✓] note", "Rename", "Remove")
+        await user.sees("Using 1 of 2 packs", "[ ] lease", "[✓] note", "Files", "Rename", "Remove")
         await user.presses("escape")
         assert "lease" not in {source.pack for source in (await user.asks("What is the rent?")).sources}
         await user.clicks("[ ] lease")
@@ -146,7 +146,7 @@ async def test_a_new_file_is_followed_and_a_document_and_a_fact_are_removed(writ
         await user.presses("tab")
         for words, title in (("rent.txt", "rent.txt"), ("rex", "The dog is Rex.")):
             await user.presses("x")
-            await user.sees("Remove from docs", title)
+            await user.sees("Documents in docs", title)
             await user.types(words)
             await user.presses("enter")
             await user.sees(f"Remove {title}?")

@@ -80,7 +80,7 @@ async def test_korean_and_chinese_are_typed_found_and_shown_in_their_width(stock
 @journey
 async def test_the_palette_the_help_and_the_mouse_reach_the_commands_and_the_theme_is_kept():
     async with opened() as user:
-        await user.sees("Add", "New", "Chats", "Styles", "Model", "Help", "Quit", "palette", within="Footer")
+        await user.sees("Add", "New", "Chats", "Styles", "Model", "Check", "Help", "Quit", "palette", within="Footer")
         for command in COMMANDS:
             owner, _, action = command.action.rpartition(".")
             assert hasattr(user.app if owner else user.main, f"action_{action}"), command

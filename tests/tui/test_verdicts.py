@@ -1,14 +1,11 @@
+import dataclasses
+
 from kpedge import Answer, Claim, Source
 from kpedge.results import Timings, Usage
 from kpedge.store import chats
 from kpedge.tui import chat_file
 from tests.support import NOTE
 from tests.tui.user import journey, opened
-
-
-def highlighted(user):
-    strips = user.app.screen._compositor.render_strips()
-    return " ".join(part.text for strip in strips for part in strip if part.style and part.style.bold)
 
 
 def answer_with(note, claims, verdict):
@@ -38,10 +35,25 @@ async def test_one_verdict_leads_the_claims_with_their_marks_and_their_words_in_
         await opens_chat(user, home, answer_with(note, [CAT, LAMP], "contradicted"))
         await user.sees("✗ contradicted · probably wrong", "✓ The cat is Biscuit.", "✗ It was [b]1978[/b].")
         assert user.text().count("uncalibrated") == 1
-        assert "called Biscuit" in highlighted(user) and "storm" not in highlighted(user)
+        assert "called Biscuit" in user.bold() and "storm" not in user.bold()
         await user.presses("ctrl+s")
         await user.sees("after a storm", within="SourceView .cited")
-        assert "called Biscuit" in highlighted(user) and "storm" not in highlighted(user)
+        assert "called Biscuit" in user.bold() and "storm" not in user.bold()
+
+
+@journey
+async def test_a_fact_shows_its_sentence_once_and_its_source_marks_that_across_lines(write, stock, home):
+    stock(file := write("till.txt", "Thank you.\nTotal 12.50\nCash 20.00"))
+    claim = Claim("12.50.", "supported", 0, "Total 12.50 Cash 20.00", 0.9)
+    source = Source("till", str(file), None, "lines 1-3", file.read_text())
+    answer = dataclasses.replace(answer_with(file, [claim], "supported"), sources=[source], usage=Usage(9, 1, 12))
+    async with opened() as user:
+        await opens_chat(user, home, dataclasses.replace(answer, text=f"12.50. “{claim.quote}”"))
+        await user.sees("✓ supported", "answered in", within="Exchange")
+        assert user.text().count("Cash") == 1 and "12.50." in user.bold() and "Cash" not in user.bold()
+        await user.presses("ctrl+s")
+        await user.sees("Thank you", within="SourceView .cited")
+        assert "Cash 20.00" in user.bold() and "Thank" not in user.bold()
 
 
 def test_an_export_has_the_verdict_and_only_of_several_claims_their_marks(note):
@@ -77,7 +89,7 @@ async def test_a_pasted_text_gets_its_marks_and_their_passages(stock, note):
         await user.sees("✓ The lamp was", "↳ note.txt, line 1", "⚠ Penguins eat [b]krill[/b].", within="OptionList")
         await user.presses("enter")
         await user.sees("called Biscuit", within="SourceView .cited")
-        assert "replaced in 1987" in highlighted(user) and "Biscuit" not in highlighted(user)
+        assert "replaced in 1987" in user.bold() and "Biscuit" not in user.bold()
         await user.presses("escape")
         await user.sends("The lamp was replaced in 1978, after a storm.")
         await user.sees("1 claim: 1 unverified")

@@ -1,40 +1,47 @@
-from kpedge import Answer, Calculation, Claim, Source, Workspace
-from kpedge.results import Timings, Usage
-from kpedge.store import chats
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kpedge import Source
+from kpedge.tui import rows
 from tests.support import traces
 from tests.tui.user import journey, opened
 
+BANK = """Date,Category,Payee,Amount
+2025-03-01,Feed,Quaggas,40.00
+2025-03-02,Food,Bakery,3.50
+
+2025-03-04,Feed,[b]Oats|*Hay*,2.25
+2025-03-05,Food,Dairy,1.10
+"""
+WORDS = st.text("ab 1£,.|*:", min_size=1, max_size=6).filter(lambda text: text == text.strip() and ": " not in text)
+
 
 @journey
-async def test_a_saved_sum_shows_its_rows_and_loses_them_with_their_document(stock, write, note, home):
-    bank = write("bank.csv", "payee,sum\nQuaggas,40\nBakery,3\n")
-    stock(bank, note, pack="home", lazy=True)
-    with Workspace() as workspace:
-        row = Source("home", str(bank), None, "row 2", workspace.passages(str(bank))[0].text.split("\n")[0])
-    text = "It is 40.\n\n| Payee | Sum |\n| --- | ---: |\n| Quaggas | 40 |"
-    claims = [Claim("It is 40.", "supported", 0, "", 0.9), Claim("Quaggas: 40", "supported", 0, row.text, 0.9)]
-    calculation = Calculation("Sum of sum: 1 row", ["Quaggas"], 1)
-    figures = Usage(0, 0, 0), Timings(0, 0, 0, 1, 1)
-    answer = Answer(
-        text, "stop", True, True, [row], 0.9, claims, *figures, verdict="supported", calculation=calculation
-    )
-    chats.append(home, chats.SavedChat("one", None, None, ["How much?"], [answer]), lambda _: set())
+async def test_a_sum_shows_its_own_rows_and_loses_them_with_their_document(stock, write, note, home):
+    stock(write("bank.csv", BANK), note, pack="home", lazy=True)
     async with opened() as user:
-        await user.presses("ctrl+l")
-        await user.sees("How much?")
-        await user.presses("enter")
-        await user.sees("Quaggas 40", "= Sum of sum: 1 row", "↳ bank.csv, row 2", "computed", within="Exchange")
-        assert user.chat.answers == [answer] and "Quaggas: 40" not in user.text()
+        await user.sees("2 documents", within="PackPanel")
+        await user.asks("What is the total amount for Feed?")
+        await user.sees("42.25", "2025-03-01 Quaggas 40.00 2025-03-04 [b]Oats|*Hay* 2.25", within="Exchange")
+        assert "Bakery" not in user.text() and "tok/s" not in user.text()
         await user.presses("ctrl+s")
-        await user.sees("Quaggas", "Bakery", within="SourceView .cited")
+        await user.sees("Row Date Category Payee Amount", "3 2025-03-02 Food Bakery 3.50", "6 2025-03-05 Food Dairy")
+        assert "Quaggas" in user.bold() and "Bakery" not in user.bold()
         await user.presses("escape", "tab", "x")
-        await user.sees("Remove from home", "bank.csv")
+        await user.sees("Documents in home", "bank.csv")
         await user.presses("enter")
         await user.sees("Remove bank.csv?")
         await user.presses("y")
-        await user.sees("It is 40.", chats.REMOVED, within="Exchange")
-        assert "Quaggas" not in user.text()
+        await user.sees_no("Quaggas")
+        await user.sees("42.25", "removed", within="Exchange")
     assert not traces(home, "quagga")
+
+
+@given(st.lists(st.dictionaries(st.sampled_from(["Date", "Net sum", "To"]), WORDS, min_size=2), min_size=1, max_size=4))
+def test_the_lines_of_a_sheet_give_their_cells_and_numbers_back(table):
+    text = "\n".join("; ".join(f"{name}: {cell}" for name, cell in cells.items()) for cells in table)
+    found = rows.rows_of(Source("p", "a.xlsx", None, f"rows 1-2, rows 7-{6 + len(table)}", text))
+    assert [(row.number, row.cells) for row in found] == list(enumerate(table, 7))
 
 
 @journey

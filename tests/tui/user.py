@@ -69,6 +69,10 @@ class User:
     def lines(self):
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
 
+    def bold(self):
+        strips = self.app.screen._compositor.render_strips()
+        return " ".join(part.text for strip in strips for part in strip if part.style and part.style.bold)
+
     def text(self, selector=None):
         """Of the screen or a part of it, with wrapped lines joined."""
         screen = self.app.screen

@@ -44,10 +44,10 @@ def entries(workspace: "Workspace", pack: str) -> list[Entry]:
 class Documents(SearchList):
     """Closes with the text of an entry, and has that entry as `choice`."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", "Remove", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", "Remove this one", priority=True)]
 
     def __init__(self, pack: str, listed: list[Entry]) -> None:
-        super().__init__(f"Remove from {pack}", "Words from a file's name, or from a fact")
+        super().__init__(f"Documents in {pack}", "Words from a file's name, or from a fact")
         self.choice: Entry | None = None
         self._all = listed
         self._shown: list[Entry] = []
@@ -74,4 +74,4 @@ class Documents(SearchList):
 
 def _row(entry: Entry, common: int) -> Content:
     place = "a fact" if entry.is_fact else str(PurePath(*PurePath(entry.text).parts[common:-1]))
-    return Content.assemble(one_line(entry.title), "  ", (one_line(place), "$foreground-muted"))
+    return Content.assemble(f"{one_line(entry.title):<36}  ", (one_line(place), "$foreground-muted"))

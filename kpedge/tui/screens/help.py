@@ -2,8 +2,10 @@
 
 import textwrap
 from dataclasses import dataclass
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
@@ -25,9 +27,9 @@ COMMANDS = [
     Command("Add a file or folder", "add", "Ctrl+O", "Or paste its path, or drop it on the window"),
     Command("New chat", "new_chat", "Ctrl+N", "With the same packs and styles"),
     Command("Saved chats", "chats", "Ctrl+L", "Search, open or remove them"),
-    Command("Source", "source", "Ctrl+S", "The cited passage, in its document"),
+    Command("Show the source", "source", "Ctrl+S", "The cited passage, in its document"),
     Command("Copy the answer", "copy", "Ctrl+Y", "Ctrl+C copies what the mouse selected"),
-    Command("Retry", "retry", "Ctrl+R", "Another answer to the last question"),
+    Command("Answer again", "retry", "Ctrl+R", "Another answer to the last question"),
     Command("Styles", "styles", "Ctrl+T", "Concise, formal, casual and your own"),
     Command("Models", "models", "F2", "Download one, or switch"),
     Command("Show or hide the packs", "panel", "F3", "More room for the chat"),
@@ -58,14 +60,23 @@ _TYPING = {
     "Esc": "Stop the answer",
     "Up": "Bring back the last question, in an empty draft",
     "PgUp PgDn": "Scroll the chat",
-    "Tab": "Go to the packs and back. There, Space ticks one for use",
+    "Tab": "Go to the packs, and back",
     "Ctrl+P": "Search all commands, also those that have no key",
+}
+_PACKS = {
+    "Space": "Tick the pack for this chat",
+    "A  I": "Add a file or folder; import a .kpack file",
+    "X": "List its documents, and remove one",
+    "S  R  E": "Sync, rename or export it",
+    "Z": "Shrink it, or undo that",
+    "D": "Remove it. Your files stay",
 }
 _WORDS = {
     "pack": "Documents that you added. With none ticked, the model answers alone.",
     "ready": "The model has read all of it, so answers start at once. Until then they take longer.",
     "restored": "Tokens of the prompt that did not have to be read after Enter.",
     "quoted": "The answer is the document's own words.",
+    "computed": "Code worked it out from the rows or documents that it names.",
     "not exact": "A style, shrinking or relinking had a part in the answer.",
     "source": "A passage that the model saw. Small models make mistakes, so check it.",
     "nearest": "The passages that came closest, when none holds the answer.",
@@ -75,15 +86,21 @@ _WORDS = {
 
 
 class Help(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "scroll_on", "More", priority=True)]
+
     def __init__(self) -> None:
         super().__init__("Help")
 
     def contents(self) -> ComposeResult:
         keys = {command.key: command.title for command in COMMANDS if command.key}
+        sections = {"Asking": _TYPING, "Commands": keys, "In the packs": _PACKS, "Words": _WORDS}
         with VerticalScroll():
-            for heading, rows in (("Asking", _TYPING), ("Commands", keys), ("Words", _WORDS)):
+            for heading, rows in sections.items():
                 yield Static(heading, classes="section")
                 yield Static(Content("\n").join(_row(key, meaning) for key, meaning in rows.items()))
+
+    def action_scroll_on(self) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=3, animate=False)
 
 
 def _row(key: str, meaning: str) -> Content:

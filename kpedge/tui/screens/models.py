@@ -36,8 +36,9 @@ def consequence(model: ModelInfo, packs: Sequence[Pack]) -> str:
     if not model.path:
         parts.append(f"Enter downloads {format_size(model.download_bytes)}." if model.download_bytes else "")
     if unread:
+        which = f"{len(unread):,} of your {len(packs):,} packs" if packs[1:] else "your pack"
         parts.append(
-            f"It has yet to read {len(unread):,} of your {count(len(packs), 'pack')} (about {count(tokens, 'token')}). "
+            f"It has yet to read {which} (about {count(tokens, 'token')}). "
             "That happens in the background, and answers are slower until then."
         )
         parts.append("" if model.in_use else "What other models have read is kept, as far as the disk budget goes.")
@@ -159,7 +160,7 @@ def _row(model: ModelInfo) -> Content:
     return Content.assemble(
         ("● " if state == "in use" else "  ", "$text-success"),
         (set_cell_size(name, 22), "bold"),
-        f" {format_size(model.size_bytes):>8}  {state:<20}",
+        f" {format_size(model.size_bytes):>8}  {state:<22}",
         ("fits", "$text-success") if model.fits else ("needs more RAM", "$text-warning"),
         "\n  ",
         (one_line(model.summary or model.name), "$foreground-muted"),

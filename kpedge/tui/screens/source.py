@@ -1,6 +1,5 @@
 """A cited passage, in its place in the document."""
 
-import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import ClassVar
@@ -9,17 +8,16 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
-from textual.content import Content
 from textual.widgets import Static
 
-from kpedge.display import count, one_line, place
+from kpedge.display import one_line, place
 from kpedge.results import Source
-from kpedge.tui import desktop, verdicts, wording
+from kpedge.tui import desktop, surroundings, wording
 from kpedge.tui.scheduler import Scheduler, in_thread
 from kpedge.tui.screens.dialogs import Dialog
 
-# The passages on each side of the cited one.
-_AROUND = 25
+# The frame's greatest width, and what its border, the padding and the scrollbar take of that.
+_WIDEST, _MARGINS = 100, 8
 
 
 class SourceView(Dialog[None]):
@@ -31,25 +29,19 @@ class SourceView(Dialog[None]):
     ]
 
     def __init__(
-        self,
-        scheduler: Scheduler,
-        sources: Sequence[Source],
-        quotes: Sequence[Sequence[str]],
-        number: int,
-        *,
-        owner: str = "chat",
+        self, scheduler: Scheduler, sources: Sequence[Source], quotes: Sequence[Sequence[str]], number: int
     ) -> None:
-        """`quotes` has the words to highlight in each source. `owner` says what cites them all."""
+        """`quotes` has the words to highlight in each source."""
         super().__init__("", " ")
-        self._quotes, self._owner = quotes, owner
-        self._scheduler, self._sources, self._number = scheduler, sources, number
+        self._scheduler, self._sources, self._quotes, self._number = scheduler, sources, quotes, number
+        self._head = Static(markup=False, classes="head")
         self._before, self._cited, self._after = (Static(markup=False, classes=name) for name in ("", "cited", ""))
         self._scroll = VerticalScroll(self._before, self._cited, self._after)
 
     def contents(self) -> ComposeResult:
-        yield self._scroll
+        yield from (self._head, self._scroll)
 
-    def on_mount(self) -> None:
+    def on_resize(self) -> None:
         self.action_step(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -58,11 +50,12 @@ class SourceView(Dialog[None]):
     def action_step(self, step: int) -> None:
         self._number = (self._number + step) % len(self._sources)
         source = self._sources[self._number]
-        which = f"  ({self._number + 1} of {len(self._sources)} in this {self._owner})" if self._sources[1:] else ""
-        self.heading.update(one_line(place(source)) + which)
+        if self._sources[1:]:
+            self.query_one("#frame").border_subtitle = f"Source {self._number + 1} of {len(self._sources)}"
+        self.heading.update(one_line(place(source)))
         self.lead.update(one_line(source.path))
-        self._show([], source, [])
-        self._surround(source)
+        self._show(surroundings.alone(source, self._quotes[self._number]))
+        self._surround(source, self._quotes[self._number])
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._sources[self._number].text)
@@ -79,62 +72,21 @@ class SourceView(Dialog[None]):
             wording.say(self.app, f"Opened {what}.{where}")
 
     @work(exclusive=True, group="surround")
-    async def _surround(self, source: Source) -> None:
+    async def _surround(self, source: Source, quotes: Sequence[str]) -> None:
         if source.pack is None:  # It is a text of the chat itself.
             return
         with wording.reporting(self.app):
             passages = await self._scheduler.call(lambda workspace: workspace.passages(source.path, pack=source.pack))
-            if (at := _position(source, passages)) is None:
-                cause = "has changed since this answer" if passages else "is no longer in a pack"
-                self._show([], source, [Content(f"The document {cause}.")])
-                return
-            start, end = max(at - _AROUND, 0), at + 1 + _AROUND
-            before = [*_hidden(start, "before"), *_paged(passages[start:at], None)]
-            after = [*_paged(passages[at + 1 : end], passages[at]), *_hidden(len(passages) - end, "after")]
-            self._show(before, passages[at], after)
+            self._show(surroundings.within(source, quotes, passages, min(self.app.size.width, _WIDEST) - _MARGINS))
 
-    def _show(self, before: Sequence[Content], cited: Source, after: Sequence[Content]) -> None:
-        source = self._sources[self._number]
-        quotes = self._quotes[self._number] if cited.text == source.text else source.text.split("\n")
-        self._cited.update(_marker(cited) + verdicts.passage(cited, quotes))
-        for widget, parts in ((self._before, before), (self._after, after)):
-            widget.update(Content("\n\n").join(parts))
-            widget.display = bool(parts)
+    def _show(self, shown: surroundings.Surroundings) -> None:
+        self._scroll.set_class(bool(shown.head), "table")
+        self._cited.update(shown.cited)
+        for widget, content in ((self._head, shown.head), (self._before, shown.before), (self._after, shown.after)):
+            widget.update(content)
+            widget.display = bool(content)
         self.call_after_refresh(self._reveal)
 
     def _reveal(self) -> None:
         room = max(self._scroll.size.height - self._cited.outer_size.height, 0)
         self._scroll.scroll_to(y=self._cited.virtual_region.y - room // 2, animate=False)
-
-
-def _position(source: Source, passages: Sequence[Source]) -> int | None:
-    """The source may be some rows of a passage. Rows can be alike, so their numbers count too."""
-    same = [at for at, each in enumerate(passages) if each.text == source.text]
-    if same:
-        return min(same, key=lambda at: passages[at].location != source.location)
-    first = source.text.partition("\n")[0]
-    having = [at for at, each in enumerate(passages) if first in each.text.split("\n")]
-    return min(having, key=lambda at: _rows(source)[0] not in _rows(passages[at]), default=None)
-
-
-def _rows(source: Source) -> range:
-    found = re.search(r"\b(?:row|line)s? (\d+)(?:-(\d+))?", source.location)
-    return range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(1)
-
-
-def _marker(passage: Source) -> Content:
-    """Such as "p. 2", "slide 3" or "quote.pdf, p. 2, by OCR", as a line."""
-    return Content("" if passage.page is None else f"── {one_line(passage.location)} ──\n")
-
-
-def _paged(passages: Sequence[Source], previous: Source | None) -> list[Content]:
-    parts = []
-    for passage in passages:
-        is_same_page = previous is not None and previous.location == passage.location
-        parts.append((Content() if is_same_page else _marker(passage)) + verdicts.passage(passage))
-        previous = passage
-    return parts
-
-
-def _hidden(passages: int, side: str) -> list[Content]:
-    return [Content(f"… {count(passages, 'more passage')} {side} this. O opens the file.")] if passages > 0 else []

@@ -94,7 +94,7 @@ class TextCheck(Dialog[None]):
             quotes = [
                 [each.quote for each in checked.claims if each.source == at] for at in range(len(checked.sources))
             ]
-            self.app.push_screen(SourceView(self._scheduler, checked.sources, quotes, number, owner="check"))
+            self.app.push_screen(SourceView(self._scheduler, checked.sources, quotes, number))
 
     def _stop(self) -> None:
         if task := self._running_check:
@@ -137,7 +137,8 @@ def _entry(claim: Claim, checked: Checked, width: int) -> Content:
 
     said = hanging(verdicts.coloured([f"{MARKS[claim.verdict]} {one_line(claim.text)}"], claim.verdict))
     if claim.source is None:
-        return Content.assemble(said, ("\n  No passage bears on it.", "$foreground-muted"))
+        return Content.assemble(said, ("\n  No passage bears on it.\n", "$foreground-muted"))
     source = checked.sources[claim.source]
     quote = verdicts.in_passage(claim, source).stylize_before("$foreground-muted")
-    return Content.assemble(said, "\n  ", hanging(quote), (f"\n  ↳ {one_line(place(source))}", "$text-primary"))
+    link = Content.styled(f"↳ {one_line(place(source))}", "$text-primary")
+    return Content.assemble(said, "\n  ", hanging(quote), "\n  ", hanging(link), "\n")
