@@ -95,7 +95,7 @@ class ChatWork:
 
         if (table := await self._scheduler.call(make_table)) and exchange.is_attached:
             await exchange.show_rows(table)
-            if exchange.has_class("last"):
+            if exchange.is_new and exchange.has_class("last"):
                 exchange.call_after_refresh(self._conversation.transcript.show_start, exchange)
 
     def show_source(self, first: Source | None) -> None:

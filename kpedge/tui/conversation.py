@@ -64,6 +64,10 @@ class Conversation(Vertical):
         yield self.transcript
         yield self.composer
 
+    def on_mount(self) -> None:
+        for name in ("scroll_y", "virtual_size"):
+            self.watch(self.transcript, name, lambda: self.call_after_refresh(self._hint_at_more), init=False)
+
     @property
     def is_answering(self) -> bool:
         return self._reply is not None
@@ -117,6 +121,11 @@ class Conversation(Vertical):
     def _recall(self) -> None:
         for last in self.transcript.exchanges[-1:]:
             self.composer.give_back(last.question)
+
+    def _hint_at_more(self) -> None:
+        hint = None if self.transcript.is_vertical_scroll_end else "↓ PgDn for more"
+        if hint != self.composer.border_title:
+            self.composer.border_title = hint
 
     def _prepare(self, draft: str, typing: bool) -> None:
         if self.chat and self.has_model:

@@ -1,6 +1,7 @@
 """One question on the screen, with its answer, its sources and what it cost."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -39,10 +40,11 @@ def _time(milliseconds: float) -> str:
 
 
 def _title(source: Source, beside: Sequence[Source]) -> str:
-    """With its folder, if another of the documents has the same name."""
+    """With its folder, if that tells its year, or tells it from another document of the same name."""
     path = PurePath(source.path)
     has_namesake = any(each.path != source.path and PurePath(each.path).name == path.name for each in beside)
-    return f"{path.parent.name}/{place(source)}" if has_namesake else place(source)
+    has_year = re.search(r"\b(19|20)\d\d\b", path.parent.name)
+    return f"{path.parent.name}/{place(source)}" if has_namesake or has_year else place(source)
 
 
 def _places(answer: Answer) -> list[tuple[str, Source]]:
@@ -53,7 +55,7 @@ def _places(answer: Answer) -> list[tuple[str, Source]]:
     places = []
     for first, *others in groups.values():
         title = _title(first, answer.sources)
-        if answer.calculation and others:
+        if any(each.location != first.location for each in others):
             title = title.removesuffix(f", {first.location}")
         places.append((title, first))
     return places
@@ -77,7 +79,7 @@ class Exchange(VerticalGroup):
         super().__init__()
         self.question = question
         self.answer = answer
-        self.is_streamed = False
+        self.is_new, self.is_streamed = answer is None, False
         self.text = AnswerText(answer.text if answer else "")
         self._status = Static(markup=False, classes="status")
         self._notices = Static(markup=False, classes="notices")
@@ -116,6 +118,7 @@ class Exchange(VerticalGroup):
 
     def _footer(self, answer: Answer) -> VerticalGroup:
         if rows.is_computed_from_rows(answer):
+            self.text.add_class("result")
             self.post_message(self.RowsWanted(self, answer))
         grounds = self._grounds(answer) if answer.found else self._nearest(answer)
         keys = [Link("^s Source", "source")] if answer.sources or answer.nearest else []

@@ -43,7 +43,7 @@ class PackPanel(Vertical):
     """`in_use` is None when every pack is, which then goes for those that are added later too."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "toggle_pack", "Use"),
+        Binding("space", "toggle_pack", "Tick"),
         Binding("a", "screen.add", "Add"),
         Binding("x", "screen.remove_part", "Files"),
         Binding("s", "screen.sync", "Sync"),
@@ -95,7 +95,7 @@ class PackPanel(Vertical):
                 return
             chosen, known, self.packs = self.chosen, self.names, packs
             self.query_one(".disk", Link).update(
-                f"Disk: {format_size(disk.cache_bytes)} of {format_size(disk.disk_budget_bytes)}"
+                f"Disk {format_size(disk.cache_bytes)} of {format_size(disk.disk_budget_bytes)}"
             )
             # Whoever adds a pack means to ask about it.
             new = [name for name in self.names if name not in known]

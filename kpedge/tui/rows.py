@@ -8,7 +8,7 @@ from kpedge.display import as_markdown
 from kpedge.results import Answer, Source
 
 # A location ends as in "Spending, rows 2-8" or "rows 65, 67".
-_NUMBERS = re.compile(r"(?:^|, )rows? (\d+(?:(?:-|, )\d+)*)$")
+_NUMBERS = re.compile(r"(?:^|, )rows? (\d{1,9}(?:(?:-|, )\d{1,9})*)$")
 # A line is such as "Payee: Vale Rail; Amount: £7.03".
 _NEXT_CELL = re.compile(r"; (?=[^;]+?: )")
 _FIGURE = re.compile(r"\W{0,3}\d[\d.,\s]*\W{0,2}")
@@ -39,8 +39,10 @@ def sheet(source: Source) -> str:
 
 def rows_of(passage: Source) -> list[Row]:
     """Of a whole passage, as `Workspace.passages` has it."""
-    lines = zip(numbers(passage), passage.text.split("\n"), strict=False)
-    return [Row(number, line, _cells(line)) for number, line in lines if line]
+    named, lines = numbers(passage), passage.text.split("\n")
+    if len(named) != len(lines):  # Its place is a heading that only reads like a row's.
+        return []
+    return [Row(number, line, _cells(line)) for number, line in zip(named, lines, strict=True) if line]
 
 
 def position(source: Source, passages: Sequence[Source]) -> int | None:
@@ -76,7 +78,7 @@ def is_computed_from_rows(answer: Answer) -> bool:
 
 
 def as_table(answer: Answer, passages_of: Callable[[Source], Sequence[Source]]) -> str:
-    """The first rows that took part in it, in Markdown. It is empty unless they can all be told."""
+    """The first rows that took part in it, in Markdown. Empty, if any of them is in doubt."""
     assert answer.calculation
     rows: list[Row] = []
     for source in answer.sources:

@@ -37,7 +37,7 @@ def within(source: Source, quotes: Sequence[str], passages: Sequence[Source], wi
     cited = passages[at]
     if cited.text != source.text:
         quotes = source.text.split("\n")
-    if rows.numbers(cited) and (table := _as_table(source, quotes, passages, at, width)):
+    if rows.rows_of(cited) and (table := _as_table(source, quotes, passages, at, width)):
         return table
     start, end = max(at - _AROUND, 0), at + 1 + _AROUND
     before = [*_left_out(start, "before"), *_paged(passages[start:at], None)]

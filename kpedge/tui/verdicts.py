@@ -40,18 +40,22 @@ def widgets(answer: Answer) -> Iterator[Static]:
         yield from _quote((answer.claims or [])[0], answer, "quote")
     if answer.calculation:  # Its first claim is its own opening.
         claims = [claim for claim in claims if claim.text not in unescaped(answer.text)]
+    has_several_files = len({source.path for source in answer.sources}) > 1
     for claim in claims[:_SHOWN]:
-        yield Static(coloured(claim_parts(claim, answer.sources, _CLAIM), claim.verdict), classes="claim")
+        parts = claim_parts(claim, answer.sources, _CLAIM)
+        yield Static(coloured(parts if has_several_files else parts[:1], claim.verdict), classes="claim")
         yield from _quote(claim, answer, "quote nested")
     if rest := "".join(MARKS[claim.verdict] for claim in claims[_SHOWN:]):
         yield Static(f"{count(len(rest), 'more claim')}: {' '.join(rest)}", classes="claim")
 
 
 def _shows_its_grounds(answer: Answer) -> bool:
-    """It is computed, or is a quoted page, or quotes the very words that support it."""
+    """It is computed, or is a quoted page, or has the very words that support it."""
     if answer.calculation or "\n\n> " in answer.text:
         return True
     [claim] = answer.claims or []
+    if claim.source is not None and not claim.quote and answer.sources[claim.source].text in answer.text:
+        return True
     quoted = re.search("“(.+)”$", answer.text, re.DOTALL)
     return bool(quoted and claim.verdict == "supported" and _find(unescaped(quoted[1]), claim.quote))
 
