@@ -19,7 +19,7 @@ async def test_files_are_added_by_picker_and_by_dropping(write, note):
     dropped = write("my trip.txt", "The ferry leaves at nine.")
     locked = write("locked.pdf", samples.pdf(samples.column("The safe is behind the clock."), password="sesame"))
     async with opened() as user:
-        await user.sees("None yet", "Disk: 0 B of")
+        await user.sees("None yet", "Disk 0 B of")
         await user.presses("ctrl+o")
         await user.sees("papers/", "note.txt")
         await user.types("pap")
@@ -52,7 +52,7 @@ async def test_files_are_added_by_picker_and_by_dropping(write, note):
 
         await user.pastes("/no/such/file is a path?")
         await user.waits_until(lambda: user.draft == "/no/such/file is a path?")
-        await user.sees(f"Disk: {format_size(Workspace().disk_use().cache_bytes)} of")
+        await user.sees(f"Disk {format_size(Workspace().disk_use().cache_bytes)} of")
     assert [(pack.name, pack.documents) for pack in Workspace().packs()] == [("locked", 1), ("papers", 2)]
 
 
@@ -113,18 +113,18 @@ async def test_a_pack_is_exported_imported_and_removed_after_a_confirmation(stoc
             assert names() == left
         await user.is_told("Removed copy")
 
-        await user.clicks("Disk:")
+        await user.clicks("Disk ")
         await user.sees("Disk budget")
         await user.enters("lots")
         await user.is_told("disk_budget cannot be 'lots'")
-        await user.clicks("Disk:")
+        await user.clicks("Disk ")
         await user.sees("Disk budget")
         await user.enters("5MB")
         await user.sees("of 5 MB", within="PackPanel")
 
         await user.presses("d")
         await user.clicks("Remove  ")
-        await user.sees("None yet", "Disk: 0 B of 5 MB")
+        await user.sees("None yet", "Disk 0 B of 5 MB")
         await user.presses("d")
         await user.is_told("There are no packs yet")
 

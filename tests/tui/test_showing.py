@@ -96,7 +96,7 @@ async def test_the_palette_the_help_and_the_mouse_reach_the_commands_and_the_the
         await user.clicks("Chats")
         await user.sees("A chat is saved with each answer")
         await user.presses("escape", "f3")
-        await user.sees_no("Disk:")
+        await user.sees_no("Disk ")
 
         assert user.app.current_theme.dark
         await user.chooses("Light or dark theme")

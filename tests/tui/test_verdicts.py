@@ -94,7 +94,7 @@ async def test_a_pasted_text_gets_its_marks_and_their_passages(stock, note):
         await user.sends("The lamp was replaced in 1978, after a storm.")
         await user.sees("1 claim: 1 unverified")
         await user.presses("escape")
-        await user.sees_no("Check a text")
+        await user.sees_no("Against note")
         assert not user.chat.questions and not user.draft
 
 

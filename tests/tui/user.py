@@ -53,6 +53,8 @@ class User:
     def __init__(self, pilot, messages):
         self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.screen_stack[0]
         self._messages, self._read = messages, set()
+        self._frames = 0
+        self.app.post_display_hook = self._count_frame
 
     @property
     def chat(self):
@@ -100,10 +102,10 @@ class User:
             shown = self.text(within)
             return all(text in shown for text in texts)
 
-        await self.waits_until(is_shown, f"{texts}")
+        await self._watches(is_shown, f"{texts}")
 
     async def sees_no(self, text, within=None):
-        await self.waits_until(lambda: text not in self.text(within), f"end of {text!r}")
+        await self._watches(lambda: text not in self.text(within), f"end of {text!r}")
 
     async def is_told(self, text):
         """Each message counts once."""
@@ -136,7 +138,7 @@ class User:
         await self.presses("enter")
 
     async def clicks(self, text):
-        await self.waits_until(lambda: any(text in line for line in self.lines()), repr(text))
+        await self._watches(lambda: any(text in line for line in self.lines()), repr(text))
         await self.pilot.pause(0)
         y, line = [(y, line) for y, line in enumerate(self.lines()) if text in line][-1]
         x = cell_len(line[: line.index(text)])
@@ -169,6 +171,14 @@ class User:
         number = len(self.chat.answers) + 1
         await self.sends(question)
         return await self.gets_answer(number)
+
+    def _count_frame(self):
+        self._frames += 1
+
+    async def _watches(self, condition, what):
+        """Reading the screen is slow, so it is read once for each frame."""
+        look = functools.cache(lambda frame: condition())
+        await self.waits_until(lambda: look(self._frames), what)
 
     def _unread(self):
         return [each for key, each in self._messages.items() if key not in self._read]
