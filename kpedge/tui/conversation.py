@@ -65,8 +65,11 @@ class Conversation(Vertical):
         yield self.composer
 
     def on_mount(self) -> None:
+        def follow() -> None:
+            self.call_after_refresh(self._hint_at_more)
+
         for name in ("scroll_y", "virtual_size"):
-            self.watch(self.transcript, name, lambda: self.call_after_refresh(self._hint_at_more), init=False)
+            self.watch(self.transcript, name, follow, init=False)
 
     @property
     def is_answering(self) -> bool:

@@ -65,7 +65,9 @@ def _as_table(
     marked = [row for row in own if any(quote and (quote in row.line or row.line in quote) for quote in quotes)]
     if not marked and source.location != passages[at].location:
         marked = [row for row in own if row.number in rows.numbers(source)]
-    before, cited, after = _left_out(places[0], "before"), [], []
+    before = _left_out(places[0], "before")
+    cited: list[Content] = []
+    after: list[Content] = []
     laid_out = iter(body)
     for place, row in listed:
         text = "\n".join(next(laid_out)) if row.cells else one_line(row.line)
