@@ -31,6 +31,7 @@ KEYS = [
     Binding("ctrl+l", "screen.chats", "Chats"),
     Binding("ctrl+t", "screen.styles", "Styles"),
     Binding("f2", "screen.models", "Model"),
+    Binding("f6", "screen.check_text", "Check", priority=True),
 ]
 
 
@@ -62,6 +63,13 @@ class Conversation(Vertical):
     def compose(self) -> ComposeResult:
         yield self.transcript
         yield self.composer
+
+    def on_mount(self) -> None:
+        def follow() -> None:
+            self.call_after_refresh(self._hint_at_more)
+
+        for name in ("scroll_y", "virtual_size"):
+            self.watch(self.transcript, name, follow, init=False)
 
     @property
     def is_answering(self) -> bool:
@@ -116,6 +124,11 @@ class Conversation(Vertical):
     def _recall(self) -> None:
         for last in self.transcript.exchanges[-1:]:
             self.composer.give_back(last.question)
+
+    def _hint_at_more(self) -> None:
+        hint = None if self.transcript.is_vertical_scroll_end else "↓ PgDn for more"
+        if hint != self.composer.border_title:
+            self.composer.border_title = hint
 
     def _prepare(self, draft: str, typing: bool) -> None:
         if self.chat and self.has_model:
