@@ -11,7 +11,7 @@ from kpedge.answer.plan import plan_prompt
 from kpedge.answer.plans import Plan
 from kpedge.answer.question import Question
 from kpedge.answer.replies import Quoted
-from kpedge.answer.retrieve import retrieve
+from kpedge.answer.retrieve import Evidence, retrieve
 from kpedge.answer.scope import open_scope
 from kpedge.answer.thread import NOT_FOUND, Thread
 from kpedge.answer.understand import understand
@@ -38,21 +38,26 @@ class Turn:
 def answer(question: Question, home: Home, runtime: Runtime) -> Generator[str, None, Turn]:
     """Yields the answer in pieces."""
     with open_scope(question, home, runtime) as scope:
-        from kpedge.answer.whole import kinds, latest  # Their rules are compiled while the model loads.
-
         intent = understand(question, scope)
-        asked = Asked(question, intent, scope, home, runtime)
-        if worked := kinds.work_out(asked):
-            return (yield from _present(worked, asked))
-        evidence = retrieve(intent, scope, runtime, careful=question.careful)
-        if worked := latest.work_out(asked, evidence):
-            return (yield from _present(worked, asked))
+        evidence = _gather(asked := Asked(question, intent, scope, home, runtime), download=True)
+        if isinstance(evidence, Worked):
+            return (yield from _present(evidence, asked))
         question = thought.settle(question, runtime)
         plan = plan_prompt(question, intent, evidence, home, runtime)
         draft = yield from write(question, plan, home, runtime)
         checked = yield from check(question, intent, draft, home, runtime)
         is_declined = checked.text == NOT_FOUND
         return Turn(checked, question.thread if is_declined else draft.thread.after(intent.subject_after, checked))
+
+
+def _gather(asked: Asked, *, download: bool) -> Worked | Evidence:
+    """The answer that code works out, or else the evidence for the model."""
+    from kpedge.answer.whole import kinds, latest  # Their rules are compiled while the model loads.
+
+    if worked := kinds.work_out(asked):
+        return worked
+    evidence = retrieve(asked.intent, asked.scope, asked.runtime, careful=asked.question.careful, download=download)
+    return latest.work_out(asked, evidence) or evidence
 
 
 def _present(worked: Worked, asked: Asked) -> Generator[str, None, Turn]:
@@ -83,7 +88,9 @@ def prepare(question: Question, home: Home, runtime: Runtime, *, typing: bool) -
     """The same stages up to the first token, for a question that has yet to be sent. False if some are left."""
     with open_scope(question, home, runtime, read_only=True) as scope:
         intent = understand(question, scope)
-        evidence = retrieve(intent, scope, runtime, careful=question.careful, download=False)
+        evidence = _gather(Asked(question, intent, scope, home, runtime), download=False)
+        if isinstance(evidence, Worked):
+            return True
         question = thought.settle(question, runtime)
         plan = plan_prompt(question, intent, evidence, home, runtime)
         if not isinstance(plan, Plan) or isinstance(plan.reply, Quoted):
