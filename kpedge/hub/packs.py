@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shutil
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,8 +29,20 @@ def downloaded(source: str, home: Path, reporter: Reporter) -> Iterator[Path]:
     downloads, name = home / "downloads", xxhash.xxh3_64_hexdigest(source.encode())
     storage.make_cache_folder(downloads)
     with storage.locked(downloads, name, reporter.check):
+        with storage.writing_to(downloads):
+            (downloads / name / file).unlink(missing_ok=True)  # A kill has left it, and the hub may have a newer one.
         Repository(repository, holds_model=False).download([file], downloads / name, reporter)
         try:
             yield downloads / name / file
+        except BaseException as error:
+            _release(error)
+            raise
         finally:
             shutil.rmtree(downloads / name, ignore_errors=True)
+
+
+def _release(error: BaseException | None) -> None:
+    """Its traceback keeps the file mapped, and Windows cannot delete one that is."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
