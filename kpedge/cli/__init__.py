@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from kpedge.cli import ask, chat, check, evaluate, machine, models, packs, serving, sharing, shrinking, styles
+from kpedge.cli import add, ask, chat, check, evaluate, kpack, machine, models, packs, servers, shrink, styles
 from kpedge.cli.options import debug_option, model_option
 
 
@@ -38,9 +38,9 @@ def kpedge(context: click.Context, model_name: str | None) -> None:
         click.echo(context.get_help())
 
 
-for command in (ask.ask, chat.chat, check.check, evaluate.evaluate, styles.style, models.model):
+for command in (ask.ask, chat.chat, check.check, evaluate.evaluate, shrink.shrink, styles.style, models.model):
     kpedge.add_command(command)
-for command in (*packs.COMMANDS, *sharing.COMMANDS, shrinking.shrink, *serving.COMMANDS, *machine.COMMANDS):
+for command in (*add.COMMANDS, *packs.COMMANDS, *kpack.COMMANDS, *servers.COMMANDS, *machine.COMMANDS):
     kpedge.add_command(command)
 
 

@@ -14,8 +14,6 @@ import click
 import kpedge
 from kpedge.cli.screen import Screen
 
-Command = Callable[..., None]
-
 # Windows' shells leave `*.pdf` to the program.
 SHELL_EXPANDS = os.name != "nt"
 
@@ -41,7 +39,7 @@ model_option = click.option(
 pack_option = click.option("--pack", "packs", metavar="NAME", multiple=True, help="Use this pack. Can be repeated.")
 
 
-def in_workspace(command: Command) -> Command:
+def in_workspace(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --json and --debug, and calls the command with a workspace and a screen before its own arguments."""
 
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
