@@ -72,20 +72,20 @@ class Reporter:
         # It goes with all progress, until it is changed.
         self.note = ""
 
-    def progress_only(self) -> "Reporter":
-        quiet = Reporter(lambda event: self._on_event(event) if isinstance(event, Progress) else None)
+    def only(self, is_wanted: Callable[[Event], bool]) -> "Reporter":
+        """One that passes on some of its events, and is cancelled together with this one."""
+        quiet = Reporter(lambda event: self._on_event(event) if is_wanted(event) else None)
         quiet.cancelled = self.cancelled
         return quiet
+
+    def progress_only(self) -> "Reporter":
+        return self.only(lambda event: isinstance(event, Progress))
 
     def without_progress(self) -> "Reporter":
-        quiet = Reporter(lambda event: None if isinstance(event, Progress) else self._on_event(event))
-        quiet.cancelled = self.cancelled
-        return quiet
+        return self.only(lambda event: not isinstance(event, Progress))
 
     def silent(self) -> "Reporter":
-        quiet = Reporter()
-        quiet.cancelled = self.cancelled
-        return quiet
+        return self.only(lambda event: False)
 
     def check(self) -> None:
         if self.cancelled.value:

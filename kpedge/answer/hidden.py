@@ -6,8 +6,8 @@ from collections.abc import Generator
 from kpedge.answer import pipeline
 from kpedge.answer.pipeline import Turn
 from kpedge.answer.question import Question
-from kpedge.errors import Remedy
-from kpedge.events import Reporter
+from kpedge.errors import without_advice
+from kpedge.events import Event, Notice, Progress, Thought
 from kpedge.runtime.runtime import Runtime
 from kpedge.store.home import Home
 
@@ -19,25 +19,18 @@ class HiddenAnswer:
 
     def __init__(self, question: Question, home: Home, runtime: Runtime) -> None:
         self._question, self._home, self._runtime = question, home, runtime
-        self._reporter = _Holding(runtime.reporter)
+        self._notices: list[Notice] = []
 
     def pieces(self) -> Generator[str, None, None]:
-        quiet = dataclasses.replace(self._runtime, reporter=self._reporter)
+        quiet = dataclasses.replace(self._runtime, reporter=self._runtime.reporter.only(self._is_reported))
         self.turn = yield from pipeline.answer(self._question, self._home, quiet)
 
     def release_notices(self) -> None:
-        while self._reporter.notices:
-            Reporter.notice(self._reporter, *self._reporter.notices.pop(0))
+        while self._notices:
+            held = self._notices.pop(0)
+            self._runtime.reporter.notice(without_advice(held.text, held.remedy), held.remedy)
 
-
-class _Holding(Reporter):
-    def __init__(self, outer: Reporter) -> None:
-        super().__init__(outer._on_event)
-        self.cancelled = outer.cancelled
-        self.notices: list[tuple[str, Remedy | None]] = []
-
-    def notice(self, text: str, remedy: Remedy | None = None) -> None:
-        self.notices.append((text, remedy))
-
-    def piece(self, text: str) -> None:
-        self.check()
+    def _is_reported(self, event: Event) -> bool:
+        if isinstance(event, Notice):
+            self._notices.append(event)
+        return isinstance(event, Progress | Thought)
