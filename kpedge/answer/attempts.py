@@ -12,7 +12,7 @@ from kpedge.answer.question import Question
 from kpedge.answer.retrieve import Found
 from kpedge.answer.scope import open_scope
 from kpedge.answer.system_prompt import SystemPrompt
-from kpedge.answer.texts import Text
+from kpedge.answer.texts import ChatText
 from kpedge.answer.understand import Lookup, understand
 from kpedge.answer.wanted import Wanted, wanted_by
 from kpedge.runtime.runtime import Runtime
@@ -64,7 +64,7 @@ def open_attempts(
 
     with contextlib.ExitStack() as stores:
 
-        def asked_of(own: Sequence[Text], *, by_meaning: bool) -> Question:
+        def asked_of(own: Sequence[ChatText], *, by_meaning: bool) -> Question:
             store = stores.enter_context(texts.open_store(own, home, runtime, by_meaning=by_meaning))
             instructions = _instructions(system.directions, system.format + now.format, now.request)
             asked = dataclasses.replace(packs, text=now.request, instructions=instructions)
@@ -133,7 +133,7 @@ def _may_be_hearsay(request: str, found: Found | None) -> bool:
     return bool(found and found.row.path != texts.SYSTEM_PROMPT and phrases.wants_yes_or_no(request))
 
 
-def _earlier_text_meant(request: str, question: Question, others: Sequence[Text]) -> Text | None:
+def _earlier_text_meant(request: str, question: Question, others: Sequence[ChatText]) -> ChatText | None:
     """As by "Who wrote the email?", or by "Summarise it", while the chat is about a pasted text."""
     thread, pasted = question.thread, [each for each in others if each.is_pasted]
     is_recent = bool(thread.messages) and message.read(thread.messages[-1]).is_pasted

@@ -85,7 +85,7 @@ def _with_paste(whole: str, request: str, brought: str, wanted: Format, *, is_ta
 _read_short = functools.lru_cache(256)(_read)
 
 
-def _unmarked(text: str, question: pasted.Block | None) -> Message | None:
+def _unmarked(text: str, question: pasted.PastedBlock | None) -> Message | None:
     """None for a long text of several lines in which nothing is asked."""
     if question and (rest := pasted.outside(text, [question.outer])):
         request, wanted = _alone(text[slice(*question.inner)])

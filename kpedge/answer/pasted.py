@@ -36,7 +36,7 @@ _STARTS_TRIED = 20
 
 
 @dataclass(frozen=True)
-class Block:
+class PastedBlock:
     """`inner` lies within `outer`, which has its marks too."""
 
     outer: Span
@@ -44,19 +44,21 @@ class Block:
     is_code: bool = False
 
 
-def labelled_question(text: str) -> Block | None:
+def labelled_question(text: str) -> PastedBlock | None:
     """The last one that a template has marked as such, and that has no answer under it."""
     found = list(_ASKED.finditer(text))
-    return Block(found[-1].span(), found[-1].span("tagged" if found[-1]["tag"] else "labelled")) if found else None
+    return (
+        PastedBlock(found[-1].span(), found[-1].span("tagged" if found[-1]["tag"] else "labelled")) if found else None
+    )
 
 
 def without_open_end(text: str) -> str:
     return _OPEN_END.sub("", text).rstrip() or text
 
 
-def blocks(text: str, question: Block | None = None) -> list[Block]:
+def blocks(text: str, question: PastedBlock | None = None) -> list[PastedBlock]:
     """In order, and none within another. The `question` ends one that has no end of its own."""
-    found: list[Block] = []
+    found: list[PastedBlock] = []
     for start, end in [(0, question.outer[0]), (question.outer[1], len(text))] if question else [(0, len(text))]:
         for block in sorted(_candidates(text, start, end), key=lambda block: block.outer[0]):
             if (not found or block.outer[0] >= found[-1].outer[1]) and text[slice(*block.inner)].strip():
@@ -78,7 +80,7 @@ def outside(text: str, spans: Sequence[Span]) -> list[Span]:
     return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if text[start:end].strip()]
 
 
-def _candidates(text: str, start: int, end: int) -> Iterator[Block]:
+def _candidates(text: str, start: int, end: int) -> Iterator[PastedBlock]:
     flags = re.IGNORECASE | re.MULTILINE
     for opening, closing in _BLOCKS:
         at, misses = start, 0
@@ -89,6 +91,6 @@ def _candidates(text: str, start: int, end: int) -> Iterator[Block]:
             at, misses = (closed or opened).end(), misses + (not closed)
             if closed:
                 is_code = (named.get("language") or "").lower() not in _PROSE
-                yield Block((opened.start(), at), (opened.end(), closed.start()), is_code)
+                yield PastedBlock((opened.start(), at), (opened.end(), closed.start()), is_code)
     for lines in _QUOTED_LINES.finditer(text, start, end):
-        yield Block(lines.span(), lines.span())
+        yield PastedBlock(lines.span(), lines.span())

@@ -26,7 +26,7 @@ _EMBEDDED = 3000
 
 
 @dataclass(frozen=True)
-class Text:
+class ChatText:
     """A part of the conversation. `name` is the path of its sources."""
 
     name: str
@@ -42,17 +42,17 @@ class Text:
         return Source(None, self.name, None, lines, self.text.strip())
 
 
-def of_message(parts: Message, thread: Thread) -> Text:
+def of_message(parts: Message, thread: Thread) -> ChatText:
     """For the message that follows the thread."""
-    return Text(f"message {len(thread.messages) + 1}", parts.text, parts.is_pasted)
+    return ChatText(f"message {len(thread.messages) + 1}", parts.text, parts.is_pasted)
 
 
-def gather(now: Message, system: SystemPrompt, thread: Thread) -> tuple[list[Text], list[Text]]:
+def gather(now: Message, system: SystemPrompt, thread: Thread) -> tuple[list[ChatText], list[ChatText]]:
     """Those that came for this message; and the others, the newest last."""
-    near = [Text(TOOL_RESULT, _as_rows(system.results), is_pasted=True)]
-    others = [Text(SYSTEM_PROMPT, system.text, system.is_pasted)]
+    near = [ChatText(TOOL_RESULT, _as_rows(system.results), is_pasted=True)]
+    others = [ChatText(SYSTEM_PROMPT, system.text, system.is_pasted)]
     for number, earlier in enumerate(map(message.read, thread.messages), 1):
-        others.append(Text(f"message {number}", earlier.text, earlier.is_pasted))
+        others.append(ChatText(f"message {number}", earlier.text, earlier.is_pasted))
     if now.is_pasted and now.text != now.request:
         near.append(of_message(now, thread))
     elif now.request != now.searched:  # Otherwise it would be its own answer.
@@ -61,7 +61,7 @@ def gather(now: Message, system: SystemPrompt, thread: Thread) -> tuple[list[Tex
 
 
 @contextlib.contextmanager
-def open_store(texts: Sequence[Text], home: Home, runtime: Runtime, *, by_meaning: bool) -> Iterator[Store]:
+def open_store(texts: Sequence[ChatText], home: Home, runtime: Runtime, *, by_meaning: bool) -> Iterator[Store]:
     """With `by_meaning`, short texts are embedded too, so that other words find them."""
     runtime.llm  # noqa: B018 (it counts the tokens, and its loading is to be shown and timed)
     quiet = dataclasses.replace(runtime, reporter=runtime.reporter.silent())

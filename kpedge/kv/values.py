@@ -14,7 +14,7 @@ Vector = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Layer:
+class ValueLayer:
     """A sliding-window model has two caches, and lists the layers of each in order from the input."""
 
     width: int
@@ -33,12 +33,12 @@ class Delta:
         return (self.weight, self.layers) == (other.weight, other.layers) and np.array_equal(self.vector, other.vector)
 
 
-def layers(state: State) -> list[Layer]:
+def layers(state: State) -> list[ValueLayer]:
     function, count = native.library().kpedge_state_value_layers, ctypes.c_size_t()
     native.require(function(state.blob.ctypes.data, state.blob.size, None, 0, count))
     found = (native.RawValueLayer * count.value)()
     native.require(function(state.blob.ctypes.data, state.blob.size, found, len(found), count))
-    return [Layer(layer.width, layer.cache) for layer in found]
+    return [ValueLayer(layer.width, layer.cache) for layer in found]
 
 
 def pool(state: State, positions: range) -> Vector:

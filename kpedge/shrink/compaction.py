@@ -20,7 +20,7 @@ from kpedge.shrink.head import Cells, Floats, Head, Method, Queries
 _FIRST, _LAST = 1, 4
 
 # Given a head and its number among all, from the input on.
-Fit = Callable[[Head, int], Cells]
+HeadFit = Callable[[Head, int], Cells]
 
 
 def compact(
@@ -40,7 +40,7 @@ def compact(
 
 
 def visit(
-    context: Context, full: State, references: Sequence[Sequence[int]], fit: Fit, advance: Callable[[float], None]
+    context: Context, full: State, references: Sequence[Sequence[int]], fit: HeadFit, advance: Callable[[float], None]
 ) -> list[Layer]:
     """`fit` is called on several threads. `advance` is told each share of the work."""
     originals, made = cells.layers(full), list[Layer]()

@@ -110,7 +110,7 @@ def test_every_family_can_be_steered(tiny_models, load_model, family, caches):
     with contextlib.closing(Context(load_model(tiny_models[family]), Tuning(1, False))) as context:
         context.read(list(range(45)))
         saved = context.save()
-    assert values.layers(saved) == [values.Layer(tiny.D, cache) for cache in caches]
+    assert values.layers(saved) == [values.ValueLayer(tiny.D, cache) for cache in caches]
     before, delta = values.pool(saved, ALL), np.linspace(-1, 1, tiny.D * len(caches), dtype=np.float32)
     values.steer(saved, [Delta(delta, 2, ALL)], ALL)
     assert values.pool(saved, ALL) == pytest.approx(before + 2 * delta, abs=1e-2)
