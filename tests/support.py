@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from kpedge import Notice, Progress
+from tests.command import Command
 
 ROOT = Path(__file__).parents[1]
 HANDBOOK = ROOT / "examples" / "handbook.md"
@@ -27,10 +28,12 @@ def long_text(topics=TOPICS):
     )
 
 
-def kpedge(*arguments, **options):
-    """Runs the command in a new process."""
-    options.setdefault("input", "")
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
+def kpedge(*arguments, input="", before=None, **options):
+    """Runs the command in a new process. With options for `subprocess.run`, Python starts anew, which is slower."""
+    if not options:
+        return Command(*arguments, input=input, before=before).finish()
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, input=input, preexec_fn=before, capture_output=True, encoding="utf-8", **options)
 
 
 @functools.cache

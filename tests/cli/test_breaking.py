@@ -1,11 +1,8 @@
 """Whatever happens to a command that writes, nothing stored is lost, and no answer comes from a wrong state."""
 
-import contextlib
-import ctypes
 import functools
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -15,6 +12,7 @@ import numpy as np
 import pytest
 
 from kpedge import Workspace
+from tests.command import Command, file_size_limit, obey_permissions
 from tests.support import NOTE, TOPICS, kpedge, long_text
 
 KILLS = int(os.environ.get("KPEDGE_TEST_KILLS", 2))
@@ -25,8 +23,6 @@ COMMANDS = {
     "shrink": ["shrink", "kept", "--method", "quantize"],
     "import": ["import", "kept.kpack", "--pack", "copy"],
 }
-# The imports come first, so that a kill falls into the work.
-SCRIPT = "import kpedge.cli, kpedge.workspace, kpedge.shrink.packs; print(flush=True); kpedge.cli.main()"
 
 each_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 
@@ -44,14 +40,6 @@ def reset(write, home, tmp_path, monkeypatch):
     write("new.txt", long_text())
     shutil.copytree(home, tmp_path / "before")
     return lambda: (shutil.rmtree(home), shutil.copytree(tmp_path / "before", home))
-
-
-@contextlib.contextmanager
-def started(command):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", SCRIPT, *command], **pipes) as process:
-        process.stdout.readline()
-        yield process
 
 
 def texts(workspace):
@@ -84,15 +72,15 @@ def finish(command):
 
 @each_command
 def test_a_kill_at_any_moment_loses_nothing_and_the_command_continues(command, reset, home, tmp_path, logits):
-    with started(command) as process:
-        start = time.monotonic()
-        assert process.wait() == 0
+    running, start = Command(*command), time.monotonic()
+    assert running.finish().returncode == 0
     seconds, expected, pick = time.monotonic() - start, outcome(), random.Random(command[0])
     for number in range(KILLS):
         reset()
-        with started(command) as process:
-            time.sleep(seconds * (number + pick.random()) / KILLS)
-            process.kill()
+        running = Command(*command)
+        time.sleep(seconds * (number + pick.random()) / KILLS)
+        running.process.kill()
+        running.finish()
         # Questions build states, so each of the two gets what the kill has left.
         shutil.copytree(home, left := tmp_path / f"left-{number}")
         require_whole(logits)
@@ -104,24 +92,18 @@ def test_a_kill_at_any_moment_loses_nothing_and_the_command_continues(command, r
 
 @each_command
 def test_a_full_disk_is_named_and_loses_nothing(command, reset, home, logits):
-    failed = kpedge(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000)))
+    failed = kpedge(*command, before=file_size_limit(40_000))
     assert failed.returncode == 1 and "Free some" in failed.stderr and not list(home.rglob("*.unfinished"))
     require_whole(logits)
     finish(command)
 
 
-def obey_permissions():
-    """Even as root: PR_CAPBSET_DROP takes CAP_DAC_OVERRIDE from the next program."""
-    if os.geteuid() == 0:
-        assert ctypes.CDLL(None).prctl(24, 1, 0, 0, 0) == 0
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs capset")
 def test_a_read_only_home_answers_and_refuses_every_change(reset, home, logits):
     subprocess.run(["chmod", "-R", "a-w", home], check=True)
     try:
-        answered = kpedge("ask", "Who is Biscuit?", "--pack", "kept", "--max-tokens", 1, preexec_fn=obey_permissions)
-        refused = [kpedge(*command, preexec_fn=obey_permissions) for command in COMMANDS.values()]
+        answered = kpedge("ask", "Who is Biscuit?", "--pack", "kept", "--max-tokens", 1, before=obey_permissions)
+        refused = [kpedge(*command, before=obey_permissions) for command in COMMANDS.values()]
     finally:
         subprocess.run(["chmod", "-R", "u+w", home], check=True)
     assert answered.returncode == 0 and " 0 tokens restored" not in answered.stderr + answered.stdout
@@ -131,9 +113,8 @@ def test_a_read_only_home_answers_and_refuses_every_change(reset, home, logits):
 
 
 def test_all_four_at_once_each_do_their_work(reset, logits):
-    with contextlib.ExitStack() as stack:
-        processes = [stack.enter_context(started(command)) for command in COMMANDS.values()]
-        assert [process.wait() for process in processes] == [0] * 4
+    running = [Command(*command) for command in COMMANDS.values()]
+    assert [each.finish().returncode for each in running] == [0] * 4
     found, packs = outcome()
     assert found["edited"] == NEW and all(pack.banks_ready == pack.banks for pack in packs)
     assert {pack.name: pack.method for pack in packs} == dict.fromkeys(found, "full") | {"kept": "quantize"}

@@ -24,7 +24,8 @@ def test_help_imports_nothing_heavy():
 
 
 def test_a_new_process_restores_the_state_and_names_the_source(helpers, smollm, note):
-    first, second = (kpedge("ask", "When was the lamp replaced?", note, "--model", smollm["Q8_0"]) for _ in range(2))
+    ask = ("ask", "When was the lamp replaced?", note, "--model", smollm["Q8_0"])
+    first, second = kpedge(*ask), kpedge(*ask, env=os.environ)
     assert "1987" in first.stdout and first.stdout == second.stdout
     assert " 0 tokens restored" in first.stderr
     verdict, footer = second.stderr.splitlines()
