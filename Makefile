@@ -25,7 +25,7 @@ test: setup
 	$(BIN)/cmake -S native -B build/native --log-level=WARNING $(NATIVE_FLAGS)
 	$(BIN)/cmake --build build/native --parallel 2
 	$(BIN)/ctest --test-dir build/native --output-on-failure
-	$(BIN)/python -m pytest --numprocesses auto
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 # With pip, since its settings are where people choose a build of torch. TORCH can name a version.
 train: setup

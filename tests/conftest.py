@@ -1,3 +1,5 @@
+import contextlib
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -9,13 +11,14 @@ from filelock import FileLock
 
 from kpedge import Workspace
 from kpedge.answer import writer
-from kpedge.engine import machine
+from kpedge.engine import encoder, machine
 from kpedge.engine.model import Model
 from kpedge.events import Reporter
 from kpedge.hub import catalog, elsewhere
 from kpedge.hub.convert import convert
 from kpedge.hub.download import Repository
 from kpedge.hub.models import Models
+from kpedge.runtime import loader
 from tests import tiny
 from tests.support import NOTE, PAIRS, Events, find_llama_source
 
@@ -44,6 +47,12 @@ def pytest_xdist_auto_num_workers():
     return 2 if hasattr(os, "sched_setaffinity") and machine.usable_cores(logical=True) > 1 else 0
 
 
+def pytest_xdist_setupnodes():
+    """A worker loads numpy and OpenMP before it takes its cores. Their idle threads would spin on those cores."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("GOMP_SPINCOUNT", "100")
+
+
 def pytest_configure(config):
     if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))
@@ -57,6 +66,10 @@ def pytest_collection_modifyitems(config, items):
             for item in items
             if not {"smollm", "embedder_file", "reranker_file", "checker_files"} & set(item.fixturenames)
         ]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would look through all modules and tests.
 
 
 @pytest.fixture(scope="session")
@@ -80,17 +93,19 @@ def embedder_file():
         return Models(DOWNLOADS, DOWNLOADS).obtain_embedder("auto", Reporter()).on_disk()
 
 
+def obtain(name):
+    models = Models(DOWNLOADS, DOWNLOADS)
+    return models.obtain(models.source(name), Reporter())
+
+
 @pytest.fixture(scope="session")
 def reranker_file():
-    with FileLock(DOWNLOADS / "reranker.lock"):
-        return Models(DOWNLOADS, DOWNLOADS).obtain_reranker("minilm-reranker", Reporter()).on_disk()
+    return obtain("minilm-reranker")
 
 
 @pytest.fixture(scope="session")
 def checker_files():
-    with FileLock(DOWNLOADS / "checkers.lock"):
-        models = Models(DOWNLOADS, DOWNLOADS)
-        return [models.obtain_checker(name, Reporter()).on_disk() for name in ("squad-reader", "minilm-entailment")]
+    return [obtain("squad-reader"), obtain("minilm-entailment")]
 
 
 @pytest.fixture(scope="session")
@@ -120,6 +135,29 @@ def load_model():
         model.close()
 
 
+class KeptModel(Model):
+    def close(self):
+        self.rest()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def real_models_stay_loaded():
+    """Loading one takes longer than most tests. Its weights never change, and each user has a context of its own."""
+    kept = {}
+
+    def load(path, gpu_layers=None):
+        if not (file := path.resolve()).is_relative_to(DOWNLOADS.resolve()):
+            return Model(path, gpu_layers)
+        if (file, gpu_layers) not in kept:
+            kept[file, gpu_layers] = KeptModel(file, gpu_layers)
+        return kept[file, gpu_layers]
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (encoder, loader):
+            patch.setattr(module, "Model", load)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, tmp_path_factory, tiny_models, monkeypatch):
     """Each test has its own home, the tiny model, and no network."""
@@ -135,30 +173,38 @@ def home(tmp_path, tmp_path_factory, tiny_models, monkeypatch):
     return tmp_path / "home"
 
 
-def offer_models(monkeypatch, folder, *files):
-    if not folder.exists():
-        folder.mkdir()
-        for file in files:
-            (folder / file.name).symlink_to(file)
-    monkeypatch.setenv("KPEDGE_MODELS_DIR", str(folder))
+@contextlib.contextmanager
+def on_disk(*files):
+    """In the one models folder, which also remembers how each model was tuned: that takes seconds for a real one."""
+    links = {Path(os.environ["KPEDGE_MODELS_DIR"], file.name): file for file in files}
+    for link, file in links.items():
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(file)
+    yield
+    for link in links:
+        link.unlink(missing_ok=True)
 
 
 @pytest.fixture
-def embedder(embedder_file, monkeypatch, tmp_path_factory):
+def embedder(embedder_file):
     """Puts the real embedder on disk. Other tests search by keywords alone."""
-    offer_models(monkeypatch, tmp_path_factory.getbasetemp() / "models-with-embedder", embedder_file)
+    with on_disk(embedder_file):
+        yield
 
 
 @pytest.fixture
-def reranker(reranker_file, monkeypatch, tmp_path_factory):
-    """Puts the real English reranker on disk. Name it before `workspace`. In other tests, keywords choose evidence."""
-    offer_models(monkeypatch, tmp_path_factory.getbasetemp() / "models-with-reranker", reranker_file)
+def reranker(reranker_file):
+    """Puts the real English reranker on disk. In other tests, keywords choose evidence."""
+    with on_disk(reranker_file):
+        yield
 
 
 @pytest.fixture
-def helpers(reranker_file, checker_files, monkeypatch, tmp_path_factory):
+def helpers(reranker, checker_files):
     """Like `reranker`, with the reader and the entailment model too."""
-    offer_models(monkeypatch, tmp_path_factory.getbasetemp() / "models-with-helpers", reranker_file, *checker_files)
+    with on_disk(*checker_files):
+        yield
 
 
 @pytest.fixture
