@@ -4,7 +4,7 @@ import functools
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from kpedge.settings import parse_size
 
@@ -17,9 +17,8 @@ _CHECKOUT = Path(__file__).parents[2] / "models"
 
 @dataclass(frozen=True)
 class Entry:
-    role: ClassVar[Role] = "chat"
-
     name: str
+    role: Role
     summary: str
     repository: str
     revision: str
@@ -38,24 +37,14 @@ class Entry:
 class EmbedderEntry(Entry):
     """The numbers are typical cosines of a question: with an unrelated passage, and with one that answers it."""
 
-    role: ClassVar[Role] = "embedding"
-
     unrelated: float
     related: float
 
 
 @dataclass(frozen=True)
-class RerankerEntry(Entry):
-    role: ClassVar[Role] = "reranker"
-
-
-@dataclass(frozen=True)
-class CheckerEntry(Entry):
-    role: ClassVar[Role] = "checker"
-
-
-@dataclass(frozen=True)
 class Catalog:
+    """`entries` has the chat models, and `helpers` the rerankers and the checkers."""
+
     entries: dict[str, Entry]
     default: Entry
     fallback: Entry
@@ -63,8 +52,7 @@ class Catalog:
     embedders: dict[str, EmbedderEntry]
     default_embedder: EmbedderEntry
     fallback_embedder: EmbedderEntry
-    rerankers: dict[str, RerankerEntry]
-    checkers: dict[str, CheckerEntry]
+    helpers: dict[str, Entry]
 
 
 def checkout_folders() -> list[Path]:
@@ -76,9 +64,9 @@ def checkout_folders() -> list[Path]:
 def load() -> Catalog:
     folder = next(iter(checkout_folders()), Path(__file__).parent)
     table = tomllib.loads((folder / "catalog.toml").read_text(encoding="utf-8"))
-    entries = {name: Entry(**_fields(name, row)) for name, row in table["models"].items()}
+    entries = _entries(table["models"], "chat")
     embedders = {
-        name: EmbedderEntry(**_fields(name, row), unrelated=row["unrelated"], related=row["related"])
+        name: EmbedderEntry(**_fields(name, "embedding", row), unrelated=row["unrelated"], related=row["related"])
         for name, row in table["embedders"].items()
     }
     return Catalog(
@@ -89,14 +77,18 @@ def load() -> Catalog:
         embedders=embedders,
         default_embedder=embedders[table["default_embedder"]],
         fallback_embedder=embedders[table["fallback_embedder"]],
-        rerankers={name: RerankerEntry(**_fields(name, row)) for name, row in table["rerankers"].items()},
-        checkers={name: CheckerEntry(**_fields(name, row)) for name, row in table["checkers"].items()},
+        helpers=_entries(table["rerankers"], "reranker") | _entries(table["checkers"], "checker"),
     )
 
 
-def _fields(name: str, row: dict[str, Any]) -> dict[str, Any]:
+def _entries(rows: dict[str, Any], role: Role) -> dict[str, Entry]:
+    return {name: Entry(**_fields(name, role, row)) for name, row in rows.items()}
+
+
+def _fields(name: str, role: Role, row: dict[str, Any]) -> dict[str, Any]:
     return {
         "name": name,
+        "role": role,
         "summary": row["summary"],
         "repository": row["repository"],
         "revision": row.get("revision", "main"),

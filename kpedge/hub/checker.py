@@ -9,7 +9,7 @@ import gguf
 from kpedge.engine import checkers
 from kpedge.errors import KpedgeError
 from kpedge.hub import cross_encoder, encoder
-from kpedge.hub.plan import Plan
+from kpedge.hub.conversion import Conversion
 from kpedge.hub.weights import Tensor
 
 ARCHITECTURES = {"roberta": "bert"}
@@ -18,7 +18,7 @@ NEEDS = "config.json, vocab.json and merges.txt"
 _CONTROLS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
 
 
-def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
+def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Conversion:
     numbers = json.loads((folder / "vocab.json").read_bytes())
     names = sorted(numbers, key=numbers.get)
     writer.add_tokenizer_model("gpt2")
@@ -42,4 +42,4 @@ def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[st
 
     body = {name.removeprefix("roberta."): tensor for name, tensor in weights.items() if ".pooler." not in name}
     positions = encoder.write_dimensions(writer, config, config["max_position_embeddings"])
-    return Plan([*encoder.body_steps(config, body, kind, config["vocab_size"], positions), *head])
+    return Conversion([*encoder.body_steps(config, body, kind, config["vocab_size"], positions), *head])

@@ -19,8 +19,8 @@ from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 from kpedge.hub import checker, cross_encoder, decoder, encoder
 from kpedge.hub.catalog import USES, Role
+from kpedge.hub.conversion import Conversion, TensorStep
 from kpedge.hub.file_names import weight_files
-from kpedge.hub.plan import Plan, Step
 from kpedge.hub.weights import Tensor, tensors
 
 _LAYOUTS = {"chat": decoder, "embedding": encoder, "reranker": cross_encoder, "checker": checker}
@@ -66,8 +66,10 @@ def require_convertible(folder: Path, name: str) -> None:
         raise KpedgeError(error.cause.replace(str(folder), name), error.remedy) from error
 
 
-def _describe(folder: Path, weights: dict[str, Tensor], target: Path | None, kind: str, role: Role) -> tuple[Any, Plan]:
-    """A writer that has the model's metadata and has yet to write, and the plan for the tensors."""
+def _describe(
+    folder: Path, weights: dict[str, Tensor], target: Path | None, kind: str, role: Role
+) -> tuple[Any, Conversion]:
+    """A writer that has the model's metadata and has yet to write, and what becomes of the tensors."""
     layout, use = _LAYOUTS[role], USES[role]
     try:
         config = json.loads((folder / "config.json").read_bytes())
@@ -90,27 +92,27 @@ def _describe(folder: Path, weights: dict[str, Tensor], target: Path | None, kin
 
 
 def _write(folder: Path, weights: dict[str, Tensor], target: Path, kind: str, reporter: Reporter, role: Role) -> None:
-    writer, plan = _describe(folder, weights, target, kind, role)
-    advance = reporter.task("Converting the model", sum(step.source.shape[0] for step in plan.steps), "steps")
-    for step in plan.steps:
+    writer, conversion = _describe(folder, weights, target, kind, role)
+    advance = reporter.task("Converting the model", sum(step.source.shape[0] for step in conversion.steps), "steps")
+    for step in conversion.steps:
         block, block_bytes = gguf.GGML_QUANT_SIZES[step.kind]
         size = math.prod(step.source.shape) // block * block_bytes
         writer.add_tensor_info(step.name, step.source.shape, np.dtype(np.float32), size, step.kind)
-    for name, values in plan.computed.items():
+    for name, values in conversion.computed.items():
         writer.add_tensor_info(name, values.shape, values.dtype, values.nbytes)
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for step in plan.steps:
+        for step in conversion.steps:
             writer.write_tensor_data(_convert_tensor(step, advance))
-        for values in plan.computed.values():
+        for values in conversion.computed.values():
             writer.write_tensor_data(values)
     finally:
         writer.close()
 
 
-def _convert_tensor(step: Step, advance: Callable[[int], None]) -> NDArray[Any]:
+def _convert_tensor(step: TensorStep, advance: Callable[[int], None]) -> NDArray[Any]:
     shape, group = step.source.shape, step.head_size or 1
     stride = max(_CHUNK // math.prod(shape[1:]) // group, 1) * group
     chunks = []

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kpedge.engine import reranker
 from kpedge.errors import KpedgeError
 from kpedge.hub import encoder, unigram, wordpiece
-from kpedge.hub.plan import Plan, Step, Table
+from kpedge.hub.conversion import Conversion, RowSource, TensorStep
 from kpedge.hub.weights import Tensor
 
 ARCHITECTURES = encoder.ARCHITECTURES
@@ -29,7 +29,7 @@ _PARTS = {
 class _BothTypes:
     """Each token's embedding, and then each again with what makes the first type the second."""
 
-    tokens: Table
+    tokens: RowSource
     difference: NDArray[np.float32]
 
     @property
@@ -46,7 +46,7 @@ class _BothTypes:
         return np.concatenate(parts)
 
 
-def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
+def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Conversion:
     prefix, hidden, output = _PARTS[config["model_type"]]
     if weights[f"{output}.bias"].shape != (1,):
         raise KpedgeError(f"The model in {folder} gives several scores for a text, so it is not a reranker.")
@@ -71,13 +71,13 @@ def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[st
         first, second = body["embeddings.token_type_embeddings.weight"].rows(0, 2)
         at = [step.name for step in steps].index("token_embd.weight")
         steps[at] = replace(steps[at], source=_BothTypes(steps[at].source, second - first))
-    return Plan([*steps, *head])
+    return Conversion([*steps, *head])
 
 
-def take_head(weights: dict[str, Tensor], hidden: str, output: str) -> list[Step]:
+def take_head(weights: dict[str, Tensor], hidden: str, output: str) -> list[TensorStep]:
     """Takes the two layers of a classifier's head out of `weights`."""
     head = []
     for name, original in (("cls", hidden), ("cls.output", output)):
         for suffix in (".weight", ".bias"):
-            head.append(Step(name + suffix, weights.pop(original + suffix), gguf.GGMLQuantizationType.F32))
+            head.append(TensorStep(name + suffix, weights.pop(original + suffix), gguf.GGMLQuantizationType.F32))
     return head

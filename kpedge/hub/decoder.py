@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kpedge.errors import KpedgeError
 from kpedge.hub import granite, tokenizer
-from kpedge.hub.plan import Plan, Step, gguf_name, stored_as
+from kpedge.hub.conversion import Conversion, TensorStep, gguf_name, stored_as
 from kpedge.hub.weights import Tensor
 
 # GGUF's name for each model_type.
@@ -18,12 +18,14 @@ ARCHITECTURES = {"llama": "llama", "qwen2": "qwen2", "qwen3": "qwen3", "granitem
 NEEDS = "config.json, tokenizer.json and tokenizer_config.json"
 
 
-def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
+def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Conversion:
     if _architecture(config) == "granite":
         config, weights = granite.describe(writer, config, weights)
     rope_factors = _dimensions(writer, config)
     tokenizer.write(writer, folder, config["vocab_size"])
-    return Plan(_steps(weights, config, kind), {} if rope_factors is None else {"rope_freqs.weight": rope_factors})
+    return Conversion(
+        _steps(weights, config, kind), {} if rope_factors is None else {"rope_freqs.weight": rope_factors}
+    )
 
 
 def _architecture(config: dict[str, Any]) -> str:
@@ -62,7 +64,7 @@ def _dimensions(writer: Any, config: dict[str, Any]) -> NDArray[np.float32] | No
     return np.asarray(1 / (fast + (1 - fast) / rope["factor"]), np.float32)
 
 
-def _steps(weights: dict[str, Tensor], config: dict[str, Any], kind: Any) -> list[Step]:
+def _steps(weights: dict[str, Tensor], config: dict[str, Any], kind: Any) -> list[TensorStep]:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[_architecture(config).upper()], config["num_hidden_layers"])
     steps = []
     for original, tensor in weights.items():
@@ -70,5 +72,5 @@ def _steps(weights: dict[str, Tensor], config: dict[str, Any], kind: Any) -> lis
             continue
         name = gguf_name(original, names)
         permuted = _architecture(config) in ("llama", "granite") and re.search(r"\.attn_[qk]\.", name)
-        steps.append(Step(name, tensor, stored_as(tensor, kind), _head_size(config) if permuted else None))
+        steps.append(TensorStep(name, tensor, stored_as(tensor, kind), _head_size(config) if permuted else None))
     return steps

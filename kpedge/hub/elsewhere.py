@@ -29,12 +29,12 @@ _TRIALS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Found(GgufFile):
+class ForeignModel(GgufFile):
     owner: str
 
 
 @dataclass(frozen=True)
-class OllamaModel(Found):
+class OllamaModel(ForeignModel):
     """Ollama converts some families in a way of its own, which llama.cpp does not load."""
 
     def loads(self, trials: storage.Memo) -> bool:
@@ -51,33 +51,35 @@ class OllamaModel(Found):
         )
 
 
-def chat_models(trials: storage.Memo) -> list[Found]:
+def chat_models(trials: storage.Memo) -> list[ForeignModel]:
     """Each file once, under its first name. `trials` remembers which of Ollama's llama.cpp loads."""
 
-    def is_usable(found: Found) -> bool:
+    def is_usable(found: ForeignModel) -> bool:
         if not (_is_whole(found.path) and Header(found.path).can_chat):
             return False
         return not isinstance(found, OllamaModel) or found.loads(trials)
 
-    by_file: dict[str, Found] = {}
+    by_file: dict[str, ForeignModel] = {}
     for each in everything():
         by_file.setdefault(os.path.realpath(each.path), each)
     with ThreadPoolExecutor(_TRIALS_AT_ONCE) as pool:
         return list(itertools.compress(by_file.values(), pool.map(is_usable, by_file.values())))
 
 
-def everything() -> Iterator[Found]:
+def everything() -> Iterator[ForeignModel]:
     yield from _ollama()
     yield from _lm_studio()
     for folder in _list(_hub_cache(), "models--*--*"):
         yield from cached("/".join(folder.name.split("--", 2)[1:]))
 
 
-def cached(repository: str) -> Iterator[Found]:
+def cached(repository: str) -> Iterator[ForeignModel]:
     for snapshot in snapshots(repository):
         for path in _list(snapshot, "**/*.gguf"):
             if is_model_file(path.name) and _is_whole(path):
-                yield Found(f"hf:{repository}/{path.relative_to(snapshot).as_posix()}", path, "the Hugging Face cache")
+                yield ForeignModel(
+                    f"hf:{repository}/{path.relative_to(snapshot).as_posix()}", path, "the Hugging Face cache"
+                )
 
 
 def snapshots(repository: str) -> list[Path]:
@@ -94,7 +96,7 @@ def _hub_cache() -> Path:
     return storage.expand(os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE") or f"{home}/hub")
 
 
-def _ollama() -> Iterator[Found]:
+def _ollama() -> Iterator[ForeignModel]:
     for root in map(
         storage.expand, filter(None, (os.environ.get("OLLAMA_MODELS"), "~/.ollama/models", *_OLLAMA_SERVICES))
     ):
@@ -107,7 +109,7 @@ def _ollama() -> Iterator[Found]:
                         yield OllamaModel(f"ollama:{name}:{manifest.name}", blob, "Ollama")
 
 
-def _lm_studio() -> Iterator[Found]:
+def _lm_studio() -> Iterator[ForeignModel]:
     homes = [storage.expand("~/.lmstudio"), storage.expand("~/.cache/lm-studio")]
     with contextlib.suppress(*_ODD):
         homes.append(Path(storage.expand("~/.lmstudio-home-pointer").read_text(encoding="utf-8").strip()))
@@ -118,7 +120,7 @@ def _lm_studio() -> Iterator[Found]:
     for root in filter(Path.is_absolute, dict.fromkeys(roots)):
         for path in (*_list(root, "*/*/*.gguf"), *_list(root, "*/*/*/*.gguf")):
             if is_model_file(path.name):
-                yield Found(f"lmstudio:{path.relative_to(root).as_posix()}", path, "LM Studio")
+                yield ForeignModel(f"lmstudio:{path.relative_to(root).as_posix()}", path, "LM Studio")
 
 
 def _list(folder: Path, pattern: str) -> list[Path]:

@@ -8,7 +8,7 @@ import gguf
 
 from kpedge.errors import KpedgeError
 from kpedge.hub import unigram
-from kpedge.hub.plan import Plan, Step, gguf_name, stored_as
+from kpedge.hub.conversion import Conversion, TensorStep, gguf_name, stored_as
 from kpedge.hub.weights import Tensor
 
 # GGUF's name for each model_type.
@@ -18,7 +18,7 @@ NEEDS = "config.json, tokenizer.json, sentence_bert_config.json and 1_Pooling/co
 _POOLINGS = {("pooling_mode_cls_token",): "CLS", ("pooling_mode_mean_tokens",): "MEAN"}
 
 
-def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Plan:
+def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[str, Tensor], kind: Any) -> Conversion:
     # A model may have positions beyond those on which it learned to embed.
     trained = json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
     # The order of the keys is part of the file's fingerprint.
@@ -27,7 +27,7 @@ def describe(writer: Any, folder: Path, config: dict[str, Any], weights: dict[st
     tokens = unigram.write(writer, folder)
     # The pooler is for classifying; a sentence's vector does not pass through it.
     body = {name: tensor for name, tensor in weights.items() if not name.startswith("pooler.")}
-    return Plan(body_steps(config, body, kind, tokens, positions))
+    return Conversion(body_steps(config, body, kind, tokens, positions))
 
 
 def write_dimensions(writer: Any, config: dict[str, Any], longest: int) -> range:
@@ -51,7 +51,7 @@ def write_dimensions(writer: Any, config: dict[str, Any], longest: int) -> range
 
 def body_steps(
     config: dict[str, Any], weights: dict[str, Tensor], kind: Any, tokens: int, positions: range
-) -> list[Step]:
+) -> list[TensorStep]:
     # The table of tokens may be padded with rows that no token has.
     rows = {"position_embd.weight": (positions.start, len(positions)), "token_embd.weight": (0, tokens)}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
@@ -60,7 +60,7 @@ def body_steps(
         name = gguf_name(original, names)
         tensor = whole.part(*rows[name]) if name in rows else whole
         is_added = name in ("position_embd.weight", "token_types.weight")  # ggml adds only floats.
-        steps.append(Step(name, tensor, gguf.GGMLQuantizationType.F32 if is_added else stored_as(tensor, kind)))
+        steps.append(TensorStep(name, tensor, gguf.GGMLQuantizationType.F32 if is_added else stored_as(tensor, kind)))
     return steps
 
 

@@ -43,15 +43,9 @@ class Models:
             name: CatalogEmbedder(name, entry, self._own, self._drop_folders)
             for name, entry in self._catalog.embedders.items()
         }
-        self._rerankers = {
-            name: CatalogModel(name, entry, self._own, self._drop_folders)
-            for name, entry in self._catalog.rerankers.items()
-        }
-        self._checkers = {
-            name: CatalogModel(name, entry, self._own, self._drop_folders)
-            for name, entry in self._catalog.checkers.items()
-        }
-        self._helpers: dict[str, CatalogModel] = {**self._embedders, **self._rerankers, **self._checkers}
+        self._helpers: dict[str, CatalogModel] = dict(self._embedders)
+        for name, entry in self._catalog.helpers.items():
+            self._helpers[name] = CatalogModel(name, entry, self._own, self._drop_folders)
         self._fingerprints = storage.Memo("fingerprints.json", folder, home)
         self._trials = storage.Memo("trials.json", folder, home)
 
@@ -142,28 +136,6 @@ class Models:
             self.obtain(source, reporter)
         return source
 
-    def reranker(self, name: str) -> CatalogModel:
-        """Never downloads. Its `on_disk` is None until it has been obtained."""
-        if source := self._rerankers.get(name.lower()):
-            return source
-        raise KpedgeError(f"'{name}' is not a known reranker. Give one of {', '.join(self._rerankers)}.")
-
-    def obtain_reranker(self, name: str, reporter: Reporter) -> CatalogModel:
-        source = self.reranker(name)
-        self.obtain(source, reporter)
-        return source
-
-    def checker(self, name: str) -> CatalogModel:
-        """Never downloads. Its `on_disk` is None until it has been obtained."""
-        if source := self._checkers.get(name.lower()):
-            return source
-        raise KpedgeError(f"'{name}' is not a known checker. Give one of {', '.join(self._checkers)}.")
-
-    def obtain_checker(self, name: str, reporter: Reporter) -> CatalogModel:
-        source = self.checker(name)
-        self.obtain(source, reporter)
-        return source
-
     def obtain(self, source: Source, reporter: Reporter) -> Path:
         folder = source.own_folder()
         if not source.on_disk() and folder:
@@ -200,7 +172,7 @@ class Models:
             entry = source.entry
             summary, size, download, fits = entry.summary, size or entry.size, entry.download, self._fits(entry)
         else:
-            summary = f"From {source.owner}" if isinstance(source, elsewhere.Found) else ""
+            summary = f"From {source.owner}" if isinstance(source, elsewhere.ForeignModel) else ""
             download, fits = 0, 2 * size < machine.memory_bytes()
         return ModelInfo(
             name=source.name,

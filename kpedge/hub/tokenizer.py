@@ -21,7 +21,7 @@ _PRE_TOKENIZERS: dict[tuple[str, ...], str] = {
 
 
 def write(writer: Any, folder: Path, size: int) -> None:
-    write_vocabulary(writer, folder, size)
+    _write_vocabulary(writer, folder, size)
     special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=size)
     if not special.chat_template:
         raise KpedgeError(
@@ -31,7 +31,7 @@ def write(writer: Any, folder: Path, size: int) -> None:
     special.add_to_gguf(writer, quiet=True)
 
 
-def write_vocabulary(writer: Any, folder: Path, size: int) -> None:
+def _write_vocabulary(writer: Any, folder: Path, size: int) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     steps = tuple(_steps(tokenizer.get("pre_tokenizer") or {}))
     if tokenizer["model"].get("type") != "BPE" or steps not in _PRE_TOKENIZERS:

@@ -8,7 +8,6 @@ from kpedge import KpedgeError, Workspace
 from kpedge.claims.entailment import judge
 from kpedge.engine.checkers import Entailment, SpanReader
 from kpedge.engine.reranker import Reranker
-from kpedge.hub.models import Models
 
 TEXT = (
     "Café 😀 rules:\n\nThe  owner pays the yard £1,250 by 3 March 2024. Zoë Müller signs it's   form; the lift isn't "
@@ -81,15 +80,13 @@ def test_a_model_of_another_kind_is_refused(checker_files, tiny_models):
         Reranker(entailment, 1)
 
 
-def test_checkers_are_listed_and_cannot_chat(tmp_path, home):
+def test_checkers_are_listed_and_cannot_chat():
     assert [each.name for each in Workspace().models() if each.kind == "checker"] == [
         "squad-reader",
         "minilm-entailment",
     ]
     with pytest.raises(KpedgeError, match="a checker, which is for checking and cannot chat"):
         Workspace().use_model("squad-reader")
-    with pytest.raises(KpedgeError, match="not a known checker"):
-        Models(tmp_path, home).checker("minilm-reranker")
 
 
 PROGRAMMES = (

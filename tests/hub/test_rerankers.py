@@ -15,7 +15,7 @@ from kpedge.hub import catalog, convert
 from kpedge.hub.models import Models
 from tests.hub.conftest import publish
 
-ENTRY = catalog.load().rerankers["minilm-reranker"]
+ENTRY = catalog.load().helpers["minilm-reranker"]
 SIZE, WINDOW = 64, 32
 # Both vocabularies have the opening token, the padding, the separator and the unknown token, and then these words.
 OPENING, SEPARATOR, A, B = 0, 2, 4, 5
@@ -186,11 +186,11 @@ def test_a_model_of_another_kind_is_refused(path, tiny_models):
 
 def test_it_is_announced_downloaded_once_listed_and_removed(hub, models, events):
     hub.repositories[ENTRY.repository] = CrossEncoder("bert").files
-    assert models.reranker(ENTRY.name).on_disk() is None and hub.requests == []
-    path = models.obtain_reranker(ENTRY.name, Reporter(events)).on_disk()
+    assert models.source(ENTRY.name).on_disk() is None and hub.requests == []
+    path = models.obtain(models.source(ENTRY.name), Reporter(events))
     assert "92 MB to download" in events[0].text
     hub.requests.clear()
-    assert models.obtain_reranker(ENTRY.name, Reporter()).on_disk() == path and hub.requests == []
+    assert Workspace().pull_model(ENTRY.name).path == str(path) and hub.requests == []
     assert [(each.name, each.kind) for each in Workspace().models() if each.path] == [(ENTRY.name, "reranker")]
     assert models.default().on_disk() is None
     for name in (ENTRY.name, f"hf:{ENTRY.repository}", str(path)):
@@ -200,9 +200,7 @@ def test_it_is_announced_downloaded_once_listed_and_removed(hub, models, events)
     assert not path.exists()
 
 
-def test_an_unknown_name_and_a_classifier_are_refused(hub, models):
-    with pytest.raises(KpedgeError, match="not a known reranker"):
-        models.reranker("granite-107m")
+def test_a_classifier_is_refused(hub):
     hub.repositories[ENTRY.repository] = CrossEncoder("bert", labels=3).files
     with pytest.raises(KpedgeError, match="several scores"):
-        models.obtain_reranker(ENTRY.name, Reporter())
+        Workspace().pull_model(ENTRY.name)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kpedge.errors import KpedgeError
 
 
-class Table(Protocol):
+class RowSource(Protocol):
     """A tensor that is read a few rows at a time."""
 
     @property
@@ -20,17 +20,17 @@ class Table(Protocol):
 
 
 @dataclass(frozen=True)
-class Step:
+class TensorStep:
     name: str
-    source: Table
+    source: RowSource
     kind: Any
     # Set for Q and K of Llama and Granite, whose rows llama.cpp rotates in pairs and Hugging Face in halves of a head.
     head_size: int | None = None
 
 
 @dataclass(frozen=True)
-class Plan:
-    steps: list[Step]
+class Conversion:
+    steps: list[TensorStep]
     computed: dict[str, NDArray[np.float32]] = field(default_factory=dict)
 
 
@@ -41,7 +41,7 @@ def gguf_name(original: str, names: Any) -> str:
     return str(name)
 
 
-def stored_as(tensor: Table, kind: Any) -> Any:
+def stored_as(tensor: RowSource, kind: Any) -> Any:
     if len(tensor.shape) == 1:
         return gguf.GGMLQuantizationType.F32
     return gguf.GGMLQuantizationType.F16 if tensor.shape[-1] % gguf.GGML_QUANT_SIZES[kind][0] else kind
