@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import gc
 import os
 import shutil
@@ -12,6 +13,7 @@ from filelock import FileLock
 from kpedge import Workspace
 from kpedge.answer import writer
 from kpedge.engine import encoder, machine
+from kpedge.engine.context import Context
 from kpedge.engine.model import Model
 from kpedge.events import Reporter
 from kpedge.hub import catalog, elsewhere
@@ -247,20 +249,35 @@ def note(write):
 
 @pytest.fixture(scope="session")
 def fitted_home(tiny_models, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fitted")
-    (folder / "pairs.csv").write_text(PAIRS)
-    for family in tiny.FAMILIES:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("KPEDGE_MODELS_DIR", str(tmp_path_factory.getbasetemp() / "models"))
-            with Workspace(folder / "home", tiny_models[family]) as workspace:
-                workspace.make_style("loud", folder / "pairs.csv")
-    return folder / "home"
+    @functools.cache
+    def fitted(family):
+        folder = tmp_path_factory.mktemp("fitted")
+        (folder / "pairs.csv").write_text(PAIRS)
+        with Workspace(folder / "home", tiny_models[family]) as workspace:
+            workspace.make_style("loud", folder / "pairs.csv")
+        return folder / "home"
+
+    return fitted
 
 
 @pytest.fixture
-def loud(fitted_home, home):
-    """Gives the home a style of that name, fitted to the tiny models."""
-    shutil.copytree(fitted_home, home)
+def loud(fitted_home, home, request):
+    """Gives the home a style of that name, fitted to the tiny model of the test's `family`, or to the usual one."""
+    family = request.getfixturevalue("family") if "family" in request.fixturenames else "qwen3"
+    shutil.copytree(fitted_home(family), home)
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """The length of every batch that a chat model has read."""
+    lengths, decode = [], Context.decode_in
+
+    def counted(context, handle, batch):
+        decode(context, handle, batch)
+        lengths.append(batch.n_tokens)
+
+    monkeypatch.setattr(Context, "decode_in", counted)
+    return lengths
 
 
 @pytest.fixture

@@ -35,15 +35,13 @@ def test_a_second_question_gets_the_logits_of_reading_it_all(opened, logits):
 
 
 @FAMILY
-def test_a_history_that_is_sent_again_is_reused_and_changes_no_bit(opened, logits, monkeypatch):
-    context, history, counted = opened._loader.load().context, [], []
+def test_a_history_that_is_sent_again_is_reused_and_changes_no_bit(opened, logits, batches):
+    context, history = opened._loader.load().context, []
     opened.load()
-    decode = context._decode
-    monkeypatch.setattr(context, "_decode", lambda *given: (counted.append(len(given[0])), decode(*given)))
     for text in QUESTIONS:
-        counted.clear()
+        batches.clear()
         answer = opened.ask(text, history=history, system="Be brief.", max_tokens=1)
-        assert sum(counted) == answer.usage.prefilled_tokens
+        assert sum(batches) == answer.usage.prefilled_tokens
         read = opened.ask(text, history=history, system="Be brief.", max_tokens=1, cache=False)
         assert np.array_equal(*logits[-2:]) and prompt_tokens(read) == prompt_tokens(answer)
         history.append((text, "It is written down somewhere. " * (context.batch_tokens // 25)))

@@ -16,7 +16,7 @@ from tests.command import Command, file_size_limit, obey_permissions
 from tests.support import NOTE, TOPICS, kpedge, long_text
 
 KILLS = int(os.environ.get("KPEDGE_TEST_KILLS", 2))
-OLD, NEW = long_text(TOPICS[:4]), long_text(TOPICS[2:6])
+OLD, NEW, ADDED = long_text(TOPICS[:2]), long_text(TOPICS[1:3]), long_text(TOPICS[2:6])
 COMMANDS = {
     "add": ["add", "new.txt"],
     "sync": ["sync"],
@@ -37,7 +37,7 @@ def reset(write, home, tmp_path, monkeypatch):
         workspace.add(write("kept.txt", f"{long_text(TOPICS[6:])}\n\n{NOTE}"), write("edited.txt", OLD))
         workspace.export_pack("kept", "kept.kpack")
     write("edited.txt", NEW)
-    write("new.txt", long_text())
+    write("new.txt", ADDED)
     shutil.copytree(home, tmp_path / "before")
     return lambda: (shutil.rmtree(home), shutil.copytree(tmp_path / "before", home))
 
@@ -51,7 +51,7 @@ def require_whole(logits):
         assert workspace.verify(deep=True).damaged == []
         found = texts(workspace)
         assert found.pop("edited") in (OLD, NEW) and found["kept"].endswith(NOTE)
-        assert found.pop("new", long_text()) == long_text() and found.pop("copy", found["kept"]) == found["kept"]
+        assert found.pop("new", ADDED) == ADDED and found.pop("copy", found["kept"]) == found["kept"]
         for pack in workspace.packs():
             logits.clear()
             ask = functools.partial(workspace.ask, "What is this part's number?", packs=[pack.name], max_tokens=1)

@@ -14,7 +14,7 @@ from tests.support import TOPICS, kpedge, long_text, state_files
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_add_continues_after_a_signal(workspace, write, home, stop, status):
     workspace.configure("bank_tokens", 600)
-    text = long_text([f"{topic} {number}" for number in range(10) for topic in TOPICS])
+    text = long_text([f"{topic} {number}" for number in range(5) for topic in TOPICS])
     path = write("long.txt", text)
     adding = Command("add", path)
     while not state_files(home) and adding.process.is_alive():

@@ -28,17 +28,16 @@ def logits_after(context, *parts):
 
 @FLASH
 @pytest.mark.parametrize("weights", ["Q8_0", "Q4_K_M"])
-@pytest.mark.parametrize("length", [129, 203])
-def test_restored_logits_are_bit_identical(smollm, load_model, weights, flash, length):
+def test_restored_logits_are_bit_identical(smollm, load_model, weights, flash):
     model = load_model(smollm[weights])
     tokens = model.vocabulary.encode(HANDBOOK.read_text())
-    prefix, question = tokens[:length], tokens[length : length + 13]
     with opened(model, flash) as live, opened(model, flash) as restored:
         live.begin(1000)
-        live.read(prefix)
-        restored.restore(live.save())
-        for part in (question, [300], [400]):
-            assert logits_after(restored, part).tobytes() == logits_after(live, part).tobytes()
+        for length in (129, 203):
+            live.read(tokens[live.position : length])
+            restored.restore(live.save())
+            for part in (tokens[length : length + 13], [300], [400]):
+                assert logits_after(restored, part).tobytes() == logits_after(live, part).tobytes()
 
 
 @FLASH

@@ -60,12 +60,10 @@ def test_guesses_are_tokens_within_the_limit_however_the_answer_arrived(prompt, 
 @pytest.mark.parametrize("flash", [False, True])
 @pytest.mark.parametrize("family", ["qwen3", "gemma3"])
 def test_right_and_wrong_guesses_change_neither_the_answer_nor_what_follows(
-    tiny_models, load_model, monkeypatch, family, flash, sampling
+    tiny_models, load_model, batches, family, flash, sampling
 ):
     if BACKEND and sampling.temperature:
         pytest.skip("a GPU rounds a batch otherwise than single tokens, which can turn a close draw")
-    batches, decode = [], Context._decode
-    monkeypatch.setattr(Context, "_decode", lambda *given: (batches.append(len(given[1])), decode(*given)))
 
     def answer(guesser):
         context.begin(200)
