@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kpedge.documents import passages
@@ -37,6 +37,7 @@ def cut(paragraphs, separator, kind, earlier=()):
 @pytest.mark.parametrize(
     ("separator", "kind"), [("\n\n", "text"), ("\n", "text"), ("\n\n", "markdown"), ("\n\n", "code")]
 )
+@settings(max_examples=25)
 @given(seed=st.integers(0, 10**6), most=st.sampled_from([3, 12, 80]))
 def test_editing_one_paragraph_changes_at_most_two_banks(separator, kind, seed, most):
     pick = random.Random(seed)

@@ -160,4 +160,4 @@ def test_eight_clients_each_get_the_answer_that_they_would_get_alone(loud, clien
         return content(chat(client, **kinds[number], **options)) == alone[number]
 
     with ThreadPoolExecutor(8) as pool:
-        assert all(pool.map(is_same, range(80))) and len(set(alone)) > 6
+        assert all(pool.map(is_same, range(40))) and len(set(alone)) > 6

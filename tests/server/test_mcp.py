@@ -4,10 +4,13 @@ import shutil
 
 import mcp
 
+from tests import tiny
 from tests.support import COMMAND, NOTE, traces
 
 
-def test_the_sdks_client_lists_searches_asks_and_remembers(workspace, note, home, write):
+def test_the_sdks_client_lists_searches_asks_and_remembers(workspace, note, home, write, tmp_path, monkeypatch):
+    tiny.write(model := tmp_path / "short.gguf", context=640)  # It writes until its context is full.
+    monkeypatch.setenv("KPEDGE_MODEL", str(model))
     workspace.add(note)
     expected = workspace.ask("What is the cat called?", packs=["note"]).text
     server = mcp.StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=dict(os.environ))

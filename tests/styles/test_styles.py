@@ -1,6 +1,8 @@
 """Styles through the workspace and the commands."""
 
+import hashlib
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from kpedge import Cancelled, KpedgeError, Progress, Workspace
 from kpedge.styles.probes import Probes, loops
 from tests import tiny
-from tests.support import PAIRS, flip, kpedge, state_files
+from tests.support import PAIRS, ROOT, flip, kpedge, state_files
 
 STRONG = {"loud": 10}
 
@@ -215,7 +217,19 @@ def test_the_commands_make_list_and_use_styles_and_warn(loud):
     assert kpedge("ask", "Who?", "--style", "loud=very").returncode == 2
 
 
-def test_a_real_model_turns_formal_or_plain_and_keeps_its_facts(real_workspace, note):
+@pytest.fixture
+def kept_fit(smollm, home):
+    """Fitting a real model takes a minute. So the fit is kept beside it, until the code that makes it changes."""
+    parts = ("styles/*.py", "engine/*.py", "kv/*.py", "runtime/*.py", "store/styles.py", "store/built_in_styles/*")
+    sources = [file for part in parts for file in ROOT.glob(f"kpedge/{part}")] + [*ROOT.glob("native/src/*")]
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(sources))).hexdigest()
+    (kept := smollm["Q8_0"].with_name("fits") / digest).mkdir(parents=True, exist_ok=True)
+    shutil.copytree(kept, home / "styles")
+    yield
+    shutil.copytree(home / "styles", kept, dirs_exist_ok=True)
+
+
+def test_a_real_model_turns_formal_or_plain_and_keeps_its_facts(kept_fit, real_workspace, note):
     def ask(question, *paths, strength):
         return real_workspace.ask(question, *paths, packs=[], styles={"formal": strength}, max_tokens=40).text
 
