@@ -40,8 +40,8 @@ def test_a_draft_has_done_all_the_reading_before_enter(helpers, write, workspace
     workspace.add(write("island.txt", ISLAND))
     chat, question = workspace.chat(), "How long does the crossing take?"
     chat.prepare(question, typing=False)
-    answer = chat.ask(question)
-    assert answer.text == workspace.ask(question).text and answer.usage.prefilled_tokens == 0
+    answer = chat.ask(question, max_tokens=24)
+    assert answer.text == workspace.ask(question, max_tokens=24).text and answer.usage.prefilled_tokens == 0
 
 
 def test_a_bank_with_no_state_costs_only_its_best_sentences(helpers, write, smollm):
