@@ -4,6 +4,7 @@ import ctypes
 import functools
 import multiprocessing
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -11,12 +12,14 @@ import tempfile
 from pathlib import Path
 
 from kpedge import cli
+from kpedge.answer import whole
 
 # On Linux, each process is a fork of one that has done the imports. macOS's libraries do not survive a fork.
 _PROCESSES = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-_PROCESSES.set_forkserver_preload(
-    [__name__, "kpedge.workspace", "kpedge.shrink.advice", "kpedge.evaluation.accuracy", "filelock", "gguf"]
-)
+# Not huggingface_hub, which reads the environment as it is imported.
+_PRELOADED = ["kpedge.workspace", "kpedge.shrink.advice", "kpedge.evaluation.accuracy", "filelock", "gguf", "httpx2"]
+_PRELOADED += [each.name for each in pkgutil.iter_modules(whole.__path__, f"{whole.__name__}.")]
+_PROCESSES.set_forkserver_preload([__name__, *_PRELOADED])
 _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
 
 
