@@ -203,10 +203,15 @@ def reranker(reranker_file):
 
 
 @pytest.fixture
-def helpers(reranker, checker_files):
-    """Like `reranker`, with the reader and the entailment model too."""
+def checkers(checker_files):
+    """Puts the real reader and entailment model on disk."""
     with on_disk(*checker_files):
         yield
+
+
+@pytest.fixture
+def helpers(reranker, checkers):
+    """Both of those."""
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import pytest
 
 from kpedge import Progress, Workspace
 from kpedge.errors import Cancelled
-from tests.conftest import offer_models
 from tests.documents.samples import pdf, put, xlsx
 from tests.support import ROOT
 
@@ -285,10 +284,7 @@ def test_a_large_table_shows_progress_and_can_be_stopped(write, home):
     assert seen[-1].done == seen[-1].total
 
 
-def test_a_value_is_found_by_the_questions_own_words(
-    embedder_file, checker_files, monkeypatch, tmp_path_factory, write
-):
-    offer_models(monkeypatch, tmp_path_factory.getbasetemp() / "models-for-sums", embedder_file, *checker_files)
+def test_a_value_is_found_by_the_questions_own_words(embedder, checkers, write):
     with Workspace() as workspace:
         workspace.add(write("bank.csv", BANK), lazy=True)
         answer = workspace.ask("What did eating out cost us in May?")
