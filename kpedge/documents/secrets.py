@@ -86,6 +86,8 @@ def is_named_like_one(file_name: str) -> bool:
 def holds_one(path: str, kind: str, text: str) -> bool:
     """By a document's text as it was read, so neither its format nor its encoding matters."""
     name, lower = PurePath(path.lower()), text.lower()
+    if kind == "mbox":  # Its reader has left out each mail that holds one.
+        return bool(_HINT.fullmatch(name.stem))
     if _PRIVATE_KEY.search(text) or _has_token(text, lower) or _has_password_column(lower):
         return True
     is_settings = re.fullmatch(rf"\.(?:{_SETTINGS})", name.suffix) is not None

@@ -1,4 +1,5 @@
 import base64
+import quopri
 import struct
 import textwrap
 
@@ -6,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kpedge.documents import limits, passages
+from kpedge.documents import limits, passages, secrets
 from tests.documents.office_samples import SAVED, mail, mailbox, msg
 from tests.documents.samples import column, docx, paragraph, pdf
 
@@ -143,6 +144,39 @@ def test_each_mail_of_a_thread_is_stored_once_whichever_of_them_were_kept(read, 
     ]
     text = read("a.mbox", mailbox(*messages)).text
     assert [text.count(fact) for fact in facts] == [int(number <= max(kept)) for number in range(5)]
+
+
+WORDS = st.lists(st.text("aäßéZ€=_09", min_size=1, max_size=30), min_size=1, max_size=8).map(" ".join)
+
+
+@given(WORDS, WORDS, st.sampled_from(["utf-8", "cp1252", "utf-16"]), st.sampled_from(["base64", "quoted-printable"]))
+def test_any_subject_and_body_come_back_however_they_were_encoded(read, subject, body, charset, transfer):
+    message = mail(subject=f"Ferry {subject}")
+    message.set_content("")
+    del message["Content-Transfer-Encoding"]
+    message.set_param("charset", charset)
+    message["Content-Transfer-Encoding"] = transfer
+    encode = base64.encodebytes if transfer == "base64" else quopri.encodestring
+    message.set_payload(encode(f"Note {body}".encode(charset)).decode())
+    document = read("a.eml", bytes(message))
+    assert document.title.replace(" ", "") == f"Ferry{subject}".replace(" ", "")  # Python loses some in folding.
+    assert document.text.endswith(f"\n\nNote {body}")
+
+
+def test_a_secret_keeps_only_its_own_mail_or_attachment_out_of_a_mailbox(read, events):
+    told = "Deploy with ghp_zanzibar" + "aB3" * 10
+    export = b"url,username,password\nhttps://bank.example,ann,zanzibar77\n"
+    attachments = [("export.csv", export), (".env", b"PIN=zanzibar"), ("note.txt", b"Bring rope.")]
+    messages = [mail(), mail(told, "Key"), mail(f"Got it.\n\n> {told}", "Re: Key"), mail(attachments=attachments)]
+    text = read("a.mbox", mailbox(*messages)).text
+    assert "zanzibar" not in text and all(each in text for each in ("It sails daily.", "Got it.", "Bring rope."))
+    assert "a.mbox › message 2 was left out: it seems to hold keys or passwords" in events.notices
+
+
+def test_the_wifi_passwords_of_three_mails_make_no_list_of_passwords(read):
+    messages = [mail(f"Wifi password: Puffin{year}", f"Stay {year}") for year in (2023, 2024, 2025)]
+    document = read("a.mbox", mailbox(*messages))
+    assert document.text.count("Puffin") == 3 and not secrets.holds_one("a.mbox", document.kind, document.text)
 
 
 def test_words_that_are_said_again_and_a_question_that_is_answered_stay(read):

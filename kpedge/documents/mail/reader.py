@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import xxhash
 
-from kpedge.documents import formats, limits, reading, scans
+from kpedge.documents import formats, limits, reading, scans, secrets
 from kpedge.documents.document import TRAIL_SEPARATOR, Document, Trail, normalize
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.mail import mime, parts, quotes
@@ -21,6 +21,7 @@ from kpedge.units import format_size
 # A smaller picture is a logo or an icon. One that is shown within the text must be larger to be a photo or a scan.
 _LOGO_BYTES, _INLINE_LOGO_BYTES = 5_000, 30_000
 _MAX_NOTICES = 10
+_SECRET = "seems to hold keys or passwords. Save it as a file, and name that, to read it."
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,22 @@ class _Letter:
     paragraphs: list[quotes.Paragraph]
     part: str
     date: str
+    source: Source
 
 
 def read(source: Source) -> Document:
     kind = formats.identify(source, source.name)
-    reader = _Reader(source)
+    reader = _Reader(source, kind)
     reader.add_file(source, kind, 0)
-    return reader.finish(kind)
+    return reader.finish()
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    """Of a mailbox, it leaves out each mail or attachment that holds a secret. A single mail is judged as a file."""
+
+    def __init__(self, source: Source, kind: str) -> None:
         self._source = source
+        self._kind = kind
         self._found: list[_Letter | Document] = []
         self._threads: dict[str, quotes.Thread] = defaultdict(quotes.Thread)
         self._attached: set[bytes] = set()
@@ -62,14 +67,14 @@ class _Reader:
 
             self._add(outlook.msg(source), source, depth)
 
-    def finish(self, kind: str) -> Document:
+    def finish(self) -> Document:
+        written = [self._write(each) if isinstance(each, _Letter) else each for each in self._found]
         if self._failures > _MAX_NOTICES:
             more = self._failures - _MAX_NOTICES
-            self._source.notice(f"has {more:,} more attachment(s) or message(s) that could not be read.")
-        written = [self._write(each) if isinstance(each, _Letter) else each for each in self._found]
-        document = parts.joined(self._source, kind, written)
+            self._source.notice(f"has {more:,} more attachment(s) or message(s) that were left out.")
+        document = parts.joined(self._source, self._kind, list(filter(None, written)))
         document = dataclasses.replace(document, unread=document.unread + self._without_ocr)
-        if kind != "mbox" and isinstance(letter := self._found[0], _Letter):
+        if self._kind != "mbox" and isinstance(letter := self._found[0], _Letter):
             return dataclasses.replace(document, title=_printable(letter.subject), date=letter.date)
         return document
 
@@ -94,7 +99,7 @@ class _Reader:
         date = message.sent.date().isoformat() if message.sent else ""
         paragraphs = list(_paragraphs(message, source))
         self._threads[quotes.topic(message.subject)].learn(paragraphs)
-        self._found.append(_Letter(message.subject, _header(message, attachments), paragraphs, part, date))
+        self._found.append(_Letter(message.subject, _header(message, attachments), paragraphs, part, date, source))
         self._size += sum(len(each.block.text) for each in paragraphs if not each.depth)
         for attachment in attachments:
             inner = dataclasses.replace(source, name=f"{source.name}{TRAIL_SEPARATOR}{_name(attachment)}")
@@ -115,10 +120,28 @@ class _Reader:
         if (kind := formats.identify(source, attachment.name)) in formats.MAIL:
             self.add_file(source, kind, depth + 1)
             return
-        document = reading.read(source, attachment.name, None)
+        document = self._read_attached(source, attachment.name)
         name = _name(attachment)
         self._found.append(parts.attached(document, name, f"{within}{TRAIL_SEPARATOR}{name}" if within else name, date))
         self._size += len(document.text)
+
+    def _read_attached(self, source: Source, name: str) -> Document:
+        if self._kind != "mbox":
+            return reading.read(source, name, None)
+        if secrets.is_named_like_one(name):
+            raise source.refusal(_SECRET)
+        # What OCR finds is remembered only once it has turned out to be no secret.
+        recognized: dict[str, str] = {}
+        held_back = dataclasses.replace(source.scans, store=recognized.__setitem__)
+        try:
+            document = reading.read(dataclasses.replace(source, scans=held_back), name, None)
+            if secrets.holds_one(name, document.kind, document.text):
+                recognized.clear()
+                raise source.refusal(_SECRET)
+            return document
+        finally:
+            for key, result in recognized.items():
+                source.scans.store(key, result)
 
     @contextlib.contextmanager
     def _tolerating(self, source: Source) -> Iterator[None]:
@@ -129,17 +152,24 @@ class _Reader:
         except scans.NoTextError:
             pass  # A photo.
         except DocumentError as error:
-            self._failures += 1
             self._without_ocr += isinstance(error, scans.NoOcrError)
-            if self._failures <= _MAX_NOTICES:
-                source.notice(f"was left out: it {error.reason}")
+            self._leave_out(source, error.reason)
 
-    def _write(self, letter: _Letter) -> Document:
+    def _leave_out(self, source: Source, reason: str) -> None:
+        self._failures += 1
+        if self._failures <= _MAX_NOTICES:
+            source.notice(f"was left out: it {reason}")
+
+    def _write(self, letter: _Letter) -> Document | None:
         self._source.reporter.check()
         draft = Draft(self._source)
         draft.add([Block(letter.subject or letter.part, level=1), Block(letter.header)])
         draft.add(self._threads[quotes.topic(letter.subject)].without_repeats(letter.paragraphs))
-        return parts.placed(draft.finish("eml"), letter.part, letter.date)
+        document = draft.finish("eml")
+        if self._kind == "mbox" and secrets.holds_one("", document.kind, document.text):
+            self._leave_out(letter.source, _SECRET)
+            return None
+        return parts.placed(document, letter.part, letter.date)
 
 
 def _paragraphs(message: Message, source: Source) -> Iterator[quotes.Paragraph]:
