@@ -69,6 +69,24 @@ def test_a_value_keeps_its_currency_or_percent_sign(column):
     assert [cell.unit for cell in found] == ["£", "EUR", "%", "US$", "DR"] and found[2].value == Decimal("12.5")
 
 
+CELL = st.from_regex(r'[a-zé][a-z ,;"\'|]{0,8}[a-z"]', fullmatch=True).map(lambda text: " ".join(text.split()))
+
+
+@given(
+    rows=st.lists(st.tuples(CELL, st.integers(0, 999).map(str), CELL), min_size=1, max_size=6),
+    delimiter=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+)
+def test_any_cells_come_back_however_a_csv_file_was_written(read, rows, delimiter, quoting, line_end):
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=delimiter, quoting=quoting, lineterminator=line_end)
+    writer.writerows([("Port", "Depth", "Note"), *rows])
+    (table,) = read("a.csv", file.getvalue().encode()).tables
+    assert table.columns == ("Port", "Depth", "Note")
+    assert [tuple(cell.text for cell in table.column(at)) for at in range(3)] == list(zip(*rows, strict=True))
+
+
 @given(
     numbers=st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1, max_size=5),
     marks=st.sampled_from([",.", ".,", " ,", "'."]),

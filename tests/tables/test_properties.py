@@ -3,6 +3,7 @@
 import calendar
 import contextlib
 import datetime
+import statistics
 from decimal import Decimal
 from fractions import Fraction
 
@@ -119,6 +120,22 @@ def test_a_filtered_sum_is_that_of_its_rows_with_or_without_a_total_row(entries)
         frame = frame_of(("Date", "Payee", "Amount"), table)
         assert computed("total paid to Oak in February", frame)[1].value == expected / 100
         assert computed("how many rows are there", frame)[1].value == len(rows)
+
+
+@given(st.lists(st.integers(1, 10**7), min_size=4, max_size=12, unique=True), st.integers(1, 10**5))
+def test_extremes_medians_bounds_and_groups_agree_with_plain_arithmetic(cents, bound):
+    amounts = [Decimal(each).scaleb(-2) for each in cents]
+    rows = [(f"2025-03-{at + 1:02}", ("Oak", "Elm")[at % 2], amount) for at, amount in enumerate(amounts)]
+    frame = frame_of(("Date", "Payee", "Amount"), rows)
+
+    def value(question):
+        return computed(question, frame)[1].value
+
+    assert (value("biggest payment"), value("smallest payment")) == (max(cents) / 100, min(cents) / 100)
+    assert abs(value("median amount") * 100 - statistics.median(cents)) < 0.51
+    assert value(f"how many payments were over £{bound}") == sum(amount > bound for amount in amounts)
+    if (oak := sum(cents[::2])) != (elm := sum(cents[1::2])):
+        assert value("which payee did we pay the most") == ("Oak" if oak > elm else "Elm")
 
 
 PIECES = """
