@@ -54,6 +54,9 @@ def resolve(sense: Sense, judges: Judges, *, is_chosen: bool) -> None:
         elif is_noun and len(places) == 1 and _names_the_rows(found, places, judges):
             found.titled += places
             sense.doubts.append(f"I took each row to be one of the “{found.text(places)}”.")
+        elif is_anchored and len(places) == 1 and (word := _in_title(sense, places, judges)):
+            found.titled += places
+            sense.doubts.append(f"I took “{found.text(places)}” to mean “{word}”.")
         elif is_verb and is_anchored:
             sense.doubts.append(f"The table says nothing of “{found.text(places)}”, so I took no account of that.")
         else:
@@ -226,6 +229,16 @@ def _names_the_rows(found: Mentions, places: tuple[int, ...], judges: Judges) ->
         names.append("people")
     leads = _leads(found.text(places), names, judges)
     return max(leads.values(), default=0) >= (_LEAD_IF_PLAUSIBLE if is_anchored else _LEAD_ALONE)
+
+
+def _in_title(sense: Sense, places: tuple[int, ...], judges: Judges) -> str:
+    """The word of the table's name that it stands for, as "xmas" does for "Christmas". Empty if there is none."""
+    found = sense.found
+    least = _LEAD_ALONE if sense.flow else _LEAD_IF_PLAUSIBLE  # What money went on is likelier a part than the whole.
+    names = [word for word in found.frame.title.split() if word.isalpha() and word not in words.SMALL]
+    names = [word for word in names if words.stem(word) not in found.request.stems]
+    leads = _leads(found.text(places), names, judges)
+    return max((word for word in leads if leads[word] >= least), key=leads.__getitem__, default="")
 
 
 def _choose(

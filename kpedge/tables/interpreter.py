@@ -136,6 +136,9 @@ def _picked(sense: Sense, operands: Operands, query: Query, mark: Mark) -> Query
     group = asked or operands.group_at(after[::-1])
     if not group and operands.date and sense.says("when") and mark.text in _BARE:
         group = Group(operands.date, "month")
+    wants_a_time = not sense.said(after[-1:]).isdisjoint(("month", "week", "quarter", "year"))
+    if wants_a_time and not (group or sense.frame.dates or operands.named_measure(after)):
+        raise UnreadError(sense.found.text(after))
     if not group and mark.hint == "sold":
         group = next(
             (Group(each) for each in sense.frame.of_kind(Kind.TEXT) if re.search("product|item", each.key)), None

@@ -37,7 +37,8 @@ class Operands:
         def rank(mention: Mention) -> tuple[bool, ...]:
             is_counted = self._sense.asks(Role.COUNT) and mention.places[0] in self._sense.head
             is_title = set(found.titled).issuperset(mention.places)
-            return not is_counted, not is_telling(mention), is_title, not mention.is_whole, len(mention.places) < 2
+            is_partial = not mention.is_whole, not self._is_verbatim(mention), len(mention.places) < 2
+            return not is_counted, not is_telling(mention), is_title, *is_partial
 
         # "Cost" is no name for "Shipping cost".
         named = [
@@ -54,7 +55,12 @@ class Operands:
         if not own.is_whole and len(said) == 1 and set(own.places) <= set(self._sense.found.titled):
             return others  # The word may only name the table.
         alike = [each for each in self.columns if (each.places, each.is_whole) == (own.places, own.is_whole)]
+        alike = [each for each in alike if self._is_verbatim(each) >= self._is_verbatim(own)]
         return [each.column for each in alike if each.column is not column and each.column.kind is Kind.NUMBER]
+
+    def _is_verbatim(self, mention: Mention) -> bool:
+        """As "hours" is in Hours per week, and not in Hourly rate."""
+        return self._sense.said(list(mention.places)) <= set(mention.column.key.split())
 
     def measures(self) -> list[Column]:
         """The columns of numbers that may be meant, the likeliest first."""
@@ -67,6 +73,8 @@ class Operands:
         hints = [mark.hint for mark in sense.found.marks if mark.hint and mark.role is not Role.BOUND]
         hint = next(iter(hints), "long" if sense.says(_TIME) else "money" if sense.is_money else "")
         fitting = measures.fitting(frame, hint or "money")
+        if sense.pick and sense.pick.hint == "money" and not measures.quantity(frame):
+            fitting.sort(key=lambda each: not measures.is_price(each))  # Cheap is said of a price, and not of a cost.
         # Of "Max temp" and "Min temp", the hottest day has the one and the coldest the other.
         end = _ENDS.get(sense.pick.role, ()) if sense.pick else ()
         if ends := [each for each in fitting if each.key.startswith(end) or each.key.endswith(end)]:
@@ -83,7 +91,9 @@ class Operands:
             hinted = [mark.text for mark in self._sense.found.marks if mark.hint]
             raise UnreadError(hinted[0] if hinted else "an amount")
         first, *rest = fitting
-        rivals = [each for each in rest if measures.is_price(each) == measures.is_price(first)]
+        # Beside a quantity, a price and an amount are the same money. With none, they are two things.
+        has_quantity = measures.quantity(self._frame) or measures.fitting(self._frame, "long")
+        rivals = [each for each in rest if not has_quantity or measures.is_price(each) == measures.is_price(first)]
         if rivals and first.key not in ("total", "amount"):
             self._sense.doubts.append(f"I took the column {first.name}, and not {rivals[0].name}.")
         return first

@@ -1,6 +1,7 @@
 """Whether a question is one to compute, and over which table. A fact that one cell or passage holds is looked up."""
 
 from kpedge.tables import flows, measures, words
+from kpedge.tables.columns import Kind
 from kpedge.tables.frames import Frame
 from kpedge.tables.mentions import Mentions
 from kpedge.tables.query import Among, Operation, Query, Within
@@ -21,7 +22,7 @@ def may_be_about(sense: Sense, *, is_chosen: bool) -> bool:
     found, frame = sense.found, sense.frame
     if not sense.operation or _is_about_files(sense):
         return False
-    if found.weight < 1 and not is_account(sense):
+    if found.weight < 1 and not (is_account(sense) or _is_price_list(sense)):
         # "How many employees are there?" may name the rows in its own word.
         names_rows = any([mark.places.stop] == found.unknown for mark in found.of_role(Role.COUNT))
         has_dates = frame.is_log and sense.first(Role.PERIOD)
@@ -35,7 +36,8 @@ def is_about(sense: Sense, *, is_chosen: bool) -> bool:
     found = sense.found
     cues = {place for mark in found.marks for place in mark.places}
     names_column = any(each.is_whole and cues.isdisjoint(each.places) for each in found.columns)
-    return bool(is_chosen or found.weight >= 1 or found.titled or found.values or names_column or is_account(sense))
+    is_named = found.weight >= 1 or found.titled or found.values or names_column
+    return bool(is_chosen or is_named or is_account(sense) or _is_price_list(sense))
 
 
 def unlikeliness(sense: Sense) -> tuple[float, ...]:
@@ -46,7 +48,8 @@ def unlikeliness(sense: Sense) -> tuple[float, ...]:
     has_dates = any(period.holds(day) for period in asked for day in days)
     is_paid = sense.flow and (sense.is_of_accounts or sense.is_past)
     is_spent = bool(is_paid and frame.is_log and words.OF_SPENDING.search(frame.names))
-    fit = -int(found.weight), not has_dates, not found.titled, not is_spent, -round(found.weight, 1)
+    is_named = found.titled or any(each.is_whole and each.column.kind is Kind.NUMBER for each in found.columns)
+    fit = -int(found.weight), not has_dates, not is_named, not is_spent, -round(found.weight, 1)
     return len(found.unknown), *fit, not frame.is_spreadsheet, -_rows(found)
 
 
@@ -84,6 +87,15 @@ def is_account(sense: Sense) -> bool:
     is_kind = sense.flow and unknown and sense.words[unknown[0] - 1] not in ("the", "a", "an", "my", "our")
     is_ours = is_kind and (sense.asks(Role.MEAN) or (sense.is_past and sense.says(r"(?:we|i|us)\b")))
     return bool(sense.is_of_accounts or is_summed or is_ours) and _has_money(sense.frame)
+
+
+def _is_price_list(sense: Sense) -> bool:
+    """Any list of things with prices can tell "the most expensive item"."""
+    frame, pick = sense.frame, sense.pick
+    if not (pick and pick.hint == "money" and sense.says(r"(?:thing|item|product)s?\b")) or sense.found.unknown:
+        return False
+    has_prices = any(map(measures.is_price, measures.fitting(frame, "money")))
+    return frame.is_spreadsheet and has_prices and not (frame.is_log or sense.is_past)
 
 
 def _is_about_files(sense: Sense) -> bool:

@@ -9,6 +9,7 @@ from decimal import Decimal
 from kpedge.documents import values
 from kpedge.tables import periods, words
 from kpedge.tables.periods import Period
+from kpedge.text import shorthand
 
 # A longer message is no question about a table.
 MAX_CHARACTERS = 300
@@ -271,7 +272,7 @@ def parse(question: str, today: datetime.date) -> Request:
 
 
 def _plain(question: str) -> str:
-    text = " ".join(words.fold(question).replace("’", "'").split())
+    text = " ".join(shorthand.spelled_out(words.fold(question)).replace("’", "'").split())
     text = re.sub(r"\b(is|are|was|were|has|have|had|do|does|did)n'?t\b", r"\1 not", text)
     return re.sub(r"'s\b", "", text)
 

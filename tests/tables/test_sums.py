@@ -65,6 +65,25 @@ def test_a_sum_says_what_was_computed_and_cites_its_rows(ask, workspace):
     assert source.text in [passage.text for passage in workspace.passages(source.path)]
 
 
+def test_of_two_columns_the_one_in_the_questions_own_word_is_taken(ask):
+    answer = ask({"team.csv": "Name,Hourly rate,Hours per week\nAnn,20,10\nBo,12,38\nCy,15,20\n"})(
+        "who works the most hours"
+    )
+    assert answer.text.startswith("Bo: 38.") and answer.verdict == "supported"
+
+
+def test_cheap_is_said_of_the_price_and_not_of_the_cost_to_make(ask):
+    asker = ask({"menu.csv": "Dish,Cost (£),Price (£)\nSoup,1,6\nPie,4,5\nTart,2,9\n", "note.txt": "We open at ten."})
+    assert values(asker, "cheapest dish", "most expensive thing we sell") == [5, 9]
+    assert "I took the column Price (£), and not Cost (£)." in asker("cheapest dish").text
+
+
+def test_a_table_without_dates_has_no_best_month(ask):
+    takings = "Month,Shop,Online\nMay 2025,100,900\nJune 2025,300,5\nJuly 2025,200,7\n"
+    asker = ask({"takings.csv": takings, "shop prices.csv": "Dish,Price\nSoup,6\nPie,5\nTart,9\n"})
+    assert asker("best month for the shop").text.startswith("June 2025: 300.")
+
+
 def test_each_operation_and_filter(ask):
     asker = ask({"bank.csv": BANK, "stock.csv": STOCK})
     expected = {
@@ -295,3 +314,5 @@ def test_a_value_is_found_by_the_questions_own_words(
         assert (answer.calculation.value, answer.verdict) == (52.75, "unverified")
         assert "I took “eating out” to mean Restaurants." in answer.text
         assert not workspace.ask("How much did we spend on tents in total?").found
+        workspace.add(write("christmas orders.csv", "Customer,Qty,Paid\nAnn,1,yes\nBo,2,no\nCy,2,no\n"), lazy=True)
+        assert workspace.ask("who hasnt paid for their xmas order").calculation.value == ["Bo", "Cy"]
