@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from kpedge.documents import dates
 from kpedge.search.quotes import Quote, named_cells, words_at
 from kpedge.search.ranking import Match
 from kpedge.store.banks import Bank
@@ -15,6 +16,8 @@ from kpedge.text.sentences import Span
 
 # Two passages with this share of their words in common, numbers aside, are editions of one text.
 _SAME_TEXT = 0.85
+_NAME_IN_PROSE = re.compile(r"\b[a-z]+ ([A-Z]\w+(?: [A-Z]\w+)*)")
+_WORD_AND_NOUN = re.compile(r"(?:^|\b(?:the|my|our|on|for|of) )(?=(\w+)(?:'s)? (\w+(?: \w+)?))")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
@@ -77,6 +80,10 @@ def without_twins(found: Sequence[Candidate], question: str, whole: str = "") ->
         is_copy = found[one].excerpt.passage.text == found[other].excerpt.passage.text
         if first.path == second.path:  # A file can be in two packs, and a paragraph twice in a file.
             return is_copy and other < one
+        if _is_named_instead(found[other], found[one], asked[0]) or _is_dated_instead(
+            found[other], found[one], question
+        ):
+            return True
         is_edition = is_copy or len(letters[one] & letters[other]) > _SAME_TEXT * len(letters[one] | letters[other])
         if not is_edition and PurePosixPath(first.place).name != PurePosixPath(second.place).name:
             return False
@@ -94,6 +101,28 @@ def without_twins(found: Sequence[Candidate], question: str, whole: str = "") ->
 
     places = range(len(found))
     return [found[one] for one in places if not any(gives_way(one, other) for other in places if other != one)]
+
+
+def _is_named_instead(other: Candidate, one: Candidate, asked: set[str]) -> bool:
+    """Whether the two are papers of one kind, such as two firms' quotes, and the question names only the other."""
+    ours, theirs = (_stems(PurePosixPath(each.document.record.place).stem) for each in (one, other))
+    if not (asked & (theirs - ours) and any(map(str.isalpha, ours & theirs))):
+        return False
+    own_text, text = one.excerpt.passage.text, other.excerpt.passage.text
+    named = asked - _stems(" ".join(filter(str.islower, f"{own_text} {text}".split())))
+    names = theirs & _stems(" ".join(_NAME_IN_PROSE.findall(text)))
+    return not named & (ours - theirs) and bool(named & names - _stems(f"{one.label} {own_text}"))
+
+
+def _is_dated_instead(other: Candidate, one: Candidate, question: str) -> bool:
+    """Whether the two are of one numbered run, and the question calls the other by its month: "the May invoice"."""
+    ours, theirs = (re.sub(r"\d+", "", each.document.record.place) for each in (one, other))
+    if ours != theirs or not (one.date and other.date):
+        return False
+    own = _stems(" ".join(terms.telling(f"{other.label} {other.excerpt.passage.text}")))
+    pairs = _WORD_AND_NOUN.findall(question.lower())
+    months = {dates.month_of(word) for word, noun in pairs if own & _stems(noun)}
+    return int(other.date[5:7]) in months and int(one.date[5:7]) not in months
 
 
 def _age(candidate: Candidate) -> tuple[list[str], str]:

@@ -67,7 +67,8 @@ def spans(text: str, *, lists: bool = True) -> list[Span]:
 def _leads_up(part: str) -> bool:
     """A number, a title or a question answers nothing, however well it matches. What follows it does."""
     is_title = len(part) < _TITLE and part[-1].isalpha() and ": " not in part and not BULLET.search(part)
-    return len(part) < _FRAGMENT or is_title or (part.endswith(("?", ":")) and len(part) < _LIST)
+    is_fragment = len(part) < _FRAGMENT and ": " not in part  # "Total: £90" says all that it has to.
+    return is_fragment or is_title or (part.endswith(("?", ":")) and len(part) < _LIST)
 
 
 def named_cells(row: str, question: str) -> str:

@@ -33,6 +33,10 @@ def test_an_item_alone_keeps_what_leads_up_to_its_list_and_no_list_crosses_a_hea
     assert parts(text)[1] == "- Swim"
 
 
+def test_a_short_field_with_its_value_stands_alone():
+    assert parts("Total: £90\nPayment is due by 4 October.") == ["Total: £90", "Payment is due by 4 October."]
+
+
 def test_each_row_stands_alone():
     rows = ["Programme: Eco; Minutes: 215; Litres: 9.5", "Programme: Glass; Minutes: 85; Litres: 11.0"]
     assert parts("\n".join(rows)) == rows
