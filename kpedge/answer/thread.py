@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from kpedge.answer import message, phrases
+from kpedge.answer.wanted import Wanted, wanted_by
 from kpedge.documents import files
 from kpedge.errors import KpedgeError
 from kpedge.results import Answer, Source
@@ -18,6 +19,10 @@ NOT_FOUND = "I could not find that in your documents."
 
 _PASSAGE_CHARACTERS = 300
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+
+_PERSON = re.compile(r"\b(?:she|he|him|(his|her(?= (?!(?:to|for|in|on|at|and|a|the)\b)\w))|her)\b", re.IGNORECASE)
+# An answer that opens with a name, and nothing else in that sentence.
+_NAME = re.compile(r"((?:(?:Mrs?|Ms|Dr)\.? )?[^\W\d_][\w'’-]+(?: [^\W\d_][\w'’-]+){0,3})(?:\.(?:\s|$)|$| \()")
 
 
 def as_text(text: str) -> str:
@@ -97,6 +102,15 @@ class Thread:
         """As "And in 2025?" does, after a question about another."""
         words = terms.telling(question)
         return len(words) == 1 and bool(_YEAR.fullmatch(words[0]) and _YEAR.search(self.whole_question("")))
+
+    def with_name(self, question: str) -> str:
+        """After "Who is the vet?" and "Ann Lee.", "What is her number?" is about Ann Lee. Empty if it is not so."""
+        last = next((turn for turn in reversed(self.history) if not turn.plain), None)
+        if not (last and wanted_by(last.question) is Wanted.PERSON):
+            return ""
+        if not ((name := _NAME.match(last.answer)) and name[1].istitle() and _PERSON.search(question)):
+            return ""
+        return _PERSON.sub(lambda pronoun: name[1] + "'s" * bool(pronoun[1]), question, count=1)
 
     def after(self, subject: str, answer: Answer) -> Self:
         """Its last turn is that answer's, which the check may have added to."""

@@ -1,5 +1,6 @@
 """The first stage: what kind of message this is. A new kind of question is a new `Intent`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -11,7 +12,12 @@ from kpedge.answer.scope import Scope
 from kpedge.answer.thread import Thread
 from kpedge.answer.wanted import Wanted, wanted_by
 from kpedge.store.packs import DocumentRow
-from kpedge.text import terms
+from kpedge.text import shorthand, terms
+
+_ECHO = re.compile(
+    r"(?:\w{2,}ed|\w+able|due|paid|sent|held|valid)(?: \w{2,5})? (?:when|where|whom?|what|how(?: \w+)?)\W*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -70,14 +76,14 @@ def understand(question: Question, scope: Scope) -> Intent:
     kind = _kind(text, (Need.ALWAYS, text) if scope.direct else (need, query), summarised, thread, scope)
     if thread.reads_all:
         kind = Overview(scope.documents())
-    subject = "" if phrases.lean(text) is Lean.NOT else thread.subject
+    subject = "" if _lean(text) is Lean.NOT else thread.subject
     return Intent(
         kind,
         text,
         subject,
         is_task=need is not Need.ALWAYS,
         is_summary=summarised is not None,
-        is_yes_or_no=phrases.wants_yes_or_no(text),
+        is_yes_or_no=phrases.wants_yes_or_no(shorthand.spelled_out(text)),
     )
 
 
@@ -93,14 +99,22 @@ def _kind(
         if documents or whole:
             return Overview(documents)
         need, query = Need.ALWAYS, phrases.without_summary_words(text)
+    typed, query = query, shorthand.spelled_out(query)
     context = thread.context(query)
     single = wanted_by(query) <= Wanted.PLACE or phrases.wants_yes_or_no(query)
     if not context:
-        return Lookup(query, need, single=single)
+        return Lookup(query, need, single=single, is_rewritten=query != typed)
     if thread.changes_only_the_year(query):
         again = thread.whole_question(query).removesuffix(query).strip()
         return Lookup(again, need, single=wanted_by(again) <= Wanted.PLACE, is_rewritten=True)
-    return Lookup(query, need, context, phrases.lean(query), thread.whole_question(query), single)
+    if (named := thread.with_name(query)) and phrases.lean(named) is Lean.NOT:
+        return Lookup(named, need, single=single, is_rewritten=True)
+    return Lookup(query, need, context, _lean(query), thread.whole_question(query), single, query != typed)
+
+
+def _lean(text: str) -> Lean:
+    """A question with no subject, such as "due when" or "signed by who", is about the answer before."""
+    return Lean.WHOLLY if _ECHO.fullmatch(text) else phrases.lean(text)
 
 
 def _to_summarise(scope: Scope, subject: Sequence[str], thread: Thread, *, whole: bool) -> list[DocumentRow]:

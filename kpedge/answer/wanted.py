@@ -19,16 +19,17 @@ class Wanted(enum.IntEnum):
 
 # The first that matches counts.
 _PATTERNS = {
-    Wanted.TIME: r"""^\W*(?:\w+\ )?when\b|\bwhen\W*$
+    Wanted.TIME: r"""^\W*(?:\w+\ )?whens?\b|\bwhen\W*$
         |\b(?:what|which)\ (?:\w+\ )?(?:year|date|day|month|century|decade|time)s?\b
         |\b(?:wann|welchem\ jahr|cuándo|qué\ año|quand|quelle\ année|когда|каком\ году)\b
         |什么时候|何时|哪一?年|언제|いつ""",
     Wanted.AMOUNT: r"""\bhow\ (?:many|much|long|old|far|often|large|big|high|tall|fast|wide|deep)\b
         |\b(?:what|which)\ (?:\w+\ ){0,3}(?:percent(?:age)?|number|amount|score|age|population|price|cost|rate)\b
         |\b(?:wie\ ?viele?|wie\ lange|cuánt[oa]s?|combien|сколько)\b|多少|多久|몇|얼마|いくら""",
-    Wanted.PERSON: r"""^\W*(?:\w+\ )?who\b|\bwho\W*$|,\ who\b
+    Wanted.PERSON: r"""^\W*(?:\w+\ )?whos?\b|\bwho\W*$|,\ who\b
         |\b(?:whom|whose|wer|wen|wem|quién(?:es)?|кто|кого)\b|谁|누구|誰""",
-    Wanted.PLACE: r"""^\W*(?:\w+\ )?where\b|\bwhere\W*$|\b(?:what|which)\ (?:\w+\ )?(?:city|country|town|state|region)\b
+    Wanted.PLACE: r"""^\W*(?:\w+\ )?wheres?\b|\bwhere\W*$
+        |\b(?:what|which)\ (?:\w+\ )?(?:city|country|town|state|region)\b
         |\b(?:wo|dónde|où|где)\b|哪里|어디|どこ""",
     Wanted.NAME: r"\b(?:which|named?|called|title|welche[mnrs]?|cuál|quel(?:le)?|как(?:ой|ая|ое))\b|哪",
     Wanted.REASON: r"\b(?:why|how|warum|wie|por\ qué|cómo|pourquoi|comment|почему)\b|为什么|왜|なぜ",

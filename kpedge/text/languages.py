@@ -6,17 +6,18 @@ import unicodedata
 from kpedge.text import terms
 
 _SAMPLE = 400
-# The commonest words of some languages that are written in Latin letters, without accents.
+# The commonest words of some languages that are written in Latin letters, without accents. "Van", "per" and
+# their like are not among them: one would make a few English words foreign.
 _COMMON = {
     "en": "the of and is are was were what which who when where how did does to for with by that it "
     "a an as at be can do from has have i in my not on or our we will you",
     "de": "der die das den dem des und ist sind wurde wurden wer wie wo wann warum welche welcher welches ein von im "
     "was wir ich nicht fur mit eine auf zu kann hat",
-    "es": "el los las del y es son fue que quien cual cuales cuando cuantos como donde un una por para se en la de",
-    "fr": "le les des du et est sont qui que quel quelle quand combien pourquoi comment un une dans pour en la de",
-    "it": "il gli della di che chi quale quando quanto come dove perche sono una per la",
+    "es": "el los las del y es fue que quien cual cuales cuando cuantos como donde un una por para se en la de",
+    "fr": "le les des du et est sont qui que quel quelle quand combien pourquoi un une dans en la de",
+    "it": "il gli della di che chi quale quando quanto dove perche sono una la",
     "pt": "os do da dos das que quem qual quando quantos como onde foi um uma em para de",
-    "nl": "het een van en wat wie waar wanneer hoe welke waarom zijn werd de",
+    "nl": "het een en wat wie waar wanneer hoe welke waarom zijn werd de",
 }
 _COMMON_WORDS = {language: frozenset(words.split()) for language, words in _COMMON.items()}
 
