@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-from kpedge.claims.quantities import quantities, unit_of
+from kpedge.claims.quantities import quantities
 from kpedge.claims.swaps import swaps
+from kpedge.claims.units import unit_of
 from kpedge.claims.words import NEGATIONS, words
 from kpedge.text.sentences import lead_in, sentences
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpedge import Progress, Workspace
-from kpedge.answer.whole.figures import Measure, figures
+from kpedge.answer.whole.figures import figures
+from kpedge.claims.units import Measure
 from kpedge.errors import Cancelled
 
 

@@ -33,6 +33,7 @@ def test_a_list_of_files_is_whole_and_has_no_others(stocked):
         ("Do any of my files mention cats?", ["garden.txt", "my_*notes*.md"]),
         ("where is the bakery mentioned", ["bank.csv"]),
         ("which files mention visa or Birch", ["birch.md", "my_*notes*.md"]),
+        ("wheres the doc about the visa", ["my_*notes*.md"]),
         ("List my quotes", ["ash.txt", "birch.md"]),
         ("What estimates do I have for the roof?", ["ash.txt", "birch.md"]),
         ("List all the roofing quotes I have", ["ash.txt", "birch.md"]),

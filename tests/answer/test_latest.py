@@ -81,3 +81,12 @@ def test_check_ticks_no_superseded_value(club, write, tmp_path):
     club.add(tmp_path / "rules", lazy=True)
     assert club.check("The locker fee is £20.").verdict == "contradicted"
     assert club.check("The locker fee is £26.").verdict == "supported"
+
+
+def test_a_number_that_only_names_a_thing_is_revised_though_the_reply_quotes_the_old_one(helpers, workspace, write):
+    def mail(name, day, body):
+        return write(name, f"From: Ola <o@example.com>\nSubject: Fair\nDate: {day} Jan 2026 10:00 +0000\n\n{body}\n")
+
+    old = "The fair is in the square. You have stall 12."
+    paths = mail("a.eml", 5, old), mail("b.eml", 20, f"Your stall is now number 4.\n\n> {old}")
+    assert "4 (as of 20 January 2026). That replaces" in workspace.ask("Which stall do we have?", *paths).text

@@ -1,9 +1,21 @@
+import itertools
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kpedge.claims.entailment import judge
 from kpedge.claims.quantities import quantities
+
+SPELLINGS = [
+    ("£{}", "GBP {}", "{} pounds"),
+    ("${}", "US${}", "{} dollars"),
+    ("{} kg", "{} kilos", "{} kilograms"),
+    ("{} hours", "{} hrs", "a {}-hour wait"),
+    ("{} days", "{} working days"),
+    ("{} °C", "{} Celsius"),
+    ("{}%", "{} per cent"),
+]
 
 
 def credulous(premise, hypothesis):
@@ -63,3 +75,11 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map(" ".join)
 def test_any_text_gets_a_verdict_and_nothing_supports_nothing(claim, premise):
     assert judge(claim, premise, credulous) in ("supported", "unverified")
     assert judge(claim, "", credulous) == judge("", premise, credulous) == "unverified"
+
+
+@given(st.integers(2, 999), st.sampled_from(SPELLINGS), st.sampled_from(SPELLINGS), st.sampled_from(["", " million"]))
+def test_a_number_agrees_with_itself_in_any_spelling_of_its_unit_and_in_no_other_unit(number, ours, theirs, scale):
+    value = number * 10**6 if scale else number
+    for one, other in itertools.product(ours, theirs):
+        [first], [second] = quantities(one.format(f"{number}{scale}")), quantities(other.format(f"{value:,}"))
+        assert first.agrees_with(second) == (ours == theirs)

@@ -9,12 +9,13 @@ from kpedge.answer.phrases import Need
 from kpedge.answer.replies import DOUBTED
 from kpedge.answer.understand import Lookup
 from kpedge.answer.whole import markup
-from kpedge.answer.whole.figures import Figure, Measure, figures
+from kpedge.answer.whole.figures import Figure, figures
 from kpedge.answer.whole.worked import Asked, Worked
 from kpedge.claims import marks, premise
 from kpedge.claims.calibration import Calibration
 from kpedge.claims.cue import Cue
 from kpedge.claims.marks import Mark
+from kpedge.claims.units import Measure
 from kpedge.results import Calculation, Source
 
 _LONGEST_QUESTION, _MOST_PARTS = 200, 6

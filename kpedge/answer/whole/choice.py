@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kpedge.answer.whole.figures import Measure
 from kpedge.answer.whole.findings import Finding
+from kpedge.claims.units import Measure
 from kpedge.runtime.runtime import Runtime
 
 # The least cover at which words alone show what a figure is, and the least lead in score that leaves no doubt.

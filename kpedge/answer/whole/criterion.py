@@ -5,7 +5,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-from kpedge.answer.whole.figures import Measure
+from kpedge.claims.units import Measure
 from kpedge.claims.words import Kind, words
 from kpedge.text import terms
 

@@ -8,12 +8,13 @@ from fractions import Fraction
 
 from kpedge.answer.whole import choice, findings, papers, prices
 from kpedge.answer.whole.criterion import Criterion, is_about_money, is_price
-from kpedge.answer.whole.figures import Figure, Measure, figures
+from kpedge.answer.whole.figures import Figure, figures
 from kpedge.answer.whole.findings import Finding, Line, roots
 from kpedge.answer.whole.papers import Paper
 from kpedge.answer.whole.prices import Tax
 from kpedge.answer.whole.rivals import Rivals
 from kpedge.answer.whole.worked import Asked
+from kpedge.claims.units import Measure
 from kpedge.claims.words import words
 from kpedge.search.ranking import Query
 from kpedge.text import languages

@@ -1,92 +1,23 @@
 """The figures in a sentence: sums of money, dates, times and other measures, in a form that can be compared."""
 
 import datetime
-import enum
 import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
+from kpedge.claims import units
+from kpedge.claims.units import PERIODS, Measure
 from kpedge.claims.words import Kind, Word, words
 from kpedge.documents import dates
 from kpedge.text import languages
 
-
-class Measure(enum.Enum):
-    MONEY = enum.auto()
-    DATE = enum.auto()
-    CLOCK = enum.auto()
-    DURATION = enum.auto()
-    PERCENT = enum.auto()
-    LENGTH = enum.auto()
-    AREA = enum.auto()
-    VOLUME = enum.auto()
-    MASS = enum.auto()
-    DATA = enum.auto()
-    BANDWIDTH = enum.auto()
-    POWER = enum.auto()
-    ENERGY = enum.auto()
-    COUNT = enum.auto()
-
-
-# Each unit's name, its size in the measure's own unit, and how it is written. A year has 12 months and 52 weeks.
-_UNITS = {
-    Measure.DURATION: (
-        ("minute", "1/1440", r"min(?:ute|uto)?[sn]?"),
-        ("hour", "1/24", r"hours?|hrs?|h|stunden?|heures?|horas?"),
-        ("working day", "1", r"(?:working|business)\ days?|(?:werk|arbeits)tag(?:en?)?"),
-        ("day", "1", r"(?:(?:calendar|full)\ )?days?|tag(?:en?)?|jours?|días?"),
-        ("night", "1", r"nights?|nacht|nächten?|nuits?|noches?"),
-        ("week", "7", r"weeks?|wks?|wochen?|semaines?|semanas?"),
-        ("month", "91/3", r"(?:calendar\ )?months?|mo|monat(?:en?)?|mois|mes(?:es)?"),
-        ("quarter", "91", r"quarters?|quartale?|trimestres?"),
-        ("year", "364", r"years?|yrs?|annum|jahr(?:en?)?|ans|années?|años?"),
-    ),
-    Measure.PERCENT: (("%", "1", r"%|per\ ?cent|prozent"),),
-    Measure.AREA: (
-        ("m²", "1", r"m²|m2|qm|sq\.?\ ?m|square\ met(?:re|er)s?|quadratmetern?"),
-        ("sq ft", "0.09290304", r"ft²|sq\.?\ ?ft|square\ f[eo]+t"),
-    ),
-    Measure.LENGTH: (
-        ("mm", "0.001", r"mm|millimet(?:re|er)s?"),
-        ("cm", "0.01", r"cm|centimet(?:re|er)s?"),
-        ("m", "1", r"m|met(?:re|er)[sn]?"),
-        ("km", "1000", r"km|kilomet(?:re|er)[sn]?"),
-        ("inch", "0.0254", r"inch(?:es)?"),
-        ("ft", "0.3048", r"ft|feet|foot"),
-        ("mile", "1609.344", r"miles?"),
-    ),
-    Measure.VOLUME: (("ml", "0.001", r"ml"), ("litre", "1", r"l|lit(?:re|er)s?")),
-    Measure.MASS: (
-        ("g", "0.001", r"g|grams?"),
-        ("kg", "1", r"kg|kilos?|kilograms?"),
-        ("lb", "0.45359237", r"lbs?"),
-        ("tonne", "1000", r"tonnes?"),
-    ),
-    Measure.BANDWIDTH: (("Mbps", "1", r"mbps|mbit/s|mb/s"), ("Gbps", "1000", r"gbps|gbit/s|gb/s")),
-    Measure.DATA: (("MB", "0.001", r"mb"), ("GB", "1", r"gb"), ("TB", "1000", r"tb")),
-    Measure.ENERGY: (("kWh", "1", r"kwh"), ("MWh", "1000", r"mwh")),
-    Measure.POWER: (("W", "0.001", r"w|watts?"), ("kW", "1", r"kwp?|kilowatts?")),
-}
 _FLAGS = re.VERBOSE | re.IGNORECASE
-_SPELLINGS = [
-    (measure, name, Fraction(size), re.compile(rf"[\s-]?(?:{written})(?![^\W_])", _FLAGS))
-    for measure, units in _UNITS.items()
-    for name, size, written in units
-]
-# In days. Hours are not among them: a wage by the hour gives no salary without the hours worked.
-PERIODS = {name: Fraction(size) for name, size, _ in _UNITS[Measure.DURATION] if Fraction(size) >= 7}
-
-_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
-_CURRENCY = rf"\b[A-Z]{{1,2}}\$|[$£€¥₹₩₽]|\b(?:{_CODES})"
-_CURRENCY_BEFORE = re.compile(rf"({_CURRENCY})\s?$")
 _CURRENCY_AFTER = re.compile(
-    rf"(?:,[-–])?\s?((?:{_CURRENCY})(?!\s?\d)|(?i:euros?|pounds|dollars|franken|francs|kr|zł|p|pence|cents?)\b)"
+    rf"(?:,[-–])?\s?((?:{units.CURRENCY})(?!\s?\d)|(?i:euros?|pounds|dollars|franken|francs|kr|zł|p|pence|cents?)\b)"
 )
 _SIGNS = {"gbp": "£", "pounds": "£", "eur": "€", "euro": "€", "euros": "€", "usd": "$", "us$": "$", "dollars": "$"}
 _SMALL_COINS = {"p": "£", "pence": "£"}
-_SCALES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "million": 10**6, "mio": 10**6, "bn": 10**9, "billion": 10**9}
-_SCALE = re.compile(r"\s?(thousand|million|billion|mio|bn)\b|(k|m)\b", re.IGNORECASE)
 _SPACED_GROUPS = re.compile(r"(?:[ '’]\d{3})+(?:[.,]\d\d?)?(?!\d)")
 _CLOCK = re.compile(
     r"(?<![\d.,:])(\d\d?)(?:[.:](\d\d))?\s?([ap]\.?m\b|uhr\b)|(?<![\d:])(\d\d?):(\d\d)(?![\d:])", _FLAGS
@@ -188,15 +119,13 @@ def _date(text: str, day: dates.Mention, written: str) -> Figure | None:
 
 
 def _clock(match: re.Match[str]) -> Figure:
-    hour, half = int(match[1] or match[4]), (match[3] or "u")[0].lower()
-    if half in "ap":
-        hour = hour % 12 + 12 * (half == "p")
+    hour = units.hour_of_day(int(match[1] or match[4]), match[3] or "")
     return Figure(*match.span(), match[0], Measure.CLOCK, Fraction(60 * hour + int(match[2] or match[5] or 0)))
 
 
 def _figure(text: str, word: Word, after_last: int) -> Figure | None:
     start, end = word.start, word.end
-    before = _CURRENCY_BEFORE.search(text, max(start - len("GBP "), after_last), start)
+    before = units.currency_before(text, start, after_last)
     groups = _SPACED_GROUPS.match(text, end) if len(word.text) <= 3 else None
     if groups and (before or _CURRENCY_AFTER.match(text, groups.end())):
         end = groups.end()
@@ -204,10 +133,7 @@ def _figure(text: str, word: Word, after_last: int) -> Figure | None:
     is_ordinal = re.search(r"(?:st|nd|rd|th|\ds)$", word.text) and word.stem != "1000"
     if is_ordinal or (not before and _CODE_BEFORE.search(text, max(start - 5, 0), start)):
         return None
-    scale = _SCALE.match(text, end)
-    factor = 1
-    if scale and (scale[1] or before or scale[2] == "k"):
-        factor, end = _SCALES[(scale[1] or scale[2]).lower()], scale.end()
+    factor, end = units.scale_at(text, end, is_money=bool(before))
 
     measure, unit, size = Measure.COUNT, "", Fraction(1)
     if currency := before or _CURRENCY_AFTER.match(text, end):
@@ -215,8 +141,9 @@ def _figure(text: str, word: Word, after_last: int) -> Figure | None:
         measure, unit = Measure.MONEY, _SIGNS.get(currency[1].lower(), currency[1])
         if unit in _SMALL_COINS:
             unit, size = _SMALL_COINS[unit], Fraction(1, 100)
-    elif known := _unit_at(text, end):
-        measure, unit, size, end = known
+    elif known := units.unit_at(text, end):
+        measure, written, end = known
+        unit, size = written.name, Fraction(written.size)
     elif (
         word.kind is Kind.DATE
         or word.text.lower() == "one"
@@ -255,18 +182,11 @@ def _amount(digits: str, *, has_decimal_point: bool) -> Fraction | None:
     return Fraction(Decimal(f"{re.sub('[.,]', '', whole)}.{fraction or 0}"))
 
 
-def _unit_at(text: str, at: int) -> tuple[Measure, str, Fraction, int] | None:
-    for measure, name, size, spelling in _SPELLINGS:
-        if match := spelling.match(text, at):
-            return measure, name, size, match.end()
-    return None
-
-
 def _per(text: str, at: int, lead: str | None) -> tuple[str, int]:
     """And where the figure then ends. Money has a `lead`, which may say it, as in "Annual premium: £90"."""
     if link := _PER.match(text, at):
-        if unit := _unit_at(text, link.end()):
-            return unit[1], unit[3]
+        if known := units.unit_at(text, link.end()):
+            return known[1].name, known[2]
         if lead is not None and (noun := _NOUN.match(text, link.end())):
             if noun[0].lower() in _PERSONS:
                 return "person", noun.end()

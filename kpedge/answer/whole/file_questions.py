@@ -94,6 +94,7 @@ _FRAMES = (
     (Wish.LIST, r"(?:what|which|SHOW|(?:do|does)(?= any of)) WHAT(?:OWNED)?WHERELINK TREATS WORDS", False),
     (Wish.LIST, r"(?:what|which|SHOW) FILESWHERELINK HOLDS WORDS", False),
     (Wish.LIST, r"(?:what|which) WHATOWNED on WORDS", False),
+    (Wish.LIST, r"where(?:'?s| is| are) FILES (?:TREATS|on|for) WORDS", False),
     (Wish.COUNT, r"how many SORTOWNED WHAT (?:for|from|of)", False),
     (Wish.LIST, r"(?:what|which) SORTOWNED WHAT (?:for|from|of)", False),
     (Wish.LIST, r"(?:who|(?:what|which)(?: \w+){1,3})OWNED WHAT (?:for|from|of)", False),

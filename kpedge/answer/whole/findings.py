@@ -8,7 +8,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from kpedge.answer.whole.figures import Figure, Measure, figures
+from kpedge.answer.whole.figures import Figure, figures
+from kpedge.claims import asking
+from kpedge.claims.units import Measure
 from kpedge.claims.words import Kind, words
 from kpedge.documents import dates
 from kpedge.documents.document import TRAIL_SEPARATOR
@@ -35,7 +37,8 @@ _SYNONYMS = """price cost charge fee, pay salary wage, guarantee warranty, start
     cancellation"""
 _SYNONYM = 0.8
 _JOINT = re.compile(r"[,;] | (?:and|but|or|und|aber|et|y) |(?= (?:rather than|instead of|statt) )")
-_MAIL_HEADER = re.compile(r"(?:From|To|Cc|Date|Sent|Subject|Attachments): |>")
+_MAIL_HEADER = re.compile(r"(?:From|To|Cc|Date|Sent|Subject|Attachments): ")
+_QUOTED = re.compile(r"^>.*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,8 @@ def lines_of(excerpts: Sequence[Excerpt]) -> list[Line]:
         heading = excerpt.passage.heading.rpartition(TRAIL_SEPARATOR)[2]
         if not excerpt.passage.date and dates.in_name(heading):  # It is the title of the minutes, and no topic.
             heading = ""
-        for paragraph in re.split(rf"\n\s*\n|\n(?={BULLET.pattern})", excerpt.passage.text):
+        text = _QUOTED.sub("", excerpt.passage.text) if excerpt.passage.date else excerpt.passage.text
+        for paragraph in re.split(rf"\n\s*\n|\n(?={BULLET.pattern})", text):
             parts = [" ".join(paragraph[start:end].split()) for start, end in sentences(paragraph)]
             parts = [part for part in parts if not part.startswith("#")]
             if excerpt.passage.date:
@@ -158,7 +162,7 @@ def weigh(found: Sequence[Finding], question: str, runtime: Runtime, *, by_meani
         text += f"{line.topic}: " if line.topic else ""
         starts[line] = len(text)
         text += f"{line.text}\n"
-    first, last, margin = reader(f"{question[:1].upper()}{question[1:].rstrip('?')}?", text)
+    first, last, margin = reader(asking.well_formed(question), text)
     for at, each in enumerate(found):
         start, end = (each.figure.start, each.figure.end) if each.figure else (0, len(each.line.text))
         if (offset := starts.get(each.line)) is not None and first < offset + end and offset + start < last:

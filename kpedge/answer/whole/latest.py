@@ -8,13 +8,14 @@ from kpedge.answer.retrieve import Evidence, Found
 from kpedge.answer.understand import Lookup
 from kpedge.answer.wanted import Wanted, wanted_by
 from kpedge.answer.whole import findings, papers, revisions, series
-from kpedge.answer.whole.figures import Measure, figures
+from kpedge.answer.whole.figures import figures
 from kpedge.answer.whole.findings import Finding
 from kpedge.answer.whole.markup import escaped, listed
 from kpedge.answer.whole.revisions import Matter, Statement
 from kpedge.answer.whole.series import Instalment
 from kpedge.answer.whole.worked import Asked, Worked
 from kpedge.claims.marks import Mark
+from kpedge.claims.units import Measure
 from kpedge.results import Source
 from kpedge.search.ranking import Query
 
@@ -50,11 +51,12 @@ def work_out(asked: Asked, evidence: Evidence) -> Worked | None:
         return None
     best = evidence.cue.quote if evidence.cue and evidence.cue.is_sure else evidence.quotes[0]
     anchor = next((each for each, _ in evidence.passages if each.excerpt == best.excerpt), None)
-    if not anchor or not (instalments := series.around(anchor, Query(f"{lookup.query} {best.text}"), asked.scope)):
+    query, asks_for_now = Query(f"{lookup.query} {best.text}"), bool(_NOW.search(lookup.query))
+    if not anchor or not (instalments := series.around(anchor, query, asked.scope, with_runs=asks_for_now)):
         return None
     question = lookup.whole if lookup.lean is Lean.WHOLLY else lookup.query
     named = series.named(lookup.query, instalments, best.text)
-    if named is None and lookup.lean is not Lean.NOT and not _NOW.search(lookup.query):
+    if named is None and lookup.lean is not Lean.NOT and not asks_for_now:
         named = series.named(lookup.whole, instalments, best.text)  # A follow-up stays with the edition before it.
     if named is not None and len(named) <= 1:
         places = {line.excerpt for each in named for line in each.lines}

@@ -20,6 +20,8 @@ from kpedge.text import terms
 YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 # The share of words that two openings have in common: for two offers for one job, and for two editions of one text.
 ALIKE, EDITIONS = 0.33, 0.8
+# The kinds of document whose dates and sums are data, and say nothing of the document itself.
+DATA = ("csv", "xlsx", "xls", "xlsb", "ods", "code", "facts")
 
 # A document of up to so many passages is read whole. Of a longer one, its opening and the best matches are.
 _SHORT, _OPENING, _MATCHES = 14, 6, 5
@@ -151,6 +153,12 @@ def are_one_series(one: Record, other: Record) -> bool:
         return one.place != other.place and (bool(first) or undated(one.title) == undated(other.title))
     is_dated = YEAR.search(one.title) and YEAR.search(other.title) and one.title != other.title
     return bool(is_dated) and undated(one.title) == undated(other.title) and len(undated(one.title)) > 1
+
+
+def are_one_run(one: Record, other: Record) -> bool:
+    """Whether their paths differ only in a date or a number, as those of one firm's invoices do."""
+    first, second = (undated(re.sub(r"\d+", " ", each.place)) for each in (one, other))
+    return first == second and one.place != other.place
 
 
 @functools.lru_cache(maxsize=1 << 14)

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
-from kpedge.answer.whole.figures import Measure, figures
+from kpedge.answer.whole.figures import figures
 from kpedge.answer.whole.findings import Finding, Line
+from kpedge.claims.units import Measure
 
 _FLAGS = re.VERBOSE | re.IGNORECASE
 _TAX = r"""(?:\d[\d.,]*\ ?%\ )?

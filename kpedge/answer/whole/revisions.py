@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kpedge.answer.whole import findings, papers
-from kpedge.answer.whole.figures import Measure, figures
+from kpedge.answer.whole.figures import figures
 from kpedge.answer.whole.findings import Finding, Line, kin, roots
 from kpedge.answer.whole.series import REVISION, WITHDRAWAL, Instalment
+from kpedge.claims import premise
+from kpedge.claims.units import Measure
 from kpedge.claims.words import Kind, words
 from kpedge.runtime.runtime import Runtime
 
@@ -43,7 +45,8 @@ class Statement:
         if ours.figure and theirs.figure:
             return ours.figure.equals(theirs.figure)
         if ours.span and theirs.span and not (ours.figure or theirs.figure):
-            return roots(ours.span) <= roots(theirs.span) or roots(theirs.span) <= roots(ours.span)
+            first, second = premise.roots(ours.span), premise.roots(theirs.span)  # With numbers, for "room 12".
+            return first <= second or second <= first
         return ours.line.text == theirs.line.text
 
 

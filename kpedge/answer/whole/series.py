@@ -43,7 +43,6 @@ PREVIOUS = re.compile(
 _PASSAGES, _NEWEST = 20, 12
 # The least likeness for texts of no one series that are about one matter.
 _RELATED = 0.25
-_DATA = ("csv", "xlsx", "xls", "xlsb", "ods", "code", "facts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +66,22 @@ def date_of(excerpt: Excerpt, row: DocumentRow) -> str:
     return excerpt.passage.date or "".join(entries[-1:]) or papers.date_of(row.record)
 
 
-def around(anchor: Candidate, query: Query, scope: Scope) -> list[Instalment]:
-    """The anchor's own and the others, oldest first. Empty if it has no others, which for most takes no search."""
+def around(anchor: Candidate, query: Query, scope: Scope, *, with_runs: bool = False) -> list[Instalment]:
+    """The anchor's own and the others, oldest first. Empty if it has no others, which for most takes no search.
+
+    One invoice does not replace another, so numbered papers are a series only `with_runs`.
+    """
+
+    def is_in_series(row: DocumentRow) -> bool:
+        is_in_run = with_runs and papers.are_one_run(own.record, row.record)
+        return is_in_run or papers.are_one_series(own.record, row.record)
+
     own = anchor.document
-    if own.record.kind in _DATA or not (date_of(anchor.excerpt, own) or papers.version_of(own.record)):
+    if own.record.kind in papers.DATA or not (date_of(anchor.excerpt, own) or papers.version_of(own.record)):
         return []
     matched = papers.matching(query, scope, _PASSAGES)
     rows = [row for row in matched if row.id != own.id and _is_dated(row)]
-    series = [row for row in rows if papers.are_one_series(own.record, row.record)]
+    series = [row for row in rows if is_in_series(row)]
     # Any other text counts only if it says that it revises something, or if the anchor says so.
     revises = REVISION.search(anchor.excerpt.passage.text)
     others = [row for row in rows if row not in series and (revises or REVISION.search(matched[row]))]
@@ -82,16 +89,16 @@ def around(anchor: Candidate, query: Query, scope: Scope) -> list[Instalment]:
     if not (series or others or has_parts or dates.in_name(anchor.excerpt.passage.heading)):
         return []
     if len(series) > 1:  # The newest of many need not be among the best matches.
-        every = [row for row in scope.documents() if _is_dated(row) and papers.are_one_series(own.record, row.record)]
+        every = [row for row in scope.documents() if _is_dated(row) and is_in_series(row)]
         every.sort(key=lambda row: (papers.date_of(row.record), papers.version_of(row.record)))
         series = list(dict.fromkeys([*series[:_NEWEST], *every[:1], *every[-_NEWEST:]]))
 
     first, *rest = papers.load([own, *series, *others], scope)
     found = _instalments(first, [anchor.excerpt, *first.excerpts(query, scope)], is_in_series=True)
     for paper in rest:
-        is_in_series = paper.row in series or _is_one_thread(first, paper)
-        if is_in_series or (first.sender and first.sender == paper.sender) or first.likeness(paper) >= _RELATED:
-            found += _instalments(paper, paper.excerpts(query, scope), is_in_series=is_in_series)
+        belongs = paper.row in series or _is_one_thread(first, paper)
+        if belongs or (first.sender and first.sender == paper.sender) or first.likeness(paper) >= _RELATED:
+            found += _instalments(paper, paper.excerpts(query, scope), is_in_series=belongs)
     return sorted(found, key=lambda each: each.order) if len({each.order for each in found}) > 1 else []
 
 
@@ -136,6 +143,6 @@ def _is_one_thread(one: Paper, other: Paper) -> bool:
 
 def _is_dated(row: DocumentRow) -> bool:
     record = row.record
-    return record.kind not in _DATA and bool(
+    return record.kind not in papers.DATA and bool(
         papers.date_of(record) or papers.version_of(record) or record.kind == "mbox"
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from kpedge.answer.whole.entries import Entry
-from kpedge.answer.whole.figures import PERIODS, Figure, Measure, spelled
+from kpedge.answer.whole.figures import Figure, spelled
 from kpedge.answer.whole.markup import listed
 from kpedge.answer.whole.prices import Tax
+from kpedge.claims.units import PERIODS, Measure
 
 
 @dataclass(frozen=True)

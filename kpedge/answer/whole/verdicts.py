@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from kpedge.answer.whole import markup
 from kpedge.answer.whole.criterion import Criterion, Form, is_about_money
 from kpedge.answer.whole.entries import Entry
-from kpedge.answer.whole.figures import Measure, spelled
+from kpedge.answer.whole.figures import spelled
 from kpedge.answer.whole.markup import escaped, listed
 from kpedge.answer.whole.papers import Paper, is_series
 from kpedge.answer.whole.standings import Standings, standings
 from kpedge.answer.whole.worked import Worked
 from kpedge.claims.marks import Mark
+from kpedge.claims.units import Measure
 from kpedge.results import Calculation, Claim, Source
 
 # By this, a follow-up knows that the answer before it was a comparison.
