@@ -274,7 +274,7 @@ def parse(question: str, today: datetime.date) -> Request:
 def _plain(question: str) -> str:
     text = " ".join(shorthand.spelled_out(words.fold(question)).replace("’", "'").split())
     text = re.sub(r"\b(is|are|was|were|has|have|had|do|does|did)n'?t\b", r"\1 not", text)
-    return re.sub(r"'s\b", "", text)
+    return re.sub(r"'s\b|(?<=\bwho)s\b", "", text)
 
 
 def _hint(text: str) -> str:

@@ -78,6 +78,11 @@ def test_cheap_is_said_of_the_price_and_not_of_the_cost_to_make(ask):
     assert "I took the column Price (£), and not Cost (£)." in asker("cheapest dish").text
 
 
+def test_an_apostrophe_may_be_left_out(ask):
+    asker = ask({"orders.csv": "Customer,Qty,Paid\nAnn,1,yes\nBo,2,no\nCy,2,no\n"})
+    assert values(asker, "who's not paid", "whos not paid") == [["Bo", "Cy"]] * 2
+
+
 def test_a_table_without_dates_has_no_best_month(ask):
     takings = "Month,Shop,Online\nMay 2025,100,900\nJune 2025,300,5\nJuly 2025,200,7\n"
     asker = ask({"takings.csv": takings, "shop prices.csv": "Dish,Price\nSoup,6\nPie,5\nTart,9\n"})
