@@ -6,6 +6,7 @@ from collections.abc import Generator, Sequence
 from kpedge.answer import limits, reading
 from kpedge.answer.draft import Declined, Draft
 from kpedge.answer.marking import Marked, marked
+from kpedge.answer.plans import Grounds
 from kpedge.answer.question import Question
 from kpedge.answer.replies import CORRECTING, QUOTING
 from kpedge.answer.thread import NOT_FOUND
@@ -65,10 +66,18 @@ def _stands(intent: Intent, found: Marked) -> bool:
         return False
     if found.agrees and not grounds.is_weak:
         return True
+    if any(each.excerpt and _is_outdated(each.excerpt, grounds) for each in found.marks):
+        return False
     # A sentence with a name in it is easily true, and no answer. So against the reader, only a number counts.
     least = Kind.NUMBER if grounds.is_weak or grounds.is_sure else Kind.NAME
     is_particular = any(word.kind >= least and word.root not in asked for word in words(text)[1:])
     return is_particular and len(asked & premise.roots(text)) >= _RESTATED * len(asked)
+
+
+def _is_outdated(excerpt: Excerpt, grounds: Grounds) -> bool:
+    """Whether the reader is sure of an answer in a later mail. A bank may hold a whole exchange."""
+    date = excerpt.passage.date
+    return bool(date and grounds.cue and grounds.is_sure and date < grounds.cue.quote.excerpt.passage.date)
 
 
 def _stating(found: Marked) -> Cue | None:
@@ -83,11 +92,8 @@ def _stating(found: Marked) -> Cue | None:
 def _instead(intent: Intent, found: Marked, runtime: Runtime) -> Cue | None:
     """What to quote in place of the model's answer. None if the fact is not there."""
     grounds, reader = found.draft.grounds, runtime.span_finder()
-    if (
-        reader
-        and not found.agrees
-        and (cue := reading.second_look(intent.text, found.draft.text, grounds.seen, reader))
-    ):
+    seen = [each for each in grounds.seen if not _is_outdated(each, grounds)]
+    if reader and not found.agrees and (cue := reading.second_look(intent.text, found.draft.text, seen, reader)):
         return cue
     return None if grounds.is_weak and not _is_there(intent, found) else grounds.cue
 

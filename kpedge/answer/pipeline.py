@@ -39,7 +39,7 @@ def answer(question: Question, home: Home, runtime: Runtime) -> Generator[str, N
     """Yields the answer in pieces."""
     with open_scope(question, home, runtime) as scope:
         intent = understand(question, scope)
-        evidence = _gather(asked := Asked(question, intent, scope, home, runtime), download=True)
+        evidence = _gather(asked := Asked(question, intent, scope, home, runtime))
         if isinstance(evidence, Worked):
             return (yield from _present(evidence, asked))
         question = thought.settle(question, runtime)
@@ -50,13 +50,13 @@ def answer(question: Question, home: Home, runtime: Runtime) -> Generator[str, N
         return Turn(checked, question.thread if is_declined else draft.thread.after(intent.subject_after, checked))
 
 
-def _gather(asked: Asked, *, download: bool) -> Worked | Evidence:
+def _gather(asked: Asked) -> Worked | Evidence:
     """The answer that code works out, or else the evidence for the model."""
     from kpedge.answer.whole import kinds, latest  # Their rules are compiled while the model loads.
 
     if worked := kinds.work_out(asked):
         return worked
-    evidence = retrieve(asked.intent, asked.scope, asked.runtime, careful=asked.question.careful, download=download)
+    evidence = retrieve(asked.intent, asked.scope, asked.runtime, careful=asked.question.careful)
     return latest.work_out(asked, evidence) or evidence
 
 
@@ -86,9 +86,10 @@ def _present(worked: Worked, asked: Asked) -> Generator[str, None, Turn]:
 
 def prepare(question: Question, home: Home, runtime: Runtime, *, typing: bool) -> bool:
     """The same stages up to the first token, for a question that has yet to be sent. False if some are left."""
+    runtime = dataclasses.replace(runtime, may_download=False)
     with open_scope(question, home, runtime, read_only=True) as scope:
         intent = understand(question, scope)
-        evidence = _gather(Asked(question, intent, scope, home, runtime), download=False)
+        evidence = _gather(Asked(question, intent, scope, home, runtime))
         if isinstance(evidence, Worked):
             return True
         question = thought.settle(question, runtime)

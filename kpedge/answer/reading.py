@@ -100,7 +100,10 @@ def _about(lookup: Lookup, found: Sequence[Quote]) -> Sequence[Quote]:
 
 
 def _sentences(candidate: Candidate, question: str, score: float) -> list[Quote]:
-    spans = quotes.spans(candidate.excerpt.passage.text, lists=False)
+    """Without a mail's own date, which the reader would give for any "when"."""
+    passage = candidate.excerpt.passage
+    spans = quotes.spans(passage.text, lists=False)
+    spans = [span for span in spans if not (passage.date and passage.text.startswith("Date: ", span[0]))] or spans
     return [candidate.quote(span, score, question) for span in spans]
 
 

@@ -77,7 +77,7 @@ class Picked:
         count = len(self.short.split())
         if count > _SHORT_WORDS or 3 * count > 2 * len(self.sentence.split()):
             return f"“{self.sentence}”"
-        short = self.short.rstrip(".,;: ").lstrip(",;: ")
+        short = self.short.rstrip(".,;: ").lstrip(",;: ") + ")" * (self.short.count("(") - self.short.count(")"))
         short = short[0].upper() + short[1:] if short.split()[0].islower() else short
         return f"{short}. “{self.sentence}”"
 

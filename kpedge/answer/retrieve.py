@@ -91,9 +91,7 @@ class NotFound:
 Evidence = Found | AllBanks | NotFound | None
 
 
-def retrieve(
-    intent: Intent, scope: Scope, runtime: Runtime, *, careful: bool = False, download: bool = True
-) -> Evidence:
+def retrieve(intent: Intent, scope: Scope, runtime: Runtime, *, careful: bool = False) -> Evidence:
     match intent.kind:
         case SmallTalk():
             return None
@@ -103,7 +101,7 @@ def retrieve(
             lookup = _respelled(lookup, scope, runtime)
             wants_fact = not (intent.is_task or intent.is_summary)
             is_brief = wants_fact and not (intent.is_yes_or_no or reading.wants_several(lookup.query))
-            evidence = look_up(lookup, scope, runtime, careful=careful, download=download, is_brief=is_brief)
+            evidence = look_up(lookup, scope, runtime, careful=careful, is_brief=is_brief)
             if isinstance(evidence, Found) and evidence.relevance is not None and wants_fact:
                 evidence = _read(evidence, lookup, runtime, is_yes_or_no=intent.is_yes_or_no)
     runtime.clock.mark("route")
@@ -156,13 +154,7 @@ def _whole(documents: Sequence[DocumentRow], scope: Scope) -> Evidence:
 
 
 def look_up(
-    lookup: Lookup,
-    scope: Scope,
-    runtime: Runtime,
-    *,
-    careful: bool = False,
-    download: bool = True,
-    is_brief: bool = False,
+    lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool = False, is_brief: bool = False
 ) -> Evidence:
     """If the answer `is_brief`, one sentence in which the reader is sure of it will do."""
 
@@ -174,7 +166,7 @@ def look_up(
         matched, is_answerable = _search(lookup, scope, runtime, careful=careful)
         found = None
         if matched and (is_answerable or lookup.need is Need.ALWAYS):
-            scorer = _scorer(lookup, matched, runtime, download=download)
+            scorer = _scorer(lookup, matched, runtime)
             leans, refers = lookup.lean is not Lean.NOT, lookup.lean in (Lean.PARTLY, Lean.WHOLLY)
             query, whole = with_question_mark(lookup.query), with_question_mark(lookup.whole)
             message = rerank.Message(query, whole, leans, refers, lookup.single)
@@ -260,12 +252,10 @@ def _is_answerable(packs: Packs, lookup: Lookup, scope: Scope, matches: Sequence
     return router.is_answerable(packs, lookup.query, matches, passages)
 
 
-def _scorer(lookup: Lookup, matched: Sequence[Candidate], runtime: Runtime, *, download: bool) -> rerank.Scorer | None:
+def _scorer(lookup: Lookup, matched: Sequence[Candidate], runtime: Runtime) -> rerank.Scorer | None:
     texts = [lookup.query, *(each.excerpt.passage.text for each in matched[:_DECIDED])]
     english = all(map(languages.may_be_english, texts))
-    if download:
-        with runtime.clock.measuring("load"):
-            runtime.helpers.obtain(runtime.reporter, english=english)
+    runtime.obtain_helpers(english=english)
     return runtime.scorer(english=english)
 
 

@@ -29,7 +29,7 @@ def check_text(text: str, scope: Scope, runtime: Runtime) -> Checked:
         raise KpedgeError(f"The text has {len(spans):,} claims, and the limit is {MAX_CLAIMS:,}. Check it in parts.")
     if not scope.names:
         raise KpedgeError("There are no documents to check it against.", Remedy.ADD_FILE)
-    runtime.helpers.obtain(runtime.reporter, english=True)
+    runtime.obtain_helpers(english=True)
     if not (chances := runtime.entailment()):
         runtime.reporter.notice("Without minilm-entailment, only what a document says word for word gets a ✓.")
     advance = runtime.reporter.task("Checking the claims", len(spans), "steps")

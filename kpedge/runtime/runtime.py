@@ -29,6 +29,7 @@ class Runtime:
     helpers: Helpers
     reporter: Reporter
     clock: Clock = field(default_factory=Clock)
+    may_download: bool = True
 
     @property
     def llm(self) -> ChatModel:
@@ -44,6 +45,11 @@ class Runtime:
         """The embedding model's name, or None if there is none to use."""
         with self.clock.measuring("load"):
             return self.embeddings.load(download=download)
+
+    def obtain_helpers(self, *, english: bool) -> None:
+        if self.may_download:
+            with self.clock.measuring("load"):
+                self.helpers.obtain(self.reporter, english=english)
 
     def scorer(self, *, english: bool) -> Scorer | None:
         with self.clock.measuring("load"):

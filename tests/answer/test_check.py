@@ -127,3 +127,15 @@ def test_a_format_takes_the_sentence_or_the_short_answer(ask, format, text):
 def test_one_sentence_cannot_show_that_a_document_has_no_such_rule(helpers, write, workspace):
     terms = write("terms.txt", "The customer may transfer the licence to a provider, with thirty days' notice.")
     assert not workspace.ask("Does the contract limit a transfer of the licence?", terms).text.startswith("No")
+
+
+def test_an_older_mail_in_the_same_bank_does_not_overrule_the_reader(helpers, write, tmp_path):
+    said = {"10 Aug": "Your flour delivery day is Tuesday.", "20 Oct": "Your flour will come on Thursdays from now on."}
+    mailbox = "".join(
+        f"From mill\nFrom: mill@example.org\nDate: {day} 2026 09:00 +0000\nSubject: Note {number}\n\n{text}\n\n"
+        for number, (day, text) in enumerate(said.items())
+    )
+    script = ["Ċ", "The flour delivery day is Tuesday.", "<|im_end|>", '"', "Otherwise"]
+    with Workspace(model=tiny.write(tmp_path / "scripted.gguf", script=script)) as workspace:
+        answer = workspace.ask("what day will the flour come", write("inbox.mbox", mailbox))
+    assert "Thursdays" in answer.text and "Tuesday" not in answer.text

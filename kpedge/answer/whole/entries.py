@@ -65,7 +65,7 @@ def read(rivals: Rivals, criterion: Criterion, asked: Asked) -> tuple[list[Entry
     sought = _sought(rivals.topic, criterion, texts, asked.intent.text)
     question = _question(sought.name, sought.measures) if is_english else sought.name
     if not sought.is_price:
-        runtime.helpers.obtain(runtime.reporter, english=is_english)
+        runtime.obtain_helpers(english=is_english)
 
     advance = runtime.reporter.task("Comparing the documents", len(texts), "steps")
     options = []
