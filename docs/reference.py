@@ -12,10 +12,13 @@ FILE = Path(__file__).with_suffix(".md")
 
 _OPENING = """# Command reference
 
-`python docs/reference.py` makes this page from `--help`. [Commands](commands.md) explains their use.
-Every command also takes `-h` and `--debug`, which shows llama.cpp's log and tracebacks.
-`kpedge --version` prints the version, and `kpedge --model MODEL` opens the app with that model.
+`python docs/reference.py` makes this page from `--help`. `kpedge --version` prints the version.
+
+Every command also takes `-h`, and `--debug`, which shows llama.cpp's log and tracebacks. Where a usage line has them,
+`--json` prints [one JSON value](commands.md#json), and `--model` chooses [the model](models.md#your-own-model).
 """
+_SHARED = {"--model": "[--model MODEL]", "--json": "[--json]"}
+_SHARED_LINE = re.compile(r"(?m)^  (?:-h, --help|--debug|--model|--json) .*\n(?: {8,}.*\n)*")
 
 
 def page() -> str:
@@ -28,8 +31,16 @@ def _sections(context: click.Context) -> Iterator[str]:
         for name, command in sorted(group.commands.items()):
             yield from _sections(click.Context(command, context, name))
     else:
-        text = re.sub(r"(?m)^  (-h, --help|--debug) .*\n", "", context.get_help() + "\n")
-        yield f"## {context.command_path}\n\n```text\n{text}```\n"
+        yield f"## {context.command_path}\n\n```text\n{_help(context)}\n```\n"
+
+
+def _help(context: click.Context) -> str:
+    """With the options that most commands share moved into the usage line."""
+    text = context.get_help() + "\n"
+    shared = [usage for flag, usage in _SHARED.items() if f"\n  {flag} " in text]
+    text = _SHARED_LINE.sub("", text).removesuffix("Options:\n").rstrip()
+    options = ["[OPTIONS]"] if "\nOptions:\n" in text else []
+    return text.removeprefix("Usage: ").replace("[OPTIONS]", " ".join([*options, *shared]), 1)
 
 
 if __name__ == "__main__":
