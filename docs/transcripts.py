@@ -51,5 +51,5 @@ def _output(command: str, folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        rewrite(Path(each))
+    for each in [*map(Path, sys.argv[1:])] or [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        rewrite(each)
