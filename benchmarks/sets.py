@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kpedge.evaluation.scoring import interval
+from kpedge.evaluation.metrics import interval
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Bench:
 
     def thirds(self) -> None:
         for name, rule in self.rules.items():
-            trial = calibration.Calibration(self.llm, self.store.load(name), Reporter())
+            trial = calibration.StyleFitter(self.llm, self.store.load(name), Reporter())
             for third in np.array_split(range(len(trial.layers)), 3):
                 weights = {trial.layers[index]: 1.0 for index in third}
                 alpha = trial.safe_alpha(weights, 1)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kpedge.evaluation import scoring
+from kpedge.evaluation import metrics
 
 Sample = TypeVar("Sample")
 
@@ -25,7 +25,7 @@ class Results:
     def share(self, table: str, row: str, hits: Sequence[bool]) -> None:
         """With Wilson's interval."""
         if hits:
-            values = sum(hits) / len(hits), *scoring.interval(sum(hits), len(hits))
+            values = sum(hits) / len(hits), *metrics.interval(sum(hits), len(hits))
             self._add(f"{table} (%)", row, [100 * value for value in values], len(hits))
 
     def statistic(
@@ -42,7 +42,7 @@ class Results:
         self.statistic(table, row, values, statistics.fmean)
 
     def auroc(self, table: str, row: str, scored: Sequence[tuple[float, bool]]) -> None:
-        self.statistic(table, row, scored, lambda part: scoring.auroc(*zip(*part, strict=True)))
+        self.statistic(table, row, scored, lambda part: metrics.auroc(*zip(*part, strict=True)))
 
     def write(self, folder: Path, setting: dict[str, Any]) -> None:
         for title, rows in self._tables.items():

@@ -13,7 +13,7 @@ import sets
 
 from kpedge.engine import batch, relinking
 from kpedge.engine.batch import Start
-from kpedge.kv import cells, packing
+from kpedge.kv import cells, quantization
 from kpedge.kv.cells import Layer
 from kpedge.kv.state import Blob, State
 from kpedge.store import state_file
@@ -81,7 +81,7 @@ def several(lab: Lab, results: Results) -> None:
     rope, shift = relinking.rope_of(context), lab.llm.prompts.bank_tokens(first.text)
 
     def joined(way: tuple[str, int, int]) -> Blob:
-        one, other = (packing.unpack(each.stored(*way)) for each in (first, second))
+        one, other = (quantization.unpack(each.stored(*way)) for each in (first, second))
         pairs = zip(cells.layers(one), cells.layers(other := rope.moved(other, shift)), strict=True)
         layers = [Layer(np.vstack([a.keys, b.keys]), np.vstack([a.values, b.values])) for a, b in pairs]
         return cells.build(layers, other.next_position, context.layout).blob
@@ -126,11 +126,11 @@ def _rows(
 def _measure(lab: Lab, questions: Sequence[sets.Question], stored: Mapping[str, Blob]) -> list[Row]:
     context, prompts, rows = lab.llm.context, lab.llm.prompts, [Row() for _ in questions]
     tails = [prompts.encode("Text.", each.text)[prompts.bank_tokens("Text.") :] for each in questions]
-    full = packing.unpack(stored["full"])
+    full = quantization.unpack(stored["full"])
     answers = batch.complete(context, [Start(full, tail) for tail in tails], ANSWER_TOKENS)
     ends = np.cumsum([len(answer) for answer in answers])[:-1]
     for name, blob in stored.items():
-        saved = packing.unpack(blob)
+        saved = quantization.unpack(blob)
         logs = np.array([each for _, each in batch.predict(context, [Start(saved, tail) for tail in tails], answers)])
         if name == "full":
             teacher, chances = logs, np.exp(logs)

@@ -9,7 +9,7 @@ import numpy as np
 import sets
 
 from kpedge import storage
-from kpedge.kv import cells, packing, state
+from kpedge.kv import cells, quantization, state
 from kpedge.kv.cells import Layer
 from kpedge.kv.state import Blob, State
 from kpedge.runtime.prompt import Exchange
@@ -39,7 +39,7 @@ class Subject:
         return (
             blob
             if (source, key_bits, value_bits) == ("full", 16, 16)
-            else packing.pack(state.parse(blob), key_bits, value_bits)
+            else quantization.pack(state.parse(blob), key_bits, value_bits)
         )
 
     @functools.cached_property

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 import kpedge
-from kpedge.kv import packing
+from kpedge.kv import quantization
 from kpedge.kv.state import State
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.shrink import study
@@ -38,7 +38,7 @@ class Trainer:
         return Distiller(self._lab.llm)
 
     def cartridges(self, banks: Sequence[Subject], ratio: int) -> list[State]:
-        starts = [packing.unpack(each.stored(f"compact{ratio}")) for each in banks]
+        starts = [quantization.unpack(each.stored(f"compact{ratio}")) for each in banks]
         learner = self.distiller.run(lambda: Cartridges(self.distiller.network, starts))
         self._train(learner, banks, ratio)
         layout = self._lab.llm.context.layout

@@ -10,7 +10,7 @@ import sets
 
 from kpedge.engine import batch, relinking
 from kpedge.engine.batch import Start
-from kpedge.kv import packing
+from kpedge.kv import quantization
 from kpedge.kv.state import State
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.shrink import training
@@ -124,7 +124,7 @@ def _ways(lab: Lab, trainer: "Trainer", banks: Sequence[Subject]) -> dict[str, W
     cartridges = functools.cache(lambda: trainer.cartridges(banks, _RATIO))
 
     def stored(source: str) -> list[State]:
-        return [packing.unpack(each.stored(source)) for each in banks]
+        return [quantization.unpack(each.stored(source)) for each in banks]
 
     def behind(make: Callable[[int], State]) -> Way:
         def answer(number: int, questions: Sequence[str]) -> list[str]:

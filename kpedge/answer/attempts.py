@@ -145,6 +145,6 @@ def _earlier_text_meant(request: str, question: Question, others: Sequence[ChatT
 
 def _is_open(request: str) -> bool:
     """Whether it asks about the text as a whole, which no sentence of it need state."""
-    is_about_it = phrases.names_text(request) or phrases.lean(request) is not phrases.Lean.NOT
-    is_vague = len(terms.telling(request)) <= 1 or not phrases.is_question(request)
+    is_about_it = phrases.names_text(request) or phrases.follow_up(request) is not phrases.FollowUp.NOT
+    is_vague = len(terms.content_words(request)) <= 1 or not phrases.is_question(request)
     return (is_about_it or is_vague) and wanted_by(request) not in (Wanted.TIME, Wanted.AMOUNT, Wanted.PLACE)

@@ -115,7 +115,7 @@ def with_verdict(schema: Schema, verdict: bool, question: str) -> tuple[Schema, 
     open_to_it = {name: each for name, each in fields(schema).items() if _fixed(each, verdict)}
     asked = {terms.forms(word)[0] for word in terms.words(question)}
     for name, field in open_to_it.items():
-        own = {terms.forms(word)[0] for word in terms.telling(spelled(name))}
+        own = {terms.forms(word)[0] for word in terms.content_words(spelled(name))}
         is_sure = own <= asked or (is_answer(name) and not _NEGATIVE.search(spelled(name)))
         if is_sure or (len(open_to_it) == 1 and not _NEGATIVE.search(spelled(name))):
             properties = {**schema["properties"], name: _fixed(field, verdict)}

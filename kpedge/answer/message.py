@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from kpedge.answer import format, pasted, phrases
 from kpedge.answer.format import Format
-from kpedge.answer.phrases import Lean, Need
+from kpedge.answer.phrases import FollowUp, Need
 from kpedge.text import terms
 from kpedge.text.sentences import Span, sentences
 
@@ -76,7 +76,7 @@ def _with_paste(whole: str, request: str, brought: str, wanted: Format, *, is_ta
     is_brief = len(brought.strip()) <= _ASIDE and len(whole) <= _SHORT
     searched = request
     # "What does this mean?" leaves it to the pasted words what to search for.
-    if is_brief and (phrases.lean(request) is not Lean.NOT or phrases.points_at_text(request)):
+    if is_brief and (phrases.follow_up(request) is not FollowUp.NOT or phrases.points_at_text(request)):
         searched = f"{brought.strip()} {request}"
     return Message(request, searched, brought, wanted, is_pasted=True, is_task=is_task)
 

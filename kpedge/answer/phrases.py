@@ -152,7 +152,7 @@ class Need(enum.Enum):
     ALWAYS = enum.auto()
 
 
-class Lean(enum.Enum):
+class FollowUp(enum.Enum):
     """How a message depends on the turn before."""
 
     NOT = enum.auto()
@@ -179,7 +179,7 @@ def need(text: str) -> tuple[Need, str]:
 
 def summary_subject(text: str) -> list[str] | None:
     """None unless it asks for a summary. Otherwise the words that say of what."""
-    return terms.telling(without_summary_words(text)) if re.search(_SUMMARY, _fold(text), re.VERBOSE) else None
+    return terms.content_words(without_summary_words(text)) if re.search(_SUMMARY, _fold(text), re.VERBOSE) else None
 
 
 def without_summary_words(text: str) -> str:
@@ -279,13 +279,15 @@ def names_text(text: str) -> bool:
     return re.search(rf"\b(?:the|that|this|my)\ {_TEXT}\b", _fold(text), re.VERBOSE) is not None
 
 
-def lean(text: str) -> Lean:
-    words, folded = len(terms.telling(text)), _fold(text)
+def follow_up(text: str) -> FollowUp:
+    words, folded = len(terms.content_words(text)), _fold(text)
     if not words or re.search(_REFERENCE, folded, re.VERBOSE):
-        return Lean.WHOLLY if words <= _FEW_WORDS else Lean.PARTLY
+        return FollowUp.WHOLLY if words <= _FEW_WORDS else FollowUp.PARTLY
     if re.search(_OPENER, folded, re.VERBOSE):
-        return Lean.CHANGES if words <= _FEW_WORDS or languages.script(text) in ("CJK", "HANGUL") else Lean.PARTLY
-    return Lean.NOT
+        return (
+            FollowUp.CHANGES if words <= _FEW_WORDS or languages.script(text) in ("CJK", "HANGUL") else FollowUp.PARTLY
+        )
+    return FollowUp.NOT
 
 
 def _fold(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from kpedge.answer.phrases import Lean
+from kpedge.answer.phrases import FollowUp
 from kpedge.answer.understand import Lookup
 from kpedge.answer.wanted import Wanted, wanted_by
 from kpedge.claims import cue, premise
@@ -45,7 +45,7 @@ def read(
     lookup: Lookup, chosen: Sequence[Quote], passages: Sequence[tuple[Candidate, float]], reader: SpanFinder
 ) -> Read:
     """The reranker's quotes first. It misses a sentence that needs the one before, or that is put in other words."""
-    question = lookup.query if lookup.lean in (Lean.NOT, Lean.WHOLLY) else lookup.whole
+    question = lookup.query if lookup.follow_up in (FollowUp.NOT, FollowUp.WHOLLY) else lookup.whole
     narrow = cue.find(question, _about(lookup, chosen), reader)
     ranked = sorted(passages, key=lambda pair: -pair[1])
     if narrow.margin > 0:
@@ -94,7 +94,7 @@ def second_look(question: str, answer: str, seen: Sequence[Excerpt], reader: Spa
 
 def _about(lookup: Lookup, found: Sequence[Quote]) -> Sequence[Quote]:
     """The reader takes one row for another. So those with the question's code, or a follow-up's new words, go alone."""
-    is_new = lookup.lean is Lean.CHANGES
+    is_new = lookup.follow_up is FollowUp.CHANGES
     wanted = {word.root for word in words(lookup.query) if word.kind and (is_new or _CODE.fullmatch(word.text))}
     return [each for each in found if wanted <= premise.roots(each.text)] or found
 

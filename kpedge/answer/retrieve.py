@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kpedge.answer import reading
-from kpedge.answer.phrases import Lean, Need
+from kpedge.answer.phrases import FollowUp, Need
 from kpedge.answer.question import with_question_mark
 from kpedge.answer.scope import Scope
 from kpedge.answer.understand import Intent, Lookup, Overview, SmallTalk
@@ -26,7 +26,7 @@ from kpedge.store.packs import BankRow, DocumentRow, Excerpt, Packs
 from kpedge.text import languages, terms
 
 # How much the earlier turns weigh, against 1 for the question.
-_CONTEXT_SHARES = {Lean.NOT: 0.3, Lean.PARTLY: 0.5, Lean.CHANGES: 0.5, Lean.WHOLLY: 0.9}
+_CONTEXT_SHARES = {FollowUp.NOT: 0.3, FollowUp.PARTLY: 0.5, FollowUp.CHANGES: 0.5, FollowUp.WHOLLY: 0.9}
 # Embedding a book takes longer than reading a bank. So files that are asked directly are embedded only when the
 # keywords find less than this share of a question.
 _WEAK_COVERAGE = 0.35
@@ -111,9 +111,13 @@ def retrieve(intent: Intent, scope: Scope, runtime: Runtime, *, careful: bool = 
 def query_for(lookup: Lookup, scope: Scope, runtime: Runtime) -> Query:
     """With its meaning, if the packs have vectors by the embedder."""
     models = scope.store.read(lambda packs: {packs.embedder(packs.id(name)) for name in scope.names}) - {None}
-    meaning, share = None, _CONTEXT_SHARES[lookup.lean]
+    meaning, share = None, _CONTEXT_SHARES[lookup.follow_up]
     if models and runtime.embedder() in models:
-        earlier = " ".join(dict.fromkeys(lookup.context[:2])) if lookup.lean in (Lean.CHANGES, Lean.WHOLLY) else ""
+        earlier = (
+            " ".join(dict.fromkeys(lookup.context[:2]))
+            if lookup.follow_up in (FollowUp.CHANGES, FollowUp.WHOLLY)
+            else ""
+        )
         meaning = runtime.embeddings.meaning(lookup.query, earlier, share)
     return Query(lookup.query, meaning, lookup.context, share)
 
@@ -167,7 +171,7 @@ def look_up(
         found = None
         if matched and (is_answerable or lookup.need is Need.ALWAYS):
             scorer = _scorer(lookup, matched, runtime)
-            leans, refers = lookup.lean is not Lean.NOT, lookup.lean in (Lean.PARTLY, Lean.WHOLLY)
+            leans, refers = lookup.follow_up is not FollowUp.NOT, lookup.follow_up in (FollowUp.PARTLY, FollowUp.WHOLLY)
             query, whole = with_question_mark(lookup.query), with_question_mark(lookup.whole)
             message = rerank.Message(query, whole, leans, refers, lookup.single)
             closeness = functools.partial(_closeness, runtime)
@@ -238,17 +242,19 @@ def _search(lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool) ->
         Backlog(runtime, scope.store, scope.names, model).clear()
         query = query_for(lookup, scope, runtime)
     # A follow-up's own few words may be everywhere, so it is also searched for as a whole question.
-    whole = query_for(Lookup(lookup.whole, lookup.need), scope, runtime) if lookup.lean is not Lean.NOT else None
+    whole = (
+        query_for(Lookup(lookup.whole, lookup.need), scope, runtime) if lookup.follow_up is not FollowUp.NOT else None
+    )
     return scope.store.search(by_both)
 
 
 def _is_answerable(packs: Packs, lookup: Lookup, scope: Scope, matches: Sequence[Match]) -> bool:
     if lookup.need is Need.IF_PLAIN:
         return router.is_plain(matches)
-    if scope.direct or lookup.lean is Lean.WHOLLY:
+    if scope.direct or lookup.follow_up is FollowUp.WHOLLY:
         return True
     # A follow-up has few words of its own, and is held to the lowest bar.
-    passages = ranking.size(packs, _within(packs, scope), router.LARGE) if lookup.lean is Lean.NOT else 0
+    passages = ranking.size(packs, _within(packs, scope), router.LARGE) if lookup.follow_up is FollowUp.NOT else 0
     return router.is_answerable(packs, lookup.query, matches, passages)
 
 
@@ -283,7 +289,7 @@ def _needs_vectors(query: Query, scope: Scope) -> bool:
     if scope.store.read(lambda packs: sum(len(packs.banks(name)) for name in scope.names)) == 1:
         return False
     matches = scope.store.search(lambda packs: rank(packs, scope, query, router.LEADING))
-    return all(match.coverage < _WEAK_COVERAGE for match in matches) and bool(terms.telling(query.text))
+    return all(match.coverage < _WEAK_COVERAGE for match in matches) and bool(terms.content_words(query.text))
 
 
 def _only_document(text: str, scope: Scope, runtime: Runtime) -> Found | None:
@@ -300,7 +306,7 @@ def _only_document(text: str, scope: Scope, runtime: Runtime) -> Found | None:
     start, banks = scope.store.read(opening)
     # Keywords alone cannot rule out a short text, and the model sees all of it.
     is_short = banks == 1 and not query_for(Lookup(text, Need.ALWAYS), scope, runtime).meaning
-    if not (scope.direct or not terms.telling(text) or is_short):
+    if not (scope.direct or not terms.content_words(text) or is_short):
         return None
     if banks > 1:
         runtime.reporter.notice(

@@ -86,7 +86,7 @@ class Thread:
         last = next((turn for turn in reversed(self.history) if not turn.plain), None)
         if not last:
             return []
-        if self.cited and not terms.telling(question):  # "Why?" can only be about what was just used.
+        if self.cited and not terms.content_words(question):  # "Why?" can only be about what was just used.
             return [self.cited.text[:_PASSAGE_CHARACTERS], self.subject]
         return [last.question, self.subject, last.answer[:_PASSAGE_CHARACTERS]]
 
@@ -100,7 +100,7 @@ class Thread:
 
     def changes_only_the_year(self, question: str) -> bool:
         """As "And in 2025?" does, after a question about another."""
-        words = terms.telling(question)
+        words = terms.content_words(question)
         return len(words) == 1 and bool(_YEAR.fullmatch(words[0]) and _YEAR.search(self.whole_question("")))
 
     def with_name(self, question: str) -> str:
@@ -127,7 +127,7 @@ def _is_plain(question: str) -> bool:
 
 def _subject(questions: Sequence[str]) -> str:
     searched = (message.read(question).searched for question in reversed(questions))
-    return next((text for text in searched if phrases.lean(text) is phrases.Lean.NOT), "")
+    return next((text for text in searched if phrases.follow_up(text) is phrases.FollowUp.NOT), "")
 
 
 def _pair(turn: Iterable[str]) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from kpedge.answer import phrases
-from kpedge.answer.phrases import Lean, Need
+from kpedge.answer.phrases import FollowUp, Need
 from kpedge.answer.question import Question
 from kpedge.answer.scope import Scope
 from kpedge.answer.thread import Thread
@@ -22,7 +22,7 @@ _ECHO = re.compile(
 
 @dataclass(frozen=True)
 class Lookup:
-    """Something to find in the documents. `context` has earlier texts that it may refer to, as far as it `lean`s.
+    """Something to find in the documents. `context` has earlier texts that a `follow_up` may refer to.
 
     `whole` is the question that it makes together with the turns before it, if there are any. It asks for a `single`
     time, amount, person or place, or else for something that a list may hold. A query that `is_rewritten` stands for
@@ -32,7 +32,7 @@ class Lookup:
     query: str
     need: Need
     context: Sequence[str] = ()
-    lean: Lean = Lean.NOT
+    follow_up: FollowUp = FollowUp.NOT
     whole: str = ""
     single: bool = False
     is_rewritten: bool = False
@@ -76,7 +76,7 @@ def understand(question: Question, scope: Scope) -> Intent:
     kind = _kind(text, (Need.ALWAYS, text) if scope.direct else (need, query), summarised, thread, scope)
     if thread.reads_all:
         kind = Overview(scope.documents())
-    subject = "" if _lean(text) is Lean.NOT else thread.subject
+    subject = "" if _lean(text) is FollowUp.NOT else thread.subject
     return Intent(
         kind,
         text,
@@ -107,14 +107,14 @@ def _kind(
     if thread.changes_only_the_year(query):
         again = thread.whole_question(query).removesuffix(query).strip()
         return Lookup(again, need, single=wanted_by(again) <= Wanted.PLACE, is_rewritten=True)
-    if (named := thread.with_name(query)) and phrases.lean(named) is Lean.NOT:
+    if (named := thread.with_name(query)) and phrases.follow_up(named) is FollowUp.NOT:
         return Lookup(named, need, single=single, is_rewritten=True)
     return Lookup(query, need, context, _lean(query), thread.whole_question(query), single, query != typed)
 
 
-def _lean(text: str) -> Lean:
+def _lean(text: str) -> FollowUp:
     """A question with no subject, such as "due when" or "signed by who", is about the answer before."""
-    return Lean.WHOLLY if _ECHO.fullmatch(text) else phrases.lean(text)
+    return FollowUp.WHOLLY if _ECHO.fullmatch(text) else phrases.follow_up(text)
 
 
 def _to_summarise(scope: Scope, subject: Sequence[str], thread: Thread, *, whole: bool) -> list[DocumentRow]:
@@ -133,8 +133,8 @@ def _named(documents: Sequence[DocumentRow], words: Sequence[str]) -> list[Docum
     """The documents whose file name, or else whose pack's name, has all of these words."""
     wanted = _stems(words)
     by_file = [each for each in documents if wanted <= _stems(terms.words(PurePath(each.record.path).name))]
-    exact = [each for each in by_file if wanted >= _stems(terms.telling(PurePath(each.record.path).stem))]
-    return exact or by_file or [each for each in documents if wanted == _stems(terms.telling(each.pack))]
+    exact = [each for each in by_file if wanted >= _stems(terms.content_words(PurePath(each.record.path).stem))]
+    return exact or by_file or [each for each in documents if wanted == _stems(terms.content_words(each.pack))]
 
 
 def _stems(words: Sequence[str]) -> set[str]:

@@ -14,7 +14,7 @@ from kpedge.answer.question import Question
 from kpedge.claims import calibration
 from kpedge.claims.calibration import Calibration
 from kpedge.errors import KpedgeError
-from kpedge.evaluation import invented, questions, scoring
+from kpedge.evaluation import invented, metrics, questions
 from kpedge.evaluation.questions import Case
 from kpedge.ingest import add
 from kpedge.ingest.intake import PathLike
@@ -92,7 +92,7 @@ def _ask(home: Home, runtime: Runtime, cases: Sequence[Case], packs: Sequence[st
 def _is_right(case: Case, answer: Answer) -> bool:
     if not case.answers:
         return not answer.found
-    return answer.found and any(scoring.contains(answer.text, expected) for expected in case.answers)
+    return answer.found and any(metrics.contains(answer.text, expected) for expected in case.answers)
 
 
 def _require_enough(count: int, what: str) -> None:
@@ -134,12 +134,12 @@ def _sum_up(
         questions=len(cases),
         right=sum(right),
         accuracy=sum(right) / len(cases),
-        interval=list(scoring.interval(sum(right), len(cases))),
+        interval=list(metrics.interval(sum(right), len(cases))),
         declined=sum(not answer.found for answer in answers),
         supported=len(supported),
         supported_right=sum(supported),
         mean_confidence=statistics.mean(confidences) if confidences else None,
-        auroc=scoring.auroc(confidences, [each for _, each in judged]),
+        auroc=metrics.auroc(confidences, [each for _, each in judged]),
         calibrated=calibration.load(home.path, runtime.llm.origin.model, runtime.llm.model.path.name) is not None,
         misses=[
             Miss(case.question, case.answers, answer.text, answer.confidence, next(iter(answer.sources), None))

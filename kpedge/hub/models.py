@@ -21,8 +21,8 @@ from kpedge.hub.sources import (
     CatalogModel,
     GgufFile,
     HubModel,
+    ModelSource,
     SafetensorsFolder,
-    Source,
 )
 from kpedge.results import ModelInfo
 from kpedge.units import format_size
@@ -49,7 +49,7 @@ class Models:
         self._fingerprints = storage.Memo("fingerprints.json", folder, home)
         self._trials = storage.Memo("trials.json", folder, home)
 
-    def source(self, name: str) -> Source:
+    def source(self, name: str) -> ModelSource:
         if entry := self._catalog.entries.get(name.lower()):
             cached = elsewhere.snapshots(entry.repository) if entry.file else []
             return CatalogModel(entry.name, entry, self._own, (*self._drop_folders, *cached))
@@ -76,7 +76,7 @@ class Models:
             "safetensors folder, or hf:OWNER/REPO[/FILE]."
         )
 
-    def chat_source(self, name: str) -> Source:
+    def chat_source(self, name: str) -> ModelSource:
         """Refuses a model for search or checking before it is downloaded, or saved as the choice."""
         source = self.source(name)
         for helper in self._helpers.values():
@@ -89,14 +89,14 @@ class Models:
                 )
         return source
 
-    def default(self) -> Source:
+    def default(self) -> ModelSource:
         """For a user who has not chosen. Any model on disk comes before a download."""
         default, fallback = self.source(self._catalog.default.name), self.source(self._catalog.fallback.name)
         former = self.source(self._catalog.former_fallback.name)
         on_disk = (source for source in (default, fallback, former, *self._known()) if source.on_disk())
         return next(on_disk, default if self._fits(self._catalog.default) else fallback)
 
-    def obtain_default(self, reporter: Reporter) -> Source:
+    def obtain_default(self, reporter: Reporter) -> ModelSource:
         best, source = self._catalog.default, self.default()
         if not source.on_disk() and (found := [each.name for each in elsewhere.chat_models(self._trials)]):
             reporter.notice(
@@ -136,7 +136,7 @@ class Models:
             self.obtain(source, reporter)
         return source
 
-    def obtain(self, source: Source, reporter: Reporter) -> Path:
+    def obtain(self, source: ModelSource, reporter: Reporter) -> Path:
         folder = source.own_folder()
         if not source.on_disk() and folder:
             storage.make_cache_folder(self._own)
@@ -147,7 +147,7 @@ class Models:
             return path
         raise KpedgeError(f"The model {source.name} is not on disk. Check the path.", Remedy.CHOOSE_MODEL)
 
-    def remove(self, source: Source) -> None:
+    def remove(self, source: ModelSource) -> None:
         folder, path = source.own_folder(), source.on_disk()
         if path and not (folder and path.is_relative_to(folder)):
             raise KpedgeError(f"{path} is your own file, which kpedge leaves alone. Delete it yourself if you mean to.")
@@ -156,7 +156,7 @@ class Models:
         with storage.locked(self._own, _lock_name(folder)), storage.writing_to(folder):
             source.remove()
 
-    def listing(self, current: Source | None, *, with_found: bool = True) -> list[ModelInfo]:
+    def listing(self, current: ModelSource | None, *, with_found: bool = True) -> list[ModelInfo]:
         sources, helpers = self._known(), self._helpers.values()
         found = elsewhere.chat_models(self._trials) if with_found else []
         sources += [each for each in found if not any(_same(each, source) for source in sources)]
@@ -164,7 +164,7 @@ class Models:
             sources.append(current)
         return [self.describe(source, current) for source in (*sources, *helpers)]
 
-    def describe(self, source: Source, current: Source | None) -> ModelInfo:
+    def describe(self, source: ModelSource, current: ModelSource | None) -> ModelInfo:
         path = source.on_disk()
         size = sum(file.stat().st_size for file in _files(path)) if path else 0
         in_use = current is not None and _same(source, current)
@@ -217,7 +217,7 @@ class Models:
             return f"Using {used}; {better} answers better"
         return f"Using {used}; {better} is the default"
 
-    def _hub_source(self, name: str) -> Source:
+    def _hub_source(self, name: str) -> ModelSource:
         match = _HUB_NAME.fullmatch(name)
         if not match or not is_inside(name.removeprefix("hf:").rstrip("/")):
             raise KpedgeError(
@@ -231,7 +231,7 @@ class Models:
         cached = {each.name.removeprefix(f"hf:{repository}/"): each for each in [*elsewhere.cached(repository)][::-1]}
         return own if own.on_disk() else cached.get(file or preferred_gguf(list(cached)) or "", own)
 
-    def _known(self) -> list[Source]:
+    def _known(self) -> list[ModelSource]:
         """The chat models."""
         named = [self.source(name) for name in self._catalog.entries]
         fetched = [
@@ -268,11 +268,11 @@ def _files(path: Path) -> list[Path]:
     return [file for file in map(path.with_name, parts(path.name)) if file.exists()]
 
 
-def _same(one: Source, other: Source) -> bool:
+def _same(one: ModelSource, other: ModelSource) -> bool:
     return one.name == other.name or (one.on_disk() is not None and one.on_disk() == other.on_disk())
 
 
-def _waiter(source: Source, reporter: Reporter) -> Callable[[], None]:
+def _waiter(source: ModelSource, reporter: Reporter) -> Callable[[], None]:
     announce = functools.cache(lambda: reporter.notice(f"Waiting for another kpedge, which is getting {source.name}."))
 
     def wait() -> None:

@@ -30,7 +30,7 @@ CONVERTED = "converted.gguf"
 
 
 @dataclass(frozen=True)
-class Source(ABC):
+class ModelSource(ABC):
     """`name` selects this model again, from any folder. Importing the network and the converter waits for `fetch`."""
 
     name: str
@@ -54,7 +54,7 @@ class Source(ABC):
 
 
 @dataclass(frozen=True)
-class GgufFile(Source):
+class GgufFile(ModelSource):
     path: Path
 
     def on_disk(self) -> Path | None:
@@ -68,7 +68,7 @@ class GgufFile(Source):
 
 
 @dataclass(frozen=True)
-class SafetensorsFolder(Source):
+class SafetensorsFolder(ModelSource):
     path: Path
     models: Path
 
@@ -94,7 +94,7 @@ class SafetensorsFolder(Source):
 
 
 @dataclass(frozen=True)
-class CatalogModel(Source):
+class CatalogModel(ModelSource):
     entry: Entry
     models: Path
     drop_folders: tuple[Path, ...]
@@ -130,7 +130,7 @@ class CatalogEmbedder(CatalogModel):
 
 
 @dataclass(frozen=True)
-class HubModel(Source):
+class HubModel(ModelSource):
     repository: str
     file: str | None
     models: Path

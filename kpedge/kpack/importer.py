@@ -18,7 +18,7 @@ from kpedge.ingest import build
 from kpedge.kpack import layout
 from kpedge.kpack.container import Part
 from kpedge.kpack.layout import Contents
-from kpedge.kv import packing, state
+from kpedge.kv import quantization, state
 from kpedge.kv.state import Blob
 from kpedge.results import Imported
 from kpedge.runtime.runtime import Runtime
@@ -125,7 +125,7 @@ def _banks_and_states(
 def _sound_state(
     home: Home, runtime: Runtime, form: Form, tokens: list[int], parts: Mapping[str, Part], number: int
 ) -> Blob:
-    saved = packing.unpack(stored := parts[f"state.{number}"].view(np.uint8))
+    saved = quantization.unpack(stored := parts[f"state.{number}"].view(np.uint8))
     lacks_cells = runtime.llm.model.is_plain and saved.cells < len(tokens)
     if bool(form) != (saved.packed is not None) or (lacks_cells and not form.is_compacted):
         raise StateError("it is not of the form that the file names")
@@ -206,7 +206,7 @@ def _save_states(home: Home, runtime: Runtime, states: _Sound) -> int:
     advance = runtime.reporter.task("Storing the states", total, "bytes")
     for taken, (key, (_, tokens, stored)) in enumerate(states.items()):
         try:
-            runtime.states(home.cache).save(key, tokens, packing.unpack(stored), states, stored)
+            runtime.states(home.cache).save(key, tokens, quantization.unpack(stored), states, stored)
         except StorageError as error:
             advance(total)
             runtime.reporter.notice(

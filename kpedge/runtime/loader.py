@@ -10,7 +10,7 @@ from kpedge.engine.model import Model
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 from kpedge.hub.models import Models
-from kpedge.hub.sources import Source
+from kpedge.hub.sources import ModelSource
 from kpedge.runtime.chat_model import ChatModel, origin
 from kpedge.storage import Memo
 from kpedge.store.state_file import Origin
@@ -25,17 +25,17 @@ class Loader:
         self._switched: str | None = None
         self._home = home
         self._reporter = reporter
-        self._loaded: tuple[Source, ChatModel] | None = None
+        self._loaded: tuple[ModelSource, ChatModel] | None = None
         self._begun: tuple[str, Future[Model]] | None = None
 
-    def source(self) -> Source:
+    def source(self) -> ModelSource:
         """Never downloads."""
         if loaded := self._loaded:
             return loaded[0]
         name = self._name()
         return self.models.chat_source(name) if name else self.models.default()
 
-    def source_if_any(self) -> Source | None:
+    def source_if_any(self) -> ModelSource | None:
         """For reports, which should work even if the chosen model is gone."""
         try:
             return self.source()
@@ -81,7 +81,7 @@ class Loader:
                 )
         return self._loaded[1]
 
-    def switch(self, name: str) -> Source:
+    def switch(self, name: str) -> ModelSource:
         """The choice is saved only once the model has loaded."""
         before, source = self._switched, self.models.chat_source(name)
         self.unload()

@@ -120,7 +120,7 @@ def _is_dated_instead(other: Candidate, one: Candidate, question: str) -> bool:
     ours, theirs = (re.sub(r"\d+", "", each.document.record.place) for each in (one, other))
     if ours != theirs or not (one.date and other.date):
         return False
-    own = _stems(" ".join(terms.telling(f"{other.label} {other.excerpt.passage.text}")))
+    own = _stems(" ".join(terms.content_words(f"{other.label} {other.excerpt.passage.text}")))
     pairs = _WORD_AND_NOUN.findall(question.lower())
     months = {dates.month_of(word) for word, noun in pairs if own & _stems(noun)}
     return int(other.date[5:7]) in months and int(one.date[5:7]) not in months

@@ -16,8 +16,8 @@ _ROUTED_BONUS = 0.5
 
 def cite(seen: Sequence[Excerpt], routed: Excerpt | None, question: str, answer: str) -> list[Source]:
     """Those that share most with the question, and with what the answer adds to it."""
-    asked = terms.telling(question)
-    added = [word for word in terms.telling(answer) if word not in asked]
+    asked = terms.content_words(question)
+    added = [word for word in terms.content_words(answer) if word not in asked]
     entries = keywords.entries([excerpt.passage.text for excerpt in seen])
     scores = [_ROUTED_BONUS * (excerpt == routed) for excerpt in seen]
     # Each is scaled to its own best match, or a long answer would drown out the question.

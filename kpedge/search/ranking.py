@@ -85,8 +85,10 @@ class Match:
 def rank(packs: Packs, within: Within, query: Query, limit: int) -> list[Match]:
     connection, wide = packs.connection, max(limit, _CANDIDATES)
     total = index.size(connection)
-    own = _frequencies(packs, terms.telling(query.text) or ([] if query.context else terms.words(query.text)), total)
-    earlier = _frequencies(packs, terms.telling(" ".join(query.context)), total)
+    own = _frequencies(
+        packs, terms.content_words(query.text) or ([] if query.context else terms.words(query.text)), total
+    )
+    earlier = _frequencies(packs, terms.content_words(" ".join(query.context)), total)
     weights = _weights(own, total)
     for term, weight in _context_weights(query.context, earlier, total).items():
         weights[term] = weights.get(term, 0) + query.context_share * weight
@@ -148,7 +150,7 @@ def _weights(frequencies: Mapping[str, int], total: int) -> dict[str, float]:
 def _context_weights(context: Sequence[str], frequencies: Mapping[str, int], total: int) -> dict[str, float]:
     weights: dict[str, float] = {}
     for place, text in enumerate(context):
-        for term in (term for word in terms.telling(text) for term in terms.forms(word) if frequencies.get(term)):
+        for term in (term for word in terms.content_words(text) for term in terms.forms(word) if frequencies.get(term)):
             weights.setdefault(term, keywords.rarity(frequencies[term], total) * _FADING**place)
     return keywords.normalized(weights)
 

@@ -148,7 +148,7 @@ def _handicap(place: int, found: Sequence[Candidate]) -> float:
 
 def _on_subject(message: Message, scored: list[tuple[Candidate, float]]) -> list[tuple[Candidate, float]]:
     """A follow-up is most likely about the document that the turns before it were about."""
-    earlier = terms.telling(message.whole.removesuffix(message.text))
+    earlier = terms.content_words(message.whole.removesuffix(message.text))
     entries = keywords.entries([f"{each.label} {each.excerpt.passage.text}" for each, _ in scored])
     by_document: dict[int, float] = {}
     for (each, _), score in zip(scored, keywords.scores(earlier, entries), strict=True):
@@ -226,7 +226,7 @@ def _likely_spans(candidate: Candidate, *, lists: bool) -> list[Span]:
 
 def _by_keywords(message: Message, texts: Sequence[str]) -> list[float]:
     """From -10, for a text with none of the question's words."""
-    entries, own = keywords.entries(texts), terms.telling(message.text)
-    earlier = terms.telling(message.whole.removesuffix(message.text)) if message.leans else []
+    entries, own = keywords.entries(texts), terms.content_words(message.text)
+    earlier = terms.content_words(message.whole.removesuffix(message.text)) if message.leans else []
     both = zip(keywords.scores(own, entries), keywords.scores(earlier, entries), strict=True)
     return [_KEYWORD_SCALE * (min(score + _OWN_SHARE * context, 2) - 1) for score, context in both]

@@ -13,7 +13,7 @@ _OPENING_CHARACTERS = 300
 
 def find(packs: Packs, text: str, documents: Collection[int], *, in_a_row: bool = True) -> dict[int, int]:
     """By document, the first passage that has the words of `text`, in any of their forms."""
-    if not (words := terms.telling(text) or terms.words(text)):
+    if not (words := terms.content_words(text) or terms.words(text)):
         return {}
     stems, total = [terms.forms(word)[0] for word in words], index.size(packs.connection)
     frequency, rarest = min((index.frequency(packs.connection, stem, total), stem) for stem in stems)

@@ -14,7 +14,7 @@ import numpy as np
 import xxhash
 
 from kpedge.errors import StateError
-from kpedge.kv import packing
+from kpedge.kv import quantization
 from kpedge.kv.state import Blob, State
 
 HEADER_BYTES = 4096
@@ -83,7 +83,7 @@ def read(path: Path, *, was_checked: bool = False) -> tuple[Header, State]:
             file.readinto(blob.data)
     if not was_checked and _checksum(blob) != header.checksum:
         raise StateError("its checksum is wrong")
-    return header, packing.unpack(blob)
+    return header, quantization.unpack(blob)
 
 
 def _parse_header(data: bytes) -> Header:

@@ -9,7 +9,7 @@ import xxhash
 
 from kpedge import storage
 from kpedge.errors import StateError, StorageError
-from kpedge.kv import packing, state
+from kpedge.kv import quantization, state
 from kpedge.kv.state import Blob, State
 from kpedge.results import Problem
 from kpedge.store import state_file
@@ -115,7 +115,7 @@ class States:
         state.check_finite(saved)
         form = Form.of(bank)
         if stored is None:
-            stored = packing.pack(saved, form.key_bits, form.value_bits) if form else saved.blob
+            stored = quantization.pack(saved, form.key_bits, form.value_bits) if form else saved.blob
         compacted = form.is_compacted and saved.cells < len(tokens)
         if not compacted and self._has_sound_compacted(bank):
             return

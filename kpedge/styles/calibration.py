@@ -50,7 +50,7 @@ Weights = Mapping[HeadGroup, float]
 
 def calibrate(llm: ChatModel, style: Style, reporter: Reporter) -> Fit:
     try:
-        calibration = Calibration(llm, style, reporter)
+        calibration = StyleFitter(llm, style, reporter)
         return calibration.fit(calibration.best_weights())
     except StateError as error:
         raise KpedgeError(
@@ -60,7 +60,7 @@ def calibrate(llm: ChatModel, style: Style, reporter: Reporter) -> Fit:
         ) from error
 
 
-class Calibration:
+class StyleFitter:
     def __init__(self, llm: ChatModel, style: Style, reporter: Reporter) -> None:
         self._name, self._reporter = style.name, reporter
         self._examples = examples.tokenize(llm, style.pairs)

@@ -62,7 +62,7 @@ def searchable(text: str) -> str:
     return f" {f' {BREAK} '.join(filter(None, sentences))} "
 
 
-def telling(question: str) -> list[str]:
+def content_words(question: str) -> list[str]:
     """The words of a question that say what it is about."""
     abbreviations = set() if question.isupper() else {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", question)}
     found = dict.fromkeys(words(_PARTICLE.sub("", question)))
@@ -111,7 +111,7 @@ def fold(text: str) -> str:
 
 def names(question: str) -> list[str]:
     """The words that have a capital in the middle of a sentence."""
-    return telling(" ".join(word for word in re.findall(r"(?<=\w )\w{3,}", question) if word.istitle()))
+    return content_words(" ".join(word for word in re.findall(r"(?<=\w )\w{3,}", question) if word.istitle()))
 
 
 @functools.lru_cache(maxsize=1 << 16)

@@ -1,7 +1,7 @@
 import pytest
 
 from kpedge.answer import phrases
-from kpedge.answer.phrases import Lean, Need
+from kpedge.answer.phrases import FollowUp, Need
 from kpedge.engine.tuning import Speed
 from kpedge.runtime.chat_model import ChatModel
 from tests.support import NOTE, TOPICS, long_text, state_files
@@ -125,13 +125,13 @@ def test_a_request_for_a_summary_is_told_from_a_question(subject, messages):
 
 
 @pytest.mark.parametrize(
-    ("lean", "messages"),
+    ("follow_up", "messages"),
     [
-        (Lean.WHOLLY, ["Why?", "When did he die?", "How long is it?", "Tell me more"]),
-        (Lean.CHANGES, ["and in 2019?", "What about adoption?", "那2019年呢？"]),
-        (Lean.PARTLY, ["How long does it take to boil an egg?", "And who won the World Cup?"]),
-        (Lean.NOT, ["What is photosynthesis?", "Who founded Warsaw?", "Name the river that crosses Paris."]),
+        (FollowUp.WHOLLY, ["Why?", "When did he die?", "How long is it?", "Tell me more"]),
+        (FollowUp.CHANGES, ["and in 2019?", "What about adoption?", "那2019年呢？"]),
+        (FollowUp.PARTLY, ["How long does it take to boil an egg?", "And who won the World Cup?"]),
+        (FollowUp.NOT, ["What is photosynthesis?", "Who founded Warsaw?", "Name the river that crosses Paris."]),
     ],
 )
-def test_a_follow_up_is_told_from_a_new_question(lean, messages):
-    assert {text: phrases.lean(text) for text in messages} == dict.fromkeys(messages, lean)
+def test_a_follow_up_is_told_from_a_new_question(follow_up, messages):
+    assert {text: phrases.follow_up(text) for text in messages} == dict.fromkeys(messages, follow_up)

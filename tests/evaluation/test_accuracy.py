@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpedge import KpedgeError, Workspace
-from kpedge.evaluation import accuracy, invented, questions, scoring
+from kpedge.evaluation import accuracy, invented, metrics, questions
 from kpedge.evaluation.questions import Case
 from tests.support import kpedge
 
@@ -70,14 +70,14 @@ def test_bad_input_is_refused_before_the_model_runs(write, content, options, mes
     ],
 )
 def test_an_answer_is_right_if_it_has_the_expected_words(answer, expected, right):
-    assert scoring.contains(answer, expected) == right
+    assert metrics.contains(answer, expected) == right
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans()), min_size=1, max_size=20))
 def test_auroc_and_intervals_follow_their_definitions(sample):
     wins = [(a > b) + (a == b) / 2 for a, good in sample if good for b, other in sample if not other]
-    assert scoring.auroc(*zip(*sample, strict=True)) == (pytest.approx(sum(wins) / len(wins)) if wins else None)
-    low, high = scoring.interval(hits := sum(good for _, good in sample), len(sample))
+    assert metrics.auroc(*zip(*sample, strict=True)) == (pytest.approx(sum(wins) / len(wins)) if wins else None)
+    low, high = metrics.interval(hits := sum(good for _, good in sample), len(sample))
     assert 0 <= low <= hits / len(sample) + 1e-9 and hits / len(sample) - 1e-9 <= high <= 1
 
 

@@ -203,4 +203,4 @@ def _between(first: str, second: str) -> list[str]:
 
 
 def _telling(text: str) -> list[str]:
-    return [word for word in terms.telling(text) if word not in _FILLER_WORDS]
+    return [word for word in terms.content_words(text) if word not in _FILLER_WORDS]

@@ -3,7 +3,7 @@
 import dataclasses
 
 from kpedge.answer import phrases
-from kpedge.answer.phrases import Lean
+from kpedge.answer.phrases import FollowUp
 from kpedge.answer.whole import changes, entries, markup, papers, rivals, verdicts
 from kpedge.answer.whole.criterion import Criterion, Form, criterion_of, measures_of, telling
 from kpedge.answer.whole.rivals import Rivals
@@ -30,7 +30,7 @@ def _criterion(asked: Asked) -> Criterion | None:
     if own and (own.form is not Form.EACH or own.chooses or own.pairs):
         return own
     is_after_table = history and verdicts.HEADER in history[-1].answer
-    if is_after_table and phrases.lean(text) is Lean.CHANGES and telling(text):
+    if is_after_table and phrases.follow_up(text) is FollowUp.CHANGES and telling(text):
         return Criterion(Form.EACH, telling(text), measures=measures_of(text))
     return None
 
@@ -38,7 +38,7 @@ def _criterion(asked: Asked) -> Criterion | None:
 def _rivals(criterion: Criterion, asked: Asked) -> Rivals | None:
     """A follow-up is about the documents of the turn before, unless it says which others."""
     group = rivals.kind_for(criterion, asked)
-    is_open = criterion.chooses or phrases.lean(asked.intent.text) is not Lean.NOT or not criterion.words
+    is_open = criterion.chooses or phrases.follow_up(asked.intent.text) is not FollowUp.NOT or not criterion.words
     earlier = _compared_before(asked) if asked.question.thread.history and is_open else []
     if len(earlier) > 1 and not rivals.points_elsewhere(criterion, group, earlier):
         return rivals.among(earlier, criterion, are_meant=not criterion.subject)

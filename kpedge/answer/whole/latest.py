@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from kpedge.answer.phrases import Lean
+from kpedge.answer.phrases import FollowUp
 from kpedge.answer.retrieve import Evidence, Found
 from kpedge.answer.understand import Lookup
 from kpedge.answer.wanted import Wanted, wanted_by
@@ -54,9 +54,9 @@ def work_out(asked: Asked, evidence: Evidence) -> Worked | None:
     query, asks_for_now = Query(f"{lookup.query} {best.text}"), bool(_NOW.search(lookup.query))
     if not anchor or not (instalments := series.around(anchor, query, asked.scope, with_runs=asks_for_now)):
         return None
-    question = lookup.whole if lookup.lean is Lean.WHOLLY else lookup.query
+    question = lookup.whole if lookup.follow_up is FollowUp.WHOLLY else lookup.query
     named = series.named(lookup.query, instalments, best.text)
-    if named is None and lookup.lean is not Lean.NOT and not asks_for_now:
+    if named is None and lookup.follow_up is not FollowUp.NOT and not asks_for_now:
         named = series.named(lookup.whole, instalments, best.text)  # A follow-up stays with the edition before it.
     if named is not None and len(named) <= 1:
         places = {line.excerpt for each in named for line in each.lines}

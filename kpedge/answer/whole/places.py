@@ -298,4 +298,4 @@ def _excerpt(place: _Place, passage: Passage) -> Excerpt:
 
 
 def _stems(texts: Sequence[str]) -> set[str]:
-    return {terms.forms(word)[0] for word in terms.telling(" ".join(texts))}
+    return {terms.forms(word)[0] for word in terms.content_words(" ".join(texts))}

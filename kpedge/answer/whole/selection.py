@@ -129,7 +129,7 @@ def _located(where: str, files: Sequence[DocumentRow], shelf: Shelf) -> tuple[li
     # "The documents for a visa" are not files, but "the letters from the school" are.
     if not re.search(rf"(?i)\bfrom {re.escape(where)}", shelf.asked.question.text):
         return None
-    wanted = stems(" ".join(terms.telling(name)))
+    wanted = stems(" ".join(terms.content_words(name)))
     sent = [each for each in files if all(shelf.fit(each, s) or s in stems(shelf.opening(each)) for s in wanted)]
     return (sent, f" from {where}") if sent and wanted else None
 
@@ -170,7 +170,7 @@ def mentioning(question: FileQuestion, chosen: Selection, shelf: Shelf) -> Selec
     phrases = [re.sub(r"(?i)^(?:the|an?|my|our) ", "", each).strip("\"“”'‘’ ") for each in parts]
     words, remark = f" {joint} ".join(f"“{each}”" for each in phrases), ""
     hits = [shelf.mentioning(each, chosen.documents) for each in phrases]
-    if len(phrases) == 1 and not is_quoted and len(terms.telling(phrases[0])) > 1:
+    if len(phrases) == 1 and not is_quoted and len(terms.content_words(phrases[0])) > 1:
         if not hits[0]:
             hits = [shelf.mentioning(phrases[0], chosen.documents, in_a_row=False)]
             remark = " That is by these words in one passage, and not in a row." if hits[0] else ""

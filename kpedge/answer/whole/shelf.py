@@ -78,7 +78,7 @@ def is_format(stem: str) -> bool:
 
 def describing(name: str) -> list[str]:
     """The stems of the words that tell one document from another."""
-    found = [stem for stem in stems(" ".join(terms.telling(name.lower()))) if not is_any_document(stem)]
+    found = [stem for stem in stems(" ".join(terms.content_words(name.lower()))) if not is_any_document(stem)]
     return [stem for stem in found[:-1] if stem not in _EMPTY_STEMS] + found[-1:]
 
 
@@ -176,7 +176,7 @@ class Shelf:
         return collections.Counter(name for each in records for name in {PurePath(each.path).name, each.place})
 
     def _add_text(self, scores: dict[int, list[float]], name: str, words: Sequence[str]) -> None:
-        written = {terms.forms(word)[0]: word for word in terms.telling(name)}
+        written = {terms.forms(word)[0]: word for word in terms.content_words(name)}
         for at, stem in enumerate(words):
             inside = self.mentioning(written.get(stem, stem), self.documents)
             for each in self.documents:

@@ -45,8 +45,8 @@ def _may_follow(text: str) -> bool:
     is_short = len(text.split()) <= _SHORT_WORDS
     if len(text) > request.MAX_CHARACTERS or not request.is_fragment(text):
         return False
-    return is_short or phrases.lean(text) is not phrases.Lean.NOT
+    return is_short or phrases.follow_up(text) is not phrases.FollowUp.NOT
 
 
 def _stands_alone(text: str) -> bool:
-    return request.has_cue(text) and request.names_anything(text) and phrases.lean(text) is phrases.Lean.NOT
+    return request.has_cue(text) and request.names_anything(text) and phrases.follow_up(text) is phrases.FollowUp.NOT

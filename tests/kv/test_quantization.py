@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpedge.errors import StateError
-from kpedge.kv import cells, packing
+from kpedge.kv import cells, quantization
 from kpedge.kv.cells import Layer
 from kpedge.kv.rope import Rope
 from kpedge.kv.state import Layout
@@ -31,13 +31,13 @@ def error(one, other, part):
 @given(st.integers(1, 90), st.integers(1, 150), LAYOUTS, st.integers(0, 90))
 def test_sixteen_bits_lose_nothing(count, width, layout, repeated):
     saved = made(count, width, layout, repeated)
-    assert np.array_equal(packing.unpack(packing.pack(saved, 16, 16)).blob, saved.blob)
+    assert np.array_equal(quantization.unpack(quantization.pack(saved, 16, 16)).blob, saved.blob)
 
 
 @given(st.integers(20, 90), st.integers(16, 150), LAYOUTS, st.sampled_from([8, 4]), st.sampled_from([8, 4]))
 def test_the_error_follows_the_bits_and_the_first_cell_is_exact(count, width, layout, key_bits, value_bits):
     saved = made(count, width, layout)
-    back = packing.unpack(packing.pack(saved, key_bits, value_bits))
+    back = quantization.unpack(quantization.pack(saved, key_bits, value_bits))
     assert (back.cells, back.next_position, back.layout) == (count, count + 5, layout)
     for part, bits in (("keys", key_bits), ("values", value_bits)):
         assert 0 < error(saved, back, part) < {8: 0.01, 4: 0.11}[bits]
@@ -47,15 +47,15 @@ def test_the_error_follows_the_bits_and_the_first_cell_is_exact(count, width, la
 @pytest.mark.parametrize(("bits", "repeated", "least"), [(8, 0, 1.85), (4, 0, 3.4), (16, 400, 1.6)])
 def test_it_is_as_small_as_it_says(bits, repeated, least):
     saved = made(500, 64, Layout.TRANSPOSED, repeated)
-    assert saved.blob.size / packing.pack(saved, bits, bits).size > least
+    assert saved.blob.size / quantization.pack(saved, bits, bits).size > least
 
 
 @given(st.integers(0, 3000), st.integers(0, 255), st.booleans())
 def test_a_changed_or_cut_byte_is_refused_or_gives_a_whole_state(at, byte, cut):
-    packed = packing.pack(made(9, 40, Layout.TRANSPOSED, 3), 8, 4).copy()
+    packed = quantization.pack(made(9, 40, Layout.TRANSPOSED, 3), 8, 4).copy()
     packed[at % packed.size] = byte
     with pytest.raises(StateError) if cut else contextlib.suppress(StateError):
-        assert packing.unpack(packed[: at % packed.size] if cut else packed).cells == 9
+        assert quantization.unpack(packed[: at % packed.size] if cut else packed).cells == 9
 
 
 @given(st.booleans(), st.integers(0, 1000), st.integers(1, 8))
