@@ -36,7 +36,7 @@ def check(
         return (yield from _decline(draft.nearest, Usage(0, 0, 0), runtime))
     grounds, cue = draft.grounds, draft.grounds.cue
     gives_up = bool(grounds.seen) and draft.is_prose and statements.only_admits_ignorance(draft.text, grounds.seen)
-    if gives_up and grounds.is_weak:
+    if gives_up and (grounds.is_weak or grounds.is_unmatched):
         return (yield from _decline([quote.excerpt for quote in grounds.quotes], draft.usage, runtime))
     found = marked(intent, draft, runtime)
     if draft.is_held and cue:
@@ -45,6 +45,7 @@ def check(
             if not (cue := _stating(found) if stands else _instead(intent, found, runtime)):
                 return (yield from _decline([quote.excerpt for quote in grounds.quotes], draft.usage, runtime))
             found, gives_up = marked(intent, _quoting(draft, cue, question, runtime), runtime), False
+    if draft.is_held:
         yield from show(found.draft.text, runtime)
     if cue and not (draft.is_held or draft.is_quoted) and (sentence := _correction(found, gives_up=gives_up)):
         # It has been streamed, and cannot be taken back.

@@ -51,8 +51,14 @@ def plan_prompt(
         plan = _stand_in(evidence, intent, home, runtime)
     plan = plan or _whole_bank(evidence, home, runtime)
     presence = evidence.support.presence if evidence.support else None
+    is_unmatched = not (evidence.quotes or intent.is_task or intent.is_summary or isinstance(intent.kind, Overview))
     grounds = dataclasses.replace(
-        plan.grounds, quotes=evidence.quotes, relevance=evidence.relevance, cue=evidence.cue, presence=presence
+        plan.grounds,
+        quotes=evidence.quotes,
+        relevance=evidence.relevance,
+        cue=evidence.cue,
+        presence=presence,
+        is_unmatched=is_unmatched,
     )
     further = plan.further
     if isinstance(reply, replies.Picked):

@@ -60,7 +60,8 @@ class Grounds:
     """What an answer is checked against: the passages `seen` by the model, and the `quotes` from them.
 
     `relevance` is the reranker's score of the best quote, `cue` the reader's answer, and `presence` the log-odds that
-    there is one. `cited` are the sources, if they do not depend on the answer.
+    there is one. `cited` are the sources, if they do not depend on the answer. A question that `is_unmatched` is
+    asked of a text only because there is no other.
     """
 
     seen: Sequence[Excerpt] = ()
@@ -70,6 +71,7 @@ class Grounds:
     relevance: float | None = None
     cue: Cue | None = None
     presence: float | None = None
+    is_unmatched: bool = False
 
     @property
     def is_sure(self) -> bool:

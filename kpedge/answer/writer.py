@@ -30,7 +30,7 @@ class Writer:
         self._costs = runtime.speed().batch_costs
         self._prefill = Prefill(question, plan, cache, runtime)
         # An answer that may have to be declined, or to give way to the evidence, is not shown as it is written.
-        self.is_held = plan.grounds.is_weak and not question.sampling.schema
+        self.is_held = (plan.grounds.is_weak or plan.grounds.is_unmatched) and not question.sampling.schema
         self._text = self._thinking = ""
         self._tokens: list[int] = []
         self._steps: list[Step] = []

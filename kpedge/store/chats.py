@@ -22,11 +22,11 @@ _VERSION = 1
 
 # What stands in place of a passage that no pack has any longer.
 REMOVED = "(This source was removed.)"
-# In an answer that code has worked out: a table, a quotation or a list.
 _QUOTATION = re.compile(r"“[^“”]*(?:“[^“”]*”[^“”]*)*(?:”|$)")
 # Fewer words in quotation marks only name something.
 _NAME_WORDS = 3
-_COPIED = re.compile(r"(?m)^(?:\||>|- ).*(?:\n(?:\||>|- ).*)*")
+# A table, a block quotation or a list.
+_COPIED = re.compile(r"(?m)^(?:[|>]|(?:[-*•–]|\d+[.)]) ).*(?:\n(?:[|>]|(?:[-*•–]|\d+[.)]) ).*)*")
 
 # Is given passages, each a path and a text, and returns those that are no longer stored.
 Missing = Callable[[set[tuple[str, str]]], set[tuple[str, str]]]
@@ -170,11 +170,13 @@ def _redact(turns: Sequence[dict[str, Any]], missing: Missing) -> set[int]:
                 changed.add(at)
         if at in changed:
             turn["thinking"] = None  # It repeats the passages.
-            for claim in turn.get("claims") or ():
-                if claim["source"] is None or turn["sources"][claim["source"]]["text"] == REMOVED:
-                    claim["quote"] = ""
             if turn.get("calculation") or (not turn["usage"]["generated_tokens"] and "\n\n> " in turn["text"]):
                 _redact_worked(turn)
+            for claim in turn.get("claims") or ():
+                if claim["text"] not in turn["text"] and claim["text"] not in unescaped(turn["text"]):
+                    claim["text"] = REMOVED
+                if claim["source"] is None or turn["sources"][claim["source"]]["text"] == REMOVED:
+                    claim["quote"] = ""
     return changed
 
 
@@ -186,17 +188,14 @@ def _without_quotations(text: str, passage: str) -> str:
         words = re.findall(r"\w+", _fold(quotation[0]))
         return REMOVED if 2 * sum(word in own for word in words) > max(len(words), _NAME_WORDS) else quotation[0]
 
-    return _QUOTATION.sub(replaced, text)
+    return _COPIED.sub(replaced, _QUOTATION.sub(replaced, text))
 
 
 def _redact_worked(turn: dict[str, Any]) -> None:
-    """Its statement stays. The rows and the quotation under that go, and so do claims that repeat them."""
+    """Its statement stays. The rows and the quotation under that go."""
     turn["text"] = _COPIED.sub(REMOVED, turn["text"])
     if (calculation := turn.get("calculation")) and isinstance(calculation["value"], list):
         calculation["value"] = []
-    for claim in turn.get("claims") or ():
-        if claim["text"] not in unescaped(turn["text"]):
-            claim["text"] = REMOVED
 
 
 def _fold(text: str) -> str:

@@ -4,6 +4,7 @@ import pytest
 
 from kpedge import Notice, Piece, Workspace
 from tests import tiny
+from tests.support import traces
 
 ISLAND = """The supply boat leaves Port Ansel on Tuesday. The crossing takes 95 minutes. It does not sail in a storm.
 
@@ -132,10 +133,23 @@ def test_one_sentence_cannot_show_that_a_document_has_no_such_rule(helpers, writ
 def test_an_older_mail_in_the_same_bank_does_not_overrule_the_reader(helpers, write, tmp_path):
     said = {"10 Aug": "Your flour delivery day is Tuesday.", "20 Oct": "Your flour will come on Thursdays from now on."}
     mailbox = "".join(
-        f"From mill\nFrom: mill@example.org\nDate: {day} 2026 09:00 +0000\nSubject: Note {number}\n\n{text}\n\n"
+        f"From mill Mon Aug 10 09:00:00 2026\nFrom: mill@example.org\nDate: {day} 2026 09:00 +0000\nSubject: Note {number}\n\n{text}\n\n"
         for number, (day, text) in enumerate(said.items())
     )
     script = ["Ċ", "The flour delivery day is Tuesday.", "<|im_end|>", '"', "Otherwise"]
     with Workspace(model=tiny.write(tmp_path / "scripted.gguf", script=script)) as workspace:
         answer = workspace.ask("what day will the flour come", write("inbox.mbox", mailbox))
     assert "Thursdays" in answer.text and "Tuesday" not in answer.text
+
+
+def test_a_models_excuse_for_a_question_that_matches_nothing_is_the_usual_refusal(ask):
+    answer = ask("Whose piano?", "I do not have information about pianos.")
+    assert answer.text.startswith("I could not find") and not answer.found
+
+
+def test_a_list_that_was_quoted_whole_leaves_the_chat_with_its_document(helpers, write, workspace, home):
+    file = write("packing.md", "Things to bring on the trip:\n- a quokka lamp\n- two wool blankets\n- a tin of tea\n")
+    workspace.add(file, pack="trip", lazy=True)
+    assert "quokka" in workspace.chat().ask("What things do I bring on the trip?").text
+    workspace.remove("trip", documents=[file])
+    assert not traces(home, "quokka")
