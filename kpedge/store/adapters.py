@@ -104,7 +104,7 @@ def read(path: Path) -> bytes:
 
 
 def check(cache: Cache, keys: Collection[str] | None) -> Iterator[Problem]:
-    for name in sorted(cache.files()):
+    for name in sorted(cache.names()):
         if name.endswith(ADAPTER) and (keys is None or key_of(name) in keys):
             try:
                 read(cache.path(name))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from kpedge import storage
@@ -16,6 +16,8 @@ ADAPTER = ".gguf"
 _AUTO_BUDGET = 10_000_000_000
 _AUTO_SHARE = 5
 _SUFFIXES = (".state", ".banks", ADAPTER)
+# One look at all files makes room for this share of their number, or saving many would take quadratic time.
+_FILES_PER_SPARE = 64
 
 
 class OverBudgetError(StorageError):
@@ -34,6 +36,7 @@ class Cache:
         self.evict = True
         self._budget = budget
         self._pinned = pinned
+        self._spare = 0
 
     def path(self, name: str) -> Path:
         return self.trained / name if (self.trained / name).exists() else self.folder / name
@@ -43,6 +46,10 @@ class Cache:
             return [name for name in os.listdir(folder) if name.endswith(_SUFFIXES)]  # noqa: PTH208
         except OSError:
             return []
+
+    def names(self) -> list[str]:
+        """Many times quicker than `files`."""
+        return list({*self.names_in(self.folder), *self.names_in(self.trained)})
 
     def files(self) -> dict[str, os.stat_result]:
         found = {}
@@ -66,43 +73,52 @@ class Cache:
         with contextlib.suppress(OSError):
             os.utime(self.folder / name)
 
-    def plan(self, name: str, size: int, keep: Collection[str] = (), successor_of: str = "") -> list[str]:
-        """The files that have to go for this one to fit. Raises if it cannot, on the disk or in the budget.
+    def plan(self, name: str, size: int, keep: Iterable[str] = ()) -> tuple[list[str], int]:
+        """The files that have to go for this one to fit, and the room that is then sure to be left for later ones.
 
-        The caller removes the file `successor_of` afterwards, so a smaller one fits even a budget that is exceeded.
+        Raises if it cannot fit, on the disk or in the budget.
         """
-        files, budget = self.files(), self.budget()
-        if (old := files.pop(successor_of, None)) and size <= old.st_size:
+        if size <= self._spare:
             storage.require_space(self.folder, size, "this state")
-            return []
+            return [], self._spare - size
+        files, budget, keep = self.files(), self.budget(), set(keep)
         files.pop(name, None)
-        if sum(file.st_size for file in files.values()) + size > budget:
-            keep = {*keep, *self._held(files)}
-        kept = sum(file.st_size for other, file in files.items() if other in keep)
-        if kept + size > budget:
+        used = sum(file.st_size for file in files.values())
+        spare = len(files) // _FILES_PER_SPARE * used // max(len(files), 1)
+        if used + size + spare > budget:
+            keep.update(self._held(files))
+        room = budget - size - sum(file.st_size for other, file in files.items() if other in keep)
+        if room < 0:
             if self._budget == AUTO:
                 storage.require_space(self.folder, size, "this state")
             raise OverBudgetError(
                 f"The disk budget of {format_size(budget)} has no room for {format_size(size)} more.",
                 Remedy.RAISE_BUDGET,
             )
-        evicted = _oldest({other: file for other, file in files.items() if other not in keep}, budget - kept - size)
+        spare = min(spare, room)
+        evicted = _oldest({other: file for other, file in files.items() if other not in keep}, room - spare)
         storage.require_space(self.folder, size - sum(files[other].st_size for other in evicted), "this state")
-        return evicted
+        return evicted, spare
 
     def write(
         self,
         name: str,
         *parts: bytes | memoryview,
-        keep: Collection[str] = (),
+        keep: Iterable[str] = (),
         successor_of: str = "",
         is_trained: bool = False,
     ) -> None:
-        """Never evicts the files in `keep`."""
+        """Never evicts the files in `keep`.
+
+        The caller removes the file `successor_of` afterwards, so a smaller one fits even a budget that is exceeded.
+        """
+        size = max(sum(map(len, parts)) - self._size_of(successor_of), 0)
         storage.make_cache_folder(self.folder)
         with storage.locked(self.folder):
-            self.remove_unfinished()
-            self.remove(self.plan(name, sum(map(len, parts)), keep, successor_of))
+            if size > self._spare:
+                self.remove_unfinished()
+            evicted, self._spare = self.plan(name, size, keep)
+            self.remove(evicted)
             folder, other = (self.trained, self.folder) if is_trained else (self.folder, self.trained)
             storage.make_private_folder(folder)
             storage.write_file(folder / name, *parts)
@@ -137,6 +153,13 @@ class Cache:
                 held = sum(files.pop(name).st_size for name in self._held(files))
                 self.remove(_oldest(files, self.budget() - held))
 
+    def free(self, size: int) -> None:
+        """Evicts that many bytes, or all that may be evicted."""
+        files = self.files()
+        for name in self._held(files):
+            del files[name]
+        self.remove(_oldest(files, sum(file.st_size for file in files.values()) - size))
+
     def room(self, own: Collection[str]) -> int:
         """What the budget leaves for the files in `own`, beside those that cannot be evicted."""
         files = self.files()
@@ -147,6 +170,12 @@ class Cache:
             for name in names:
                 (self.folder / name).unlink(missing_ok=True)
                 (self.trained / name).unlink(missing_ok=True)
+
+    def _size_of(self, name: str) -> int:
+        try:
+            return self.path(name).stat().st_size if name else 0
+        except OSError:
+            return 0
 
     def _held(self, names: Collection[str]) -> list[str]:
         if not self.evict:

@@ -96,7 +96,7 @@ class States:
 
     def room(self, banks: Collection[str]) -> int:
         """The bytes that these banks' states may take together."""
-        return self.cache.room(self._names(banks))
+        return self.cache.room(set(self._names(banks)))
 
     def require_room(self, bank: str, full_size: int, keep: Collection[str]) -> None:
         self.cache.plan(_name(bank, self._origin), Form.of(bank).stored_bytes(full_size), self._names(keep))
@@ -141,8 +141,8 @@ class States:
             return isinstance(error, OSError)
         return True
 
-    def _names(self, banks: Collection[str]) -> set[str]:
-        return {_name(bank, self._origin) for bank in banks}
+    def _names(self, banks: Collection[str]) -> Iterator[str]:
+        return (_name(bank, self._origin) for bank in banks)
 
     def _key(self, tokens: Sequence[int]) -> str:
         return xxhash.xxh3_128_hexdigest(self._origin.digest.encode() + struct.pack(f"<{len(tokens)}i", *tokens))
@@ -163,13 +163,13 @@ def wanted(cache: Cache) -> set[str]:
 def forget(cache: Cache, banks: Collection[str]) -> None:
     """Removes all that the cache has under those keys, for every model."""
     if banks:
-        files = [name for name in cache.files() if key_of(name) in banks]
+        files = [name for name in cache.names() if key_of(name) in banks]
         cache.remove([*files, *(f"{_WANTED}/{bank}" for bank in wanted(cache) if bank in banks)])
 
 
 def trained_files(cache: Cache, keys: Collection[str]) -> set[str]:
     """The files with those keys, of every model, that were trained or compacted."""
-    return trained_among(cache, [name for name in cache.files() if key_of(name) in keys])
+    return trained_among(cache, [name for name in cache.names() if key_of(name) in keys])
 
 
 def trained_among(cache: Cache, names: Collection[str]) -> set[str]:
@@ -206,5 +206,5 @@ def _name(bank: str, origin: Origin) -> str:
 
 
 def _files_of(cache: Cache, banks: Collection[str] | None) -> list[str]:
-    names = sorted(name for name in cache.files() if name.endswith(".state"))
+    names = sorted(name for name in cache.names() if name.endswith(".state"))
     return [name for name in names if banks is None or key_of(name) in banks]

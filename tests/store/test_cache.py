@@ -21,6 +21,19 @@ def test_the_cache_never_exceeds_its_budget(tmp_path_factory, sizes):
         assert cache.used() <= 1000
 
 
+@pytest.mark.parametrize("budget", [10_000, 1_000_000])
+def test_many_files_stay_within_the_budget_and_are_not_all_looked_at_for_each(tmp_path, monkeypatch, budget):
+    cache, looks, files = Cache(tmp_path, str(budget)), [], Cache.files
+    storage.make_cache_folder(cache.folder)
+    for number in range(1000):
+        (cache.folder / f"old{number}.state").write_bytes(bytes(10))
+    monkeypatch.setattr(Cache, "files", lambda self: looks.append(self) or files(self))
+    for number in range(40):
+        cache.write(f"new{number}.state", bytes(10))
+        assert len(cache.names()) * 10 <= budget
+    assert len(looks) < 10 and len(cache.names()) > 980
+
+
 def test_the_least_recently_used_state_goes_first(workspace, write, home):
     paths = {name: write(f"{name}.txt", f"{name}. {NOTE}") for name in "abc"}
     workspace.add(paths["a"], paths["b"])
