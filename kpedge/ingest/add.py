@@ -149,7 +149,7 @@ def _expecting(home: Home, expected: Sequence[Arrival]) -> Iterator[None]:
 
 
 def _continue(follower: Follower, arrival: Arrival) -> None:
-    path, placing = stamps.path_of(arrival.path), Placing(arrival.pack, arrival.lazy)
+    path, placing = stamps.path_of(arrival.path), Placing(arrival.pack, arrival.lazy, keeps_up=True)
     if arrival.facts and _is_on_disk(path):
         follower.files.add(path, placing, "facts")
     elif _is_on_disk(path):

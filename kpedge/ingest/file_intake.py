@@ -113,7 +113,7 @@ class FileIntake:
         if not record.named and self._is_secret(document, record):
             intake.leave_out(pack, dataclasses.replace(record, left_out=LeftOut.SECRET), {})
         elif document.text.strip():
-            intake.store_text(pack, document, record, results, keeps_up=placing.keeps_up)
+            intake.store_text(pack, document, record, results, lambda packs: placing.is_withdrawn(packs, record))
             if document.unread:
                 self.waiting[pack, record.path] = placing
         elif document.unread:
@@ -128,7 +128,9 @@ class FileIntake:
 
     def _wait(self, record: Record, placing: Placing, results: Mapping[str, str] | None) -> None:
         """For a file that has no text but in pictures."""
-        if not placing.keeps_up and (placing.was_found or has_ocr()):
+        if self._store.read(lambda packs: placing.is_withdrawn(packs, record)):
+            return
+        if placing.was_found or has_ocr():
             self._intake.create(placing.pack)
         record = dataclasses.replace(record, left_out=LeftOut.SCAN, unread=record.unread or 1)
         self._intake.leave_out(placing.pack, record, results)

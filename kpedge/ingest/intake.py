@@ -19,7 +19,7 @@ from kpedge.ingest import facts, revision
 from kpedge.ingest.scan_memory import ScanMemory
 from kpedge.results import Problem
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import scans, states, updates
+from kpedge.store import arrivals, scans, states, updates
 from kpedge.store.banks import Bank, Estimate, Measure
 from kpedge.store.cache import key_of
 from kpedge.store.forms import Form
@@ -44,8 +44,8 @@ _SALVAGED = 2
 class Placing:
     """Where and how a document is added.
 
-    A file that `was_found` was not named by the user now. With `keeps_up`, the pack is only following its files, so one
-    that has been removed meanwhile is not made again. `follows` is the record that the file had. Pages wait for OCR
+    A file that `was_found` was not named by the user now. With `keeps_up`, the pack is only following its files, so
+    what has been removed meanwhile is not made again. `follows` is the record that the file had. Pages wait for OCR
     unless it `runs_ocr`.
     """
 
@@ -57,6 +57,18 @@ class Placing:
     keeps_up: bool = False
     follows: DocumentRow | None = None
     runs_ocr: bool = False
+
+    def is_withdrawn(self, packs: Packs, before: Record) -> bool:
+        """Whether the user has removed the file, a fact of it or its pack, since it had the record `before`."""
+        now = packs.file(self.pack, before.path) or (self.follows and packs.file(self.pack, self.follows.record.path))
+        if now:
+            has_other_facts = now.record.kind == "facts" and now.record.digest != before.digest
+            return self.was_found and (now.record.left_out == LeftOut.REMOVED or has_other_facts)
+        if not self.keeps_up:
+            return False
+        wanted = [path for path, _, _ in packs.folders(self.pack)]
+        wanted += [each.path for each in arrivals.waiting(packs) if each.pack == self.pack]
+        return (self.folder or before.path) not in wanted
 
 
 class Intake:
@@ -89,7 +101,7 @@ class Intake:
         self._home = home
         self._runtime = runtime
         self._salvaged = 0
-        self._unwritten: list[tuple[str, Record, Mapping[str, str] | None]] = []
+        self._unwritten: list[tuple[str, Record, Mapping[str, str] | None, bool]] = []
 
     def add_content(self, name: str, content: Content, placing: Placing) -> None:
         results: dict[str, str] = {}
@@ -123,8 +135,7 @@ class Intake:
         document: Document,
         record: Record,
         results: Mapping[str, str] | None = None,
-        *,
-        keeps_up: bool = False,
+        is_withdrawn: Callable[[Packs], bool] = lambda packs: False,
     ) -> None:
         """`record` describes the document's file, and `results` are those of OCR that it uses."""
         record = dataclasses.replace(
@@ -138,7 +149,7 @@ class Intake:
         form = facts.place if document.kind == "facts" else revision.revise
         banks = form(passages.split(document), earlier, self._measure, self.limit(pack), advance)
         advance(len(document.text))
-        if self.put(pack, record, banks, document.tables, results, keeps_up=keeps_up):
+        if self.put(pack, record, banks, document.tables, results, is_withdrawn):
             self.counts["changed" if known else "added"] += not known or known.record.digest != record.digest
             self.stored[pack, document.path] = None
 
@@ -149,13 +160,12 @@ class Intake:
         banks: Sequence[Bank],
         tables: Sequence["Table"] = (),
         results: Mapping[str, str] | None = None,
-        *,
-        keeps_up: bool = False,
+        is_withdrawn: Callable[[Packs], bool] = lambda packs: False,
     ) -> bool:
-        """False if it only `keeps_up`, and the user has removed the document or its pack meanwhile."""
+        """False if it `is_withdrawn`, which is asked within the transaction."""
 
         def write(packs: Packs) -> updates.Retired | None:
-            if keeps_up and not _is_wanted(packs, pack, record):
+            if is_withdrawn(packs):
                 return None
             updates.create(packs, pack, self._home.settings.bank_tokens)
             bits = self._home.settings.state_bits
@@ -180,7 +190,7 @@ class Intake:
         known = self.store.read(lambda packs: packs.file(pack, record.path))
         if not known or known.record.left_out:
             if not known or known.record != record.without_text():
-                self._unwritten.append((pack, record, results))
+                self._unwritten.append((pack, record, results, known is None))
             return
         try:
             self._retire(self.store.write(lambda packs: _leave_out(packs, pack, record, results)))
@@ -195,13 +205,15 @@ class Intake:
         """Writes the records of files that were left out, for the packs that there are by now."""
 
         def write(packs: Packs) -> None:
-            for pack, record, results in waiting:
-                if pack in names and _is_wanted(packs, pack, record) and not packs.document(pack, record.path):
+            for pack, record, results, was_new in waiting:
+                now = packs.file(pack, record.path)
+                is_due = now.record.left_out not in ("", LeftOut.REMOVED) if now else was_new
+                if is_due and packs.bank_tokens(pack) is not None:
                     _leave_out(packs, pack, record, results)
 
         waiting, self._unwritten = self._unwritten, []
         names = set(self.store.read(Packs.names)) if waiting else set()
-        if any(pack in names for pack, _, _ in waiting):
+        if any(pack in names for pack, *_ in waiting):
             self.try_to(write)
 
     def try_to(self, work: Callable[[Packs], object]) -> None:
@@ -275,8 +287,3 @@ def _leave_out(packs: Packs, pack: str, record: Record, results: Mapping[str, st
     if results is not None:
         scans.keep_only(packs, pack, record.path, results)
     return retired
-
-
-def _is_wanted(packs: Packs, pack: str, record: Record) -> bool:
-    known = packs.file(pack, record.path)
-    return known.record.left_out != LeftOut.REMOVED if known else packs.bank_tokens(pack) is not None

@@ -98,8 +98,8 @@ def put(
 def describe(packs: Packs, document: DocumentRow, record: Record) -> None:
     """Changes what is kept about a document, its path included, and leaves its text."""
     assignments = ", ".join(f"{field} = ?" for field in FIELDS)
-    query = f"UPDATE OR IGNORE documents SET {assignments} WHERE id = ? AND digest = ? AND path = ?"
-    values = *dataclasses.astuple(record), document.id, record.digest, document.record.path
+    query = f"UPDATE OR IGNORE documents SET {assignments} WHERE id = ? AND digest = ? AND path = ? AND left_out = ?"
+    values = *dataclasses.astuple(record), document.id, record.digest, document.record.path, document.record.left_out
     changed = packs.connection.execute(query, values).rowcount
     if changed and _labels(record) != _labels(document.record):
         for row in packs.banks(document.pack, record.path):
