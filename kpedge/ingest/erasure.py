@@ -29,8 +29,8 @@ def finish(home: Home, reporter: Reporter, *, direct_too: bool = False, has_orph
     if noted:
         for pack in {each.pack for each in noted if each.pack is not None}:
             checkpoints.forget(home.cache, pack)
-        home.library.rewrite()
         chats.redact_saved(home.path, home.missing)
+        home.library.rewrite()
         home.library.write(lambda packs: erasures.settle(packs, noted))
 
 
@@ -58,7 +58,7 @@ def _remove_orphans(home: Home, direct: set[str], reporter: Reporter) -> None:
         cache.remove_unfinished()
         # In any form, since a shrink saves a state before its bank has that form.
         stored = {key.partition("+")[0] for key in direct | home.library.read(Packs.all_keys)}
-        present = {key_of(name) for name in cache.files() if not name.endswith(".banks")} | states.wanted(cache)
+        present = {key_of(name) for name in cache.names() if not name.endswith(".banks")} | states.wanted(cache)
         orphans = {key for key in present if key.partition("+")[0] not in stored}
         trained = states.trained_files(cache, orphans)
         states.forget(cache, orphans)

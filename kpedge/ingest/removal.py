@@ -1,4 +1,4 @@
-"""`remove`: a pack, or some of its documents and facts. It needs no model, and no free space."""
+"""`remove`: a pack, or some of its documents and facts. It needs no model, and makes its own room on a full disk."""
 
 import dataclasses
 import os
@@ -8,11 +8,11 @@ from pathlib import PurePath
 
 from kpedge.documents import files
 from kpedge.documents.files import Document
-from kpedge.errors import KpedgeError, MissingError
+from kpedge.errors import KpedgeError, MissingError, StorageError
 from kpedge.ingest import erasure, facts, omissions
 from kpedge.ingest.intake import Intake, PathLike
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import checkpoints, states, updates
+from kpedge.store import checkpoints, reserve, states, updates
 from kpedge.store.home import Home
 from kpedge.store.packs import DocumentRow, Packs
 from kpedge.store.record import LeftOut
@@ -21,17 +21,25 @@ from kpedge.store.record import LeftOut
 def remove(home: Home, runtime: Runtime, name: str, documents: Sequence[PathLike], wanted: Sequence[str]) -> None:
     """Removes nothing unless the pack has all the documents, and all the facts that are `wanted` gone."""
     [name] = home.library.read(lambda packs: packs.select([name]))
-    if documents or wanted:
-        with home.changing_facts(runtime.reporter.check):
-            _remove_parts(home, Intake(home, runtime, has_model=False), name, documents, wanted)
-    else:
+    runtime.loader.release_states()  # A file that is mapped keeps its room on the disk.
+    with reserve.released(home.path, home.cache):
+        if documents or wanted:
+            with home.changing_facts(runtime.reporter.check):
+                _remove_parts(home, Intake(home, runtime, has_model=False), name, documents, wanted)
+        else:
+            _remove_pack(home, name)
         runtime.loader.release_states()
-        # The states go first: that frees space for the transaction on a full disk.
-        states.forget(home.cache, home.library.read(lambda packs: packs.unshared_keys(name)))
-        checkpoints.forget(home.cache, home.library.read(lambda packs: packs.id(name)))
-        home.library.write(lambda packs: updates.remove(packs, name))
-    runtime.loader.release_states()
-    erasure.finish(home, runtime.reporter)
+        try:
+            erasure.finish(home, runtime.reporter)
+        except StorageError as error:
+            raise StorageError(f"It is removed, but traces of its text stay until a `kpedge sync`. {error}") from error
+
+
+def _remove_pack(home: Home, name: str) -> None:
+    # The states go first: that frees space for the transaction on a full disk.
+    states.forget(home.cache, home.library.read(lambda packs: packs.unshared_keys(name)))
+    checkpoints.forget(home.cache, home.library.read(lambda packs: packs.id(name)))
+    home.library.write(lambda packs: updates.remove(packs, name))
 
 
 def _remove_parts(home: Home, intake: Intake, pack: str, documents: Sequence[PathLike], wanted: Sequence[str]) -> None:

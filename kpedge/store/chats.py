@@ -14,7 +14,7 @@ from typing import Any
 
 from kpedge import storage
 from kpedge.display import unescaped
-from kpedge.errors import DamagedError, KpedgeError, StorageError
+from kpedge.errors import DamagedError, KpedgeError
 from kpedge.results import Answer, Calculation, ChatInfo, Claim, Source, Timings, Usage, worst
 
 _FOLDER = "chats"
@@ -136,11 +136,7 @@ def redact_saved(home: Path, missing: Missing) -> None:
         gone = missing(cited)
         for path, content in contents.items():
             if _redact(content["turns"], lambda _: gone):
-                try:
-                    storage.write_file(path, json.dumps(content, indent=1).encode())
-                except StorageError:  # The disk is full. Without its indentation, it fits in the old file.
-                    with path.open("r+b") as file:
-                        file.truncate(file.write(json.dumps(content, separators=(",", ":")).encode()))
+                storage.write_file(path, json.dumps(content, indent=1).encode())
 
 
 def remove(home: Path, id: str) -> None:

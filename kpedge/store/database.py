@@ -106,6 +106,17 @@ def reading(home: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextlib.contextmanager
+def reading_with_new_index(home: Path) -> Iterator[sqlite3.Connection]:
+    """Like `reading`, of a copy in memory."""
+    with reading(home) as connection:
+        image = connection.serialize()
+    with _explained(home / FILE_NAME), contextlib.closing(in_memory(image)) as copy:
+        copy.execute("BEGIN")
+        index.rebuild(copy)
+        yield copy
+
+
+@contextlib.contextmanager
 def writing(home: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, committed if the block succeeds."""
     path = home / FILE_NAME
@@ -119,29 +130,6 @@ def writing(home: Path) -> Iterator[sqlite3.Connection]:
         index.ensure(connection)
         yield connection
         connection.execute("COMMIT")
-
-
-@contextlib.contextmanager
-def writing_in_place(home: Path) -> Iterator[sqlite3.Connection]:
-    """Like `writing` and then `rewrite`, for a removal on a full disk.
-
-    The work is done on a copy in memory, which ends up no larger than the file. It is written back with no journal on
-    disk, so a kill at that moment does damage.
-    """
-    path = home / FILE_NAME
-    with _explained(path), contextlib.closing(_connect(path)) as file, contextlib.closing(_connect(":memory:")) as copy:
-        file.execute("PRAGMA journal_mode = MEMORY")
-        file.execute("PRAGMA locking_mode = EXCLUSIVE")  # So that the lock outlasts its transaction.
-        file.executescript("BEGIN EXCLUSIVE; COMMIT")
-        file.backup(copy)
-        _upgrade(copy, _version(copy, path))
-        copy.execute("BEGIN")
-        index.ensure(copy)
-        yield copy
-        index.purge(copy)
-        copy.execute("COMMIT")
-        copy.execute("VACUUM")
-        copy.backup(file)
 
 
 def rewrite(home: Path) -> None:

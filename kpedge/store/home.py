@@ -18,7 +18,7 @@ class Home:
     """What is stored. It reads the settings once, so make one for each call.
 
     `calibrations` is the folder of the confidence's calibrations, which an evaluation may move or take away. One
-    that is `for_removal` can be changed on a full disk.
+    that is `for_removal` leaves the room of the reserve free.
     """
 
     def __init__(self, path: Path, *, for_removal: bool = False) -> None:

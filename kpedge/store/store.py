@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from kpedge.errors import StorageError
-from kpedge.store import database, index
+from kpedge.store import database, index, reserve
 from kpedge.store.packs import Packs
 
 Result = TypeVar("Result")
@@ -26,7 +26,7 @@ class Store(Protocol):
 class HomeStore:
     """Rebuilds the keyword index when it is needed and is missing, outdated or damaged.
 
-    One that is `for_removal` writes even on a full disk.
+    One that is `for_removal` leaves the room of the reserve free.
     """
 
     def __init__(self, home: Path, *, for_removal: bool = False) -> None:
@@ -41,27 +41,22 @@ class HomeStore:
         with contextlib.suppress(database.DamagedIndexError), database.reading(self._home) as connection:
             if index.exists(connection):
                 return work(Packs(connection))
-        return self._with_new_index(work)
+        try:
+            return self._with_new_index(work)
+        except StorageError:  # The disk is full, or the home is read-only.
+            with database.reading_with_new_index(self._home) as connection:
+                return work(Packs(connection))
 
     def write(self, work: Callable[[Packs], Result]) -> Result:
-        try:
-            return self._write(work)
-        except StorageError:
-            if not self._for_removal:
-                raise
-        with database.writing_in_place(self._home) as connection:
-            return work(Packs(connection))
+        result = self._write(work)
+        if not self._for_removal:
+            reserve.keep(self._home)
+        return result
 
     def rewrite(self) -> None:
         """Leaves no byte of what was deleted in the file."""
         self.write(lambda packs: index.purge(packs.connection))
-        try:
-            database.rewrite(self._home)
-        except StorageError:
-            if not self._for_removal:
-                raise
-            with database.writing_in_place(self._home):
-                pass
+        database.rewrite(self._home)
 
     def _write(self, work: Callable[[Packs], Result]) -> Result:
         with contextlib.suppress(database.DamagedIndexError), database.writing(self._home) as connection:

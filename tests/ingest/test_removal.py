@@ -1,16 +1,14 @@
 """Removed text is gone from every byte of the home."""
 
 import random
-import resource
 import shutil
-import subprocess
 
 import pytest
 from click.testing import CliRunner
 
 from kpedge import KpedgeError, Workspace, cli
 from kpedge.store import state_file
-from tests.support import COMMAND, NOTE, ROOT, state_files, traces
+from tests.support import NOTE, ROOT, state_files, traces
 
 # A stem keeps these letters.
 WORD = "zanzib"
@@ -161,19 +159,6 @@ def test_the_command_asks_first_and_needs_no_model(workspace, folder, monkeypatc
     command = ["remove", "docs", "--document", "./safe.md", "--fact", "The dog is Rex."]
     assert [CliRunner().invoke(cli.kpedge, command, input=each).exit_code for each in ("n\n", "y\n")] == [1, 0]
     assert [file.text for file in workspace.show("docs", text=True).files] == [NOTE, "The van is blue."]
-
-
-def test_it_works_where_no_file_can_grow(workspace, write, note, home):
-    workspace.add(write("safe.md", "\n\n".join(f"{PRIVATE} {number}" for number in range(300))), note, lazy=True)
-    size = (home / "packs.sqlite").stat().st_size
-    (home / "packs.sqlite-journal").symlink_to(home / "no folder/journal")
-    done = subprocess.run(
-        [*COMMAND, "remove", "safe", "--yes"],
-        capture_output=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
-    )
-    assert done.returncode == 0, done.stderr
-    assert not traces(home, WORD) and workspace.search("cat") and workspace.verify().damaged == []
 
 
 @pytest.mark.parametrize("method", ["cartridge", "lora"])
