@@ -5,7 +5,7 @@ import shutil
 import pytest
 import xxhash
 
-from kpedge import Claim
+from kpedge import Calculation, Claim
 from kpedge.claims import calibration
 from kpedge.claims.calibration import Calibration
 from kpedge.store import scans, state_file, studies
@@ -54,6 +54,13 @@ def test_a_calibration_and_a_chat_with_claims_of_format_1_open_whole(workspace, 
     assert chat.careful and chat.answers[0].calibrated
     assert chat.answers[0].claims == [Claim("The gate code is 4412.", "supported", 0, "gate code is 4412", 0.9)]
     assert (chat.answers[0].verdict, chat.answers[0].nearest) == ("supported", [])
+
+
+def test_a_chat_of_format_1_keeps_its_calculation_and_its_nearest_passages(workspace, home):
+    shutil.copytree(ROOT / "tests/fixtures/calculation-1", home)
+    computed, declined = workspace.chat(resume=workspace.chats()[0].id).answers
+    assert (computed.calculation, computed.verdict) == (Calculation("Sum of depth: 2 rows", 11.5, 2), "supported")
+    assert [source.path for source in declined.nearest] == ["ports.csv", "safe.txt"]
 
 
 def test_the_vectors_of_format_2_are_still_used(embedder, embedder_file, workspace, home):
