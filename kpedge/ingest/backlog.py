@@ -53,8 +53,9 @@ class Backlog:
             # Another process may have changed a passage in the meantime.
             now = _texts(packs, passages)
             found = {id: vectors.encode(row) for id, row in zip(texts, rows, strict=True) if now.get(id) == texts[id]}
-            vectors.adopt(packs.connection, packs.id(pack), self._model)
-            vectors.store(packs.connection, packs.id(pack), found)
+            if owner := packs.id(pack):
+                vectors.adopt(packs.connection, owner, self._model)
+                vectors.store(packs.connection, owner, found)
 
         self._store.write(write)
         return seconds

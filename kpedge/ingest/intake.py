@@ -178,7 +178,7 @@ class Intake:
         return retired is not None
 
     def create(self, pack: str) -> None:
-        if self.store.read(lambda packs: packs.bank_tokens(pack)) is None:
+        if not self.store.read(lambda packs: packs.id(pack)):
             self.store.write(lambda packs: updates.create(packs, pack, self._home.settings.bank_tokens))
 
     def leave_out(self, pack: str, record: Record, results: Mapping[str, str] | None) -> None:
@@ -208,7 +208,7 @@ class Intake:
             for pack, record, results, was_new in waiting:
                 now = packs.file(pack, record.path)
                 is_due = now.record.left_out not in ("", LeftOut.REMOVED) if now else was_new
-                if is_due and packs.bank_tokens(pack) is not None:
+                if is_due and packs.id(pack):
                     _leave_out(packs, pack, record, results)
 
         waiting, self._unwritten = self._unwritten, []
@@ -224,7 +224,7 @@ class Intake:
     def remove(self, pack: str, paths: Sequence[str]) -> None:
         def write(packs: Packs) -> tuple[int, updates.Retired]:
             documents = [path for path in paths if packs.document(pack, path)]
-            return len(documents), updates.remove_documents(packs, pack, paths) if pack in packs.names() else {}
+            return len(documents), updates.remove_documents(packs, pack, paths) if packs.id(pack) else {}
 
         count, retired = self.store.write(write)
         self._retire(retired)

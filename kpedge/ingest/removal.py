@@ -23,11 +23,11 @@ def remove(home: Home, runtime: Runtime, name: str, documents: Sequence[PathLike
     [name] = home.library.read(lambda packs: packs.select([name]))
     runtime.loader.release_states()  # A file that is mapped keeps its room on the disk.
     with reserve.released(home.path, home.cache):
-        if documents or wanted:
-            with home.changing_facts(runtime.reporter.check):
+        with home.changing_facts(runtime.reporter.check):
+            if documents or wanted:
                 _remove_parts(home, Intake(home, runtime, has_model=False), name, documents, wanted)
-        else:
-            _remove_pack(home, name)
+            else:
+                _remove_pack(home, name)
         runtime.loader.release_states()
         try:
             erasure.finish(home, runtime.reporter)

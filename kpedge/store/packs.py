@@ -96,8 +96,14 @@ class Packs:
         return [name for (name,) in self.connection.execute("SELECT name FROM packs ORDER BY name COLLATE NOCASE")]
 
     def id(self, name: str) -> int:
-        if row := self.connection.execute("SELECT id FROM packs WHERE name = ?", (name,)).fetchone():
-            return int(row[0])
+        """0 if there is none. So a pack that another process has just removed reads as an empty one."""
+        row = self.connection.execute("SELECT id FROM packs WHERE name = ?", (name,)).fetchone()
+        return int(row[0]) if row else 0
+
+    def require(self, name: str) -> int:
+        """The id of a pack that has to be there."""
+        if id := self.id(name):
+            return id
         raise MissingError(f"There is no pack '{name}'.", Remedy.CHOOSE_PACK)
 
     def select(self, names: Sequence[str] | None) -> list[str]:
@@ -105,7 +111,7 @@ class Packs:
         if names is None:
             return self.names()
         wanted = dict.fromkeys(map(valid_name, [names] if isinstance(names, str) else names))
-        return [name for name in wanted if self.id(name)]
+        return [name for name in wanted if self.require(name)]
 
     def bank_tokens(self, name: str) -> int | None:
         row = self.connection.execute("SELECT bank_tokens FROM packs WHERE name = ?", (name,)).fetchone()
@@ -113,14 +119,14 @@ class Packs:
 
     def form(self, name: str) -> Form:
         """That of the last shrink. A bank has another until its turn has come."""
-        return Form.of(self.connection.execute("SELECT form FROM packs WHERE id = ?", (self.id(name),)).fetchone()[0])
+        return Form.of(self._column("form", self.id(name)) or "")
 
     def embedder(self, pack: int) -> str | None:
-        name: str | None = self.connection.execute("SELECT embedder FROM packs WHERE id = ?", (pack,)).fetchone()[0]
+        name: str | None = self._column("embedder", pack)
         return name
 
     def is_pinned(self, name: str) -> bool:
-        return bool(self.connection.execute("SELECT pinned FROM packs WHERE id = ?", (self.id(name),)).fetchone()[0])
+        return bool(self._column("pinned", self.id(name)))
 
     def folders(self, pack: str) -> list[tuple[str, str, bool]]:
         """Each added folder's path, its device, and whether it was added lazily."""
@@ -286,6 +292,10 @@ class Packs:
 
     def all_keys(self) -> set[str]:
         return self._keys("1")
+
+    def _column(self, column: str, pack: int) -> Any:
+        row = self.connection.execute(f"SELECT {column} FROM packs WHERE id = ?", (pack,)).fetchone()
+        return row and row[0]
 
     def _keys(self, where: str, *values: object) -> set[str]:
         keys = {key for (key,) in self.connection.execute(f"SELECT {_KEY} FROM banks {_OWNERS} WHERE {where}", values)}

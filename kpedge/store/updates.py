@@ -28,7 +28,7 @@ def create(packs: Packs, name: str, bank_tokens: int, scope: str = "") -> int:
     """Leaves a pack that exists as it is."""
     query = "INSERT OR IGNORE INTO packs (name, bank_tokens, scope) VALUES (?, ?, ?)"
     packs.connection.execute(query, (name, bank_tokens, scope))
-    return packs.id(name)
+    return packs.require(name)
 
 
 def put(
@@ -45,7 +45,7 @@ def put(
     """
     own = packs.form(pack)
     form = own if own and not own.adapter else form or Form()
-    connection, pack_id = packs.connection, packs.id(pack)
+    connection, pack_id = packs.connection, packs.require(pack)
     earlier = packs.file(pack, record.path)
     before: dict[object, list[tuple[BankRow, Bank | None]]] = {}
     for row in packs.banks(pack, record.path):
@@ -107,7 +107,7 @@ def describe(packs: Packs, document: DocumentRow, record: Record) -> None:
 
 
 def remove_documents(packs: Packs, pack: str, paths: Sequence[str]) -> Retired:
-    connection, pack_id = packs.connection, packs.id(pack)
+    connection, pack_id = packs.connection, packs.require(pack)
     arrivals.settle(packs, [Arrival(pack, path, lazy=False) for path in paths])
     leaving = {document: packs.banks(pack, path) for path in paths if (document := packs.document(pack, path))}
     rows = [row for own in leaving.values() for row in own]
@@ -127,7 +127,7 @@ def remove_documents(packs: Packs, pack: str, paths: Sequence[str]) -> Retired:
 def leave_out(packs: Packs, pack: str, record: Record) -> Retired:
     """Keeps the record of a file, in place of any text that the pack has of it."""
     retired = remove_documents(packs, pack, [record.path]) if packs.document(pack, record.path) else {}
-    _describe(packs.connection, packs.id(pack), record.without_text())
+    _describe(packs.connection, packs.require(pack), record.without_text())
     return retired
 
 
@@ -146,7 +146,7 @@ def remove_facts(packs: Packs, document: int, digests: Sequence[str] | None) -> 
 
 def reform(packs: Packs, pack: str, form: Form, rows: Sequence[BankRow]) -> set[str]:
     """Gives the pack and those of its banks that form. Returns the keys that no bank has any longer."""
-    packs.connection.execute("UPDATE packs SET form = ? WHERE id = ?", (form.suffix, packs.id(pack)))
+    packs.connection.execute("UPDATE packs SET form = ? WHERE id = ?", (form.suffix, packs.require(pack)))
     query = "UPDATE banks SET form = ? WHERE id = ? AND digest = ?"
     packs.connection.executemany(query, ((form.suffix, row.id, row.digest) for row in rows))
     return packs.unused(rows)
@@ -154,22 +154,22 @@ def reform(packs: Packs, pack: str, form: Form, rows: Sequence[BankRow]) -> set[
 
 def follow(packs: Packs, pack: str, folder: str, device: str, *, lazy: bool) -> None:
     packs.connection.execute(
-        "INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", (packs.id(pack), folder, device, lazy)
+        "INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", (packs.require(pack), folder, device, lazy)
     )
 
 
 def unfollow(packs: Packs, pack: str, folder: str) -> None:
     query = "DELETE FROM documents WHERE pack = ? AND folder = ? AND left_out != ''"
-    packs.connection.execute(query, (packs.id(pack), folder))
-    packs.connection.execute("DELETE FROM folders WHERE pack = ? AND path = ?", (packs.id(pack), folder))
+    packs.connection.execute(query, (packs.require(pack), folder))
+    packs.connection.execute("DELETE FROM folders WHERE pack = ? AND path = ?", (packs.require(pack), folder))
 
 
 def pin(packs: Packs, name: str, *, on: bool) -> None:
-    packs.connection.execute("UPDATE packs SET pinned = ? WHERE id = ?", (on, packs.id(valid_name(name))))
+    packs.connection.execute("UPDATE packs SET pinned = ? WHERE id = ?", (on, packs.require(valid_name(name))))
 
 
 def rename(packs: Packs, old: str, new: str) -> None:
-    pack, new = packs.id(valid_name(old)), valid_name(new)
+    pack, new = packs.require(valid_name(old)), valid_name(new)
     try:
         packs.connection.execute("UPDATE packs SET name = ? WHERE id = ?", (new, pack))
     except sqlite3.IntegrityError:
@@ -179,7 +179,7 @@ def rename(packs: Packs, old: str, new: str) -> None:
 
 def remove(packs: Packs, name: str) -> None:
     remove_documents(packs, name, [document.record.path for document in packs.documents(name)])
-    erasures.note(packs, packs.id(name), "", "")
+    erasures.note(packs, packs.require(name), "", "")
     arrivals.forget(packs, name)
     packs.connection.execute("DELETE FROM packs WHERE name = ?", (name,))
 
@@ -216,7 +216,7 @@ def _note_adapter(packs: Packs, document: DocumentRow, leaving: Sequence[BankRow
 
 def _erase(packs: Packs, document: DocumentRow) -> None:
     """Leaves a note for `erasure.finish`. An adapter cannot unlearn a text, so all the pack's banks lose it."""
-    pack = packs.id(document.pack)
+    pack = packs.require(document.pack)
     erasures.note(packs, pack, document.record.path, document.record.digest)
     (adapter,) = packs.connection.execute("SELECT adapter FROM documents WHERE id = ?", (document.id,)).fetchone()
     if adapter:

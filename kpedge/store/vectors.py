@@ -46,8 +46,8 @@ def adopt(connection: sqlite3.Connection, pack: int, embedder: str) -> None:
 
 def missing(connection: sqlite3.Connection, pack: int, embedder: str) -> dict[int, int]:
     """The length of each passage that has no vector by this model."""
-    (current,) = connection.execute("SELECT embedder FROM packs WHERE id = ?", (pack,)).fetchone()
-    condition = "AND passages.id NOT IN (SELECT passage FROM vectors)" if current == embedder else ""
+    is_current = connection.execute("SELECT 1 FROM packs WHERE id = ? AND embedder = ?", (pack, embedder)).fetchone()
+    condition = "AND passages.id NOT IN (SELECT passage FROM vectors)" if is_current else ""
     query = f"SELECT passages.id, length(text) FROM passages {_OF_PACK} {condition} ORDER BY passages.id"
     return dict(connection.execute(query, (pack,)).fetchall())
 

@@ -1,4 +1,4 @@
-"""What is removed while another process is reading its file does not come back."""
+"""What is removed while another process is at work does not come back, and does not stop that work."""
 
 import pytest
 
@@ -46,3 +46,14 @@ def test_a_pack_whose_add_is_being_continued(workspace, write, home):
     with interrupted("safe.txt", lambda: workspace.remove("docs")) as other:
         other.sync()
     assert workspace.packs() == [] and not traces(home, "zanzib")
+
+
+@pytest.mark.parametrize("then", ["ask", "sync"])
+def test_another_pack_that_goes_meanwhile_stops_no_work(workspace, write, note, then):
+    workspace.add(note, write("other.txt", PRIVATE), lazy=True)
+    note.write_text(f"{NOTE} The gate is green.")
+    with interrupted("note.txt", lambda: workspace.remove("other")) as other:
+        if then == "ask":
+            assert "green" in other.ask("What colour is the gate?", max_tokens=1).sources[0].text
+        else:
+            assert other.sync().changed == 1
