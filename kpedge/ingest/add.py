@@ -13,13 +13,14 @@ from kpedge.ingest.follower import Follower
 from kpedge.ingest.intake import FACTS, Content, Intake, PathLike, Placing, name_after
 from kpedge.results import Added, Problem, Synced, Unshrunk
 from kpedge.runtime.runtime import Runtime
-from kpedge.store import adapters, arrivals, states, updates
+from kpedge.store import adapters, arrivals, database, states, updates
 from kpedge.store.arrivals import Arrival
 from kpedge.store.home import Home
 from kpedge.store.packs import BankRow, Packs, valid_name
 from kpedge.store.states import States
 
 
+@database.kept_open()
 def add(
     home: Home,
     runtime: Runtime,
@@ -68,6 +69,7 @@ def add(
     return Added(names, len(intake.stored), banks, built, skipped)
 
 
+@database.kept_open()
 def sync(home: Home, runtime: Runtime, name: str | None) -> Synced:
     """Builds what `add` would have, and the banks that questions have asked for. It evicts no state for them."""
     waiting = [each for each in home.library.read(arrivals.waiting) if name is None or each.pack == valid_name(name)]

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path, PurePath
 
 from kpedge import storage
@@ -85,6 +86,8 @@ _FORMAT_4 = (
 # A new file takes every step, so that it is the same as one that was upgraded.
 _STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4)
 _WAIT_SECONDS = 120
+# Within `kept_open`: the connections that are not in use.
+_idle = ContextVar[dict[Path, sqlite3.Connection] | None]("idle", default=None)
 
 
 class DamagedIndexError(DamagedError):
@@ -92,10 +95,23 @@ class DamagedIndexError(DamagedError):
 
 
 @contextlib.contextmanager
+def kept_open() -> Iterator[None]:
+    """Lets this thread's transactions share a connection. Opening one takes longer than most of them."""
+    idle: dict[Path, sqlite3.Connection] = {}
+    token = _idle.set(idle)
+    try:
+        yield
+    finally:
+        _idle.reset(token)
+        for connection in idle.values():
+            connection.close()
+
+
+@contextlib.contextmanager
 def reading(home: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of the packs. Creates nothing. Writers wait for it, so keep it short."""
     path = home / FILE_NAME
-    with _explained(path), contextlib.closing(_connect(path) if path.exists() else in_memory()) as connection:
+    with _explained(path), _opened(path) if path.exists() else contextlib.closing(in_memory()) as connection:
         connection.execute("BEGIN")
         version = _version(connection, path)
         if version == VERSION:
@@ -124,7 +140,7 @@ def writing(home: Path) -> Iterator[sqlite3.Connection]:
     # Closing any descriptor of the file would drop the locks of this process's other connections.
     with storage.writing_to(home), contextlib.suppress(FileExistsError):
         path.touch(mode=0o600, exist_ok=False)
-    with _explained(path), contextlib.closing(_connect(path)) as connection:
+    with _explained(path), _opened(path) as connection:
         connection.execute("BEGIN IMMEDIATE")
         _upgrade(connection, _version(connection, path))
         index.ensure(connection)
@@ -154,6 +170,20 @@ def damaged(path: Path, cause: str) -> DamagedError:
     return DamagedError(str(path), f"is damaged ({' '.join(cause.split())}). {way_out}")
 
 
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """What the block has not committed is rolled back."""
+    idle = _idle.get()
+    connection = (idle and idle.pop(path, None)) or _connect(path)
+    with contextlib.ExitStack() as stack:
+        stack.callback(connection.close)
+        yield connection
+        if idle is not None and path not in idle:
+            connection.rollback()
+            idle[path] = connection
+            stack.pop_all()
+
+
 def _connect(path: Path | str) -> sqlite3.Connection:
     # SQLite's default journal is kept. With a write-ahead log, even reading fails on a full or read-only disk.
     connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
@@ -165,6 +195,8 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 
 def _upgrade(connection: sqlite3.Connection, version: int) -> None:
+    if version == VERSION:
+        return
     connection.create_function("stem", 1, lambda path: PurePath(path).stem)
     connection.create_function("date_in_name", 1, record.date_in_name)
     connection.create_function("day_in_stamp", 1, record.day_in_stamp)
