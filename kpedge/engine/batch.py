@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kpedge.engine.context import Context
 from kpedge.engine.sequences import Row, Sequences
+from kpedge.engine.tail import Logits
 from kpedge.kv.state import State
 
 # The sequences share one cache, and attention visits all of it, so more at once would be slower.
 _SEQUENCES = 32
-
-Logits = NDArray[np.float32]
 
 
 @dataclass(frozen=True)

@@ -35,3 +35,8 @@ def _cgroup_numbers(name: str) -> list[int]:
         return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
     except (OSError, ValueError):  # No cgroup, or "max".
         return []
+
+
+def helper_threads(setting: int | str) -> int:
+    """For the small models, which are not timed: the number that is set, or else one for each core."""
+    return setting if isinstance(setting, int) else usable_cores(logical=False)

@@ -3,7 +3,7 @@
 import dataclasses
 
 from kpedge.errors import StateError
-from kpedge.kv import packing, state
+from kpedge.kv import quantization, state
 from kpedge.kv.state import State
 from kpedge.results import Problem, Verification
 from kpedge.runtime.runtime import Runtime
@@ -59,7 +59,7 @@ def recompute(home: Home, runtime: Runtime, name: str | None, found: Verificatio
 def _require_same(saved: State, fresh: State, form: Form) -> None:
     worst, mean = state.distance(state.convert(saved, fresh.layout), fresh)
     if worst > _WORST and form.is_quantized:  # Few bits can be far off at one token, and are so again.
-        rounded = packing.unpack(packing.pack(fresh, form.key_bits, form.value_bits))
+        rounded = quantization.unpack(quantization.pack(fresh, form.key_bits, form.value_bits))
         worst, _ = state.distance(state.convert(saved, fresh.layout), rounded)
     if worst > _WORST or mean > _MEAN + _FOUR_BITS * (form.value_bits == 4):
         raise StateError(f"it differs by {mean:.0%} on average, and by {worst:.0%} at one token")

@@ -1,5 +1,6 @@
 """Clears the home of the traces of removed text: in the database's file, the cache, what was trained, and the chats."""
 
+import contextlib
 from collections.abc import Sequence
 
 from kpedge import storage
@@ -30,6 +31,9 @@ def finish(home: Home, reporter: Reporter, *, direct_too: bool = False, has_orph
         for pack in {each.pack for each in noted if each.pack is not None}:
             checkpoints.forget(home.cache, pack)
         chats.redact_saved(home.path, home.missing)
+        for left in (home.path / "downloads").rglob("*.kpack"):  # By an import from the hub that was killed.
+            with contextlib.suppress(OSError):
+                left.unlink()
         home.library.rewrite()
         home.library.write(lambda packs: erasures.settle(packs, noted))
 

@@ -36,44 +36,45 @@ _Sound = dict[str, tuple[Form, list[int], Blob]]
 def import_pack(home: Home, runtime: Runtime, source: str, name: str | None) -> Imported:
     name = None if name is None else _free_name(home, name)
     with _local_file(home, runtime, source) as path:
-        contents, parts = layout.read(
-            path, lambda total: runtime.reporter.task(f"Checking {path.name}", total, "bytes")
-        )
-        name = name or _free_name(home, contents.name)
-        same_model = contents.origin == runtime.llm.origin
-        same_weights = bool(contents.origin and contents.origin.model == runtime.llm.origin.model)
-        documents, states = _banks_and_states(home, runtime, path, contents, parts if same_model else {})
-        meanings = _vectors(runtime, path, contents, parts)
-        learned = _adapter(home, runtime, path, contents, parts) if same_weights else None
-        # The states are another machine's word. Under keys of their own, no other pack ever uses them.
-        scope = f"-{secrets.token_hex(8)}"
-        forms = {digest: form for digest, (form, _, _) in states.items()}
-        if contents.form.adapter:
-            own = Form(adapter=f"lora{scope[1:]}" if learned else "")
-            forms = dict.fromkeys(_learned(contents, documents), own)
-            states = {digest: each for digest, each in states.items() if not each[0].adapter}
-            forms |= {digest: form for digest, (form, _, _) in states.items()}
-            contents = dataclasses.replace(contents, form=own)
-        elif not same_model:  # Its banks are read anew, which keeps the bits and nothing else.
-            contents = dataclasses.replace(contents, form=Form(1, contents.form.key_bits, contents.form.value_bits))
-        states = {digest + scope + each[0].suffix: each for digest, each in states.items()}
-        # The pack comes last. Without its states it could not be imported again, and would be read from its text.
-        try:
-            with home.importing():
-                taken = _save_states(home, runtime, states)
-                if learned:
-                    adapters.save(home.cache, contents.form.adapter, runtime.llm.origin.model, learned)
-                home.library.write(
-                    lambda into: _store(into, name, scope, contents, documents, meanings, forms, same_model)
-                )
-        except BaseException:
-            forget(home.cache, {*states, contents.form.adapter})
-            raise
-        del parts, states  # Windows cannot delete a file that is mapped.
+        imported, same_model = _take(home, runtime, path, name)
+    built = build.complete(home, runtime, [imported.pack], lambda packs, pack: [] if same_model else packs.banks(pack))
+    return dataclasses.replace(imported, banks_built=built)
+
+
+def _take(home: Home, runtime: Runtime, path: Path, name: str | None) -> tuple[Imported, bool]:
+    """Stores what the file has, and says whether it is for this model. The file is mapped only during this call."""
+    contents, parts = layout.read(path, lambda total: runtime.reporter.task(f"Checking {path.name}", total, "bytes"))
+    name = name or _free_name(home, contents.name)
+    same_model = contents.origin == runtime.llm.origin
+    same_weights = bool(contents.origin and contents.origin.model == runtime.llm.origin.model)
+    documents, states = _banks_and_states(home, runtime, path, contents, parts if same_model else {})
+    meanings = _vectors(runtime, path, contents, parts)
+    learned = _adapter(home, runtime, path, contents, parts) if same_weights else None
+    # The states are another machine's word. Under keys of their own, no other pack ever uses them.
+    scope = f"-{secrets.token_hex(8)}"
+    forms = {digest: form for digest, (form, _, _) in states.items()}
+    if contents.form.adapter:
+        own = Form(adapter=f"lora{scope[1:]}" if learned else "")
+        forms = dict.fromkeys(_learned(contents, documents), own)
+        states = {digest: each for digest, each in states.items() if not each[0].adapter}
+        forms |= {digest: form for digest, (form, _, _) in states.items()}
+        contents = dataclasses.replace(contents, form=own)
+    elif not same_model:  # Its banks are read anew, which keeps the bits and nothing else.
+        contents = dataclasses.replace(contents, form=Form(1, contents.form.key_bits, contents.form.value_bits))
+    states = {digest + scope + each[0].suffix: each for digest, each in states.items()}
+    # The pack comes last. Without its states it could not be imported again, and would be read from its text.
+    try:
+        with home.importing():
+            taken = _save_states(home, runtime, states)
+            if learned:
+                adapters.save(home.cache, contents.form.adapter, runtime.llm.origin.model, learned)
+            home.library.write(lambda into: _store(into, name, scope, contents, documents, meanings, forms, same_model))
+    except BaseException:
+        forget(home.cache, {*states, contents.form.adapter})
+        raise
     if contents.origin and not (same_model or learned):
         runtime.reporter.notice(f"{path.name} was made with another model or engine, so it is read from its text.")
-    built = build.complete(home, runtime, [name], lambda packs, pack: [] if same_model else packs.banks(pack))
-    return Imported(name, len(documents), sum(map(len, documents)), taken, built)
+    return Imported(name, len(documents), sum(map(len, documents)), taken, 0), same_model
 
 
 @contextlib.contextmanager

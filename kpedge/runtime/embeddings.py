@@ -56,7 +56,7 @@ class Embeddings:
             source = get(chosen.embedding_model, self._reporter)
             if not (path := source.on_disk()):
                 return None
-            threads = chosen.threads if isinstance(chosen.threads, int) else machine.usable_cores(logical=False)
+            threads = machine.helper_threads(chosen.threads)
             with self._lock:
                 self._loaded = self._loaded or (source, Embedder(path, threads))
         except Cancelled:

@@ -92,8 +92,7 @@ class Helpers:
 
     def _load(self, name: str, kind: type[_Helper], reporter: Reporter) -> _Helper | None:
         if name not in self._loaded and (path := self._models.source(name).on_disk()):
-            chosen = settings.load(self._home).threads
-            threads = chosen if isinstance(chosen, int) else machine.usable_cores(logical=False)
+            threads = machine.helper_threads(settings.load(self._home).threads)
             try:
                 self._loaded[name] = kind(path, threads, self._cancelled)
             except KpedgeError as error:

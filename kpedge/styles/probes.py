@@ -7,7 +7,7 @@ import numpy as np
 
 from kpedge.engine import batch
 from kpedge.engine.batch import Start
-from kpedge.engine.tail import common_length
+from kpedge.engine.tail import Logits, common_length
 from kpedge.errors import KpedgeError, Remedy
 from kpedge.runtime.chat_model import ChatModel
 from kpedge.runtime.steering import Steering
@@ -118,6 +118,6 @@ def _count_broken(texts: Sequence[Sequence[int]]) -> int:
     return sum(len(text) == 1 or loops(text) for text in texts)
 
 
-def _with_rest(log_probabilities: batch.Logits) -> np.ndarray:
+def _with_rest(log_probabilities: Logits) -> np.ndarray:
     shares = np.exp(log_probabilities.astype(np.float64))
     return np.append(shares, 1 - shares.sum()).clip(1e-7)

@@ -25,7 +25,8 @@ def answer(query: Query, result: Outcome) -> str:
     """The result first, and then how it came about."""
     remarks = [f"{account(query, result)} of {place(query.frame, result.rows)}.", *result.doubts, *result.notes]
     remarks += _dates(query) if _may_lack_dates(query) else []
-    headline = result.headline and result.headline + (":" if result.lines else ".")
+    # Behind a whole number, Markdown would take a full stop for that of a list.
+    headline = result.headline and result.headline + (":" if result.lines else "" if result.headline.isdigit() else ".")
     bullets = "\n".join(f"- {as_markdown(line)}" for line in result.lines)
     return "\n\n".join(filter(None, [as_markdown(headline), bullets, as_markdown(" ".join(remarks))]))
 

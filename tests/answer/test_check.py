@@ -133,7 +133,8 @@ def test_one_sentence_cannot_show_that_a_document_has_no_such_rule(helpers, writ
 def test_an_older_mail_in_the_same_bank_does_not_overrule_the_reader(helpers, write, tmp_path):
     said = {"10 Aug": "Your flour delivery day is Tuesday.", "20 Oct": "Your flour will come on Thursdays from now on."}
     mailbox = "".join(
-        f"From mill Mon Aug 10 09:00:00 2026\nFrom: mill@example.org\nDate: {day} 2026 09:00 +0000\nSubject: Note {number}\n\n{text}\n\n"
+        f"From mill Mon Aug 10 09:00:00 2026\nFrom: mill@example.org\n"
+        f"Date: {day} 2026 09:00 +0000\nSubject: Note {number}\n\n{text}\n\n"
         for number, (day, text) in enumerate(said.items())
     )
     script = ["Ċ", "The flour delivery day is Tuesday.", "<|im_end|>", '"', "Otherwise"]

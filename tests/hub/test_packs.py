@@ -41,7 +41,7 @@ def test_a_download_is_deleted_even_where_a_mapped_file_cannot_be(hub, workspace
     monkeypatch.setattr(shutil, "rmtree", as_on_windows)
     workspace.import_pack("hf:team/packs/whole.kpack", pack="theirs")
     assert not list(home.rglob("*.kpack"))
-    for file, message in {"damaged.kpack": "is damaged"}.items():
+    for file, message in {"damaged.kpack": "is damaged", "whole.kpack": "already a pack"}.items():
         with pytest.raises(KpedgeError, match=message):
             workspace.import_pack(f"hf:team/packs/{file}")
         assert not list(home.rglob("*.kpack")), file

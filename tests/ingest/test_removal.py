@@ -177,3 +177,11 @@ def test_what_was_trained_on_it_goes_too(workspace, home, events, method):
     workspace.add(contents={file.path: b"The gate is open."}, pack="gate", lazy=True)
     assert not trained.exists() and not checkpoint.exists() and "went with it" in events.notices
     assert workspace.ask("Is the gate open?", max_tokens=1).found
+
+
+def test_a_removal_takes_the_download_that_a_killed_import_has_left(workspace, note, home):
+    workspace.add(note, lazy=True)
+    (left := home / "downloads/0123/note.kpack").parent.mkdir(parents=True)
+    workspace.export_pack("note", left, text_only=True)
+    workspace.remove("note")
+    assert not left.exists()
