@@ -1,6 +1,6 @@
 """Writes kpedge/shrink/losses.json, the points of accuracy that `kpedge shrink NAME` shows, from benchmarks/results.
 
-Run it after storing new results of the suites `shrink` or `training`.
+Run it after storing new results of the suites `shrink` or `training`, or of small_states.py.
 """
 
 import json
@@ -27,6 +27,9 @@ def content() -> str:
                 study += ", at 8×"
             # A gain is within chance, and counts as no loss.
             losses[way] = {"points": max(round(right[full] - right[way], 1), 0.0), "study": study}
+    small = json.loads((_RESULTS / "small-states.json").read_bytes())
+    lost = max(round(small["right (%)"]["full"] - small["right (%)"]["shrunk"], 1), 0.0)
+    losses[f"{small['ratio']:g}x"] = {"points": lost, "study": f"kpedge's evaluation of {small['model']}, on facts"}
     return json.dumps(losses, indent=1, ensure_ascii=False) + "\n"
 
 

@@ -6,6 +6,7 @@ The short answer is the part before the quoted sentence, or else all of it.
 """
 
 import argparse
+import json
 import statistics
 from pathlib import Path
 
@@ -23,11 +24,13 @@ def main() -> None:
     parser.add_argument("--ratio", type=float, default=20)
     parser.add_argument("--model", default="granite-350m")
     parser.add_argument("--work", type=Path, default=Path("build/small-states"), help="keeps the states")
+    parser.add_argument("--output", type=Path, help="a JSON file for the shares that are right; see losses.py")
     arguments = parser.parse_args()
     articles = sets.load(arguments.file)
     paths = articles.write(arguments.work / "articles")
     questions = [each for each in articles.questions if each.article in arguments.articles]
 
+    shares = {}
     for name in ("full", "shrunk", "none"):
         with kpedge.Workspace(arguments.work / name, arguments.model) as workspace:
             if name == "none":
@@ -41,11 +44,15 @@ def main() -> None:
         right = [sets.is_right(answer.text, each) for answer, each in pairs]
         short = [sets.is_right(answer.text.partition(". “")[0], each) for answer, each in pairs]
         read = [answer.usage.prefilled_tokens for answer in answers]
+        shares[name] = round(100 * statistics.mean(right), 1)
         print(
             f"{name}: {size:,} bytes; right {sets.share(right)}; "
             f"by the short answer {sum(short)}; tokens read: median {statistics.median(read):.0f}, most {max(read)}",
             flush=True,
         )
+    if arguments.output:
+        result = {"model": arguments.model, "ratio": arguments.ratio, "right (%)": shares}
+        arguments.output.write_text(json.dumps(result) + "\n")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ LOSSES = Path(__file__).with_name("losses.json")
 _PATIENCE_SECONDS = 8 * 3600
 # On a processor, a step of training takes about as long for a token as reading this many.
 _TRAINING = 2.0
+_UNTRAINED_RATIO = 20
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,7 @@ def advise(home: Home, runtime: Runtime, name: str) -> Advice:
     old, documents = home.library.read(lambda found: (methods.form_of(found, name), len(found.documents(name))))
     size_in = _sizes(home, runtime, rows)
     size, room, full = size_in(old), runtime.states(home.cache).room({row.key for row in rows}), size_in(Form())
-    priced = [
-        (way, _option(home, runtime, way, old, rows, size_in))
-        for way in _ways(full / max(room, 1), several=documents > 1)
-    ]
+    priced = [(way, _option(home, runtime, way, old, rows, size_in)) for way in _ways(full / max(room, 1))]
     options = [(way, option) for way, option in priced if option and option.bytes.value < size]
     chosen, reason = _choose(options, size, room, is_shrunk=bool(old))
     return Advice(
@@ -63,7 +61,7 @@ def _sizes(home: Home, runtime: Runtime, rows: Sequence[BankRow]) -> Callable[[F
     return lambda form: int(methods.size(model, form, rows) * (1 if form.adapter else factor))
 
 
-def _ways(excess: float, *, several: bool) -> list[_Way]:
+def _ways(excess: float) -> list[_Way]:
     """The better first: the untrained by their KL, since a point is within chance.
 
     A pack's full states take `excess` times the room that there is.
@@ -76,14 +74,20 @@ def _ways(excess: float, *, several: bool) -> list[_Way]:
     ]
     compacted = [
         _Way("compact 2×", [compact], "compact 2x", "It loses little, and answers come sooner."),
-        _Way("compact 2×, 4 bits", [compact, four_bits], "compact 2x, 4 bits", "It is the smallest without training."),
+        _Way("compact 2×, 4 bits", [compact, four_bits], "compact 2x, 4 bits", "It needs no training."),
     ]
-    why = "Cartridges hold up at a high ratio" + ", and with several documents together" * several
-    cartridge = _Way(f"cartridge {ratio}×", [Step("cartridge", ratio)], "cartridge 8x", f"{why}.")
+    most = Step("compact", methods.form_for(Form(), _UNTRAINED_RATIO).ratio)
+    smallest = _Way(
+        f"compact {most.ratio:g}×, 4 bits",
+        [most, four_bits],
+        f"{_UNTRAINED_RATIO}x",
+        "Facts hold, and it needs no training.",
+    )
+    cartridge = _Way(
+        f"cartridge {ratio}×", [Step("cartridge", ratio)], "cartridge 8x", "Cartridges hold up at a high ratio."
+    )
     lora = _Way("lora", [Step("lora", None)], "LoRA, joint", "An adapter has one size, however much it learns.")
-    if several:
-        return [*quantized, cartridge, *compacted, lora]
-    return [quantized[0], compacted[0], quantized[1], compacted[1], cartridge, lora]
+    return [quantized[0], compacted[0], quantized[1], compacted[1], smallest, cartridge, lora]
 
 
 def _option(

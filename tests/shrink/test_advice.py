@@ -25,16 +25,12 @@ def recommended(workspace, budget):
 
 
 def test_the_tighter_the_budget_the_stronger_the_method(workspace, size):
-    advised = [recommended(workspace, size / times) for times in (0.5, 1.5, 1.95, 3, 6, 20)]
-    titles = [each.recommended.title.split(" 2")[0] for each in advised]
-    assert titles == ["8 bits", "8 bits", "compact", "4 bits", "compact", "cartridge"]
+    advised = [recommended(workspace, size / times) for times in (0.5, 1.5, 1.95, 3, 6, 10, 40)]
+    titles = [each.recommended.steps[0].method for each in advised]
+    assert titles == ["quantize", "quantize", "compact", "quantize", "compact", "compact", "cartridge"]
+    assert advised[-2].recommended.title.startswith("compact 5")
     assert all(each.recommended.bytes.value <= each.room.value for each in advised)
     assert "make train" in advised[-1].reason
-
-
-def test_several_documents_get_cartridges_rather_than_compaction(workspace, size, note):
-    workspace.add(note, pack="long")
-    assert recommended(workspace, workspace.packs()[0].state_bytes / 6).recommended.title == "cartridge 8×"
 
 
 def test_what_would_take_too_long_is_not_recommended(workspace, size, monkeypatch):
