@@ -4,6 +4,8 @@ import re
 from pathlib import PurePath
 from urllib.parse import unquote
 
+from kpedge.documents import logins
+
 _SETTINGS = "json|jsonl|ya?ml|toml|ini|cfg|conf|properties|xml|env|tfvars"
 _PASSWORD = (
     "pass(?:word|wd|phrase|wort)|pwd|kennwort|mots? de passe|contraseña|senha|wachtwoord|lösenord|hasło|пароль"
@@ -90,10 +92,14 @@ def holds_one(path: str, kind: str, text: str) -> bool:
         return bool(_HINT.fullmatch(name.stem))
     if _PRIVATE_KEY.search(text) or _has_token(text, lower) or _has_password_column(lower):
         return True
+    # A file's name may be the only label of what it holds.
+    titled = f"{name.stem}\n{lower}"
+    if logins.has_recovery_phrase(titled) or logins.has_backup_codes(titled):
+        return True
     is_settings = re.fullmatch(rf"\.(?:{_SETTINGS})", name.suffix) is not None
     if kind == "code" or is_settings:
         return any(_is_set_in_code(match, is_settings) for match in _LABELLED.finditer(lower))
-    if _lists_passwords(lower) or _SAVED_LOGIN.search(lower):
+    if _lists_passwords(lower) or _SAVED_LOGIN.search(lower) or logins.lists_logins(lower):
         return True
     if _HINT.fullmatch(name.stem):
         return _is_full_of_passwords(lower) or not _is_prose(lower)

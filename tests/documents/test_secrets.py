@@ -6,6 +6,9 @@ import pytest
 
 from kpedge.documents import secrets
 
+PHRASE = "otter maple canyon drift velvet orbit lemon harbor quiz timber sketch walnut"
+NUMBERED = "\n".join(f"{number}. {word}" for number, word in enumerate(PHRASE.split(), 1))
+
 
 def noise(length, letters=string.ascii_letters + string.digits):
     """Made here, so that no scanner takes this file for a leak."""
@@ -54,6 +57,19 @@ def test_other_names_leave_it_to_the_text(name):
         ("passwords.txt", "text", "The password that I use at the bank is walrus77."),
         ("token.txt", "text", noise(40)),
         ("My Passwords.txt", "text", "bank walrus77\nmail comet"),
+        ("notes.txt", "text", f"Recovery phrase: {PHRASE}\nand call the bank"),
+        ("notes.md", "markdown", f"# Seed phrase of my wallet\n\n{NUMBERED}"),
+        ("wallet-seed.txt", "text", PHRASE),
+        ("a.txt", "text", "GitHub recovery codes\n\n3f9a1-c07be\nabcde-fabcd\n77d20-e41aa\nb81c5-09f3d"),
+        (
+            "a.txt",
+            "text",
+            "SAVE YOUR BACKUP CODES\nKeep them safe.\n1. 4821 0937  3. 7710 2846\n2. 9035 1172  4. 2648 5503",
+        ),
+        ("shop_backup_codes.txt", "text", "k3j9x0qa, 8fm2p1zz, w7c4n6rt, 5hd8v2ly"),
+        ("a.txt", "text", "gmail: ann@gmail.com / Hunter2!x\nshop: ann@gmail.com / walrus77\nbank: ann84 / C0met#9"),
+        ("a.txt", "text", "ann@a.org:walrus77\nbob@a.org:Comet2024\ncy@a.org:9quartz"),
+        ("a.txt", "text", "Mail ann@a.org Hunter2!x\nShop ann@a.org Hunter2!x\nBank ann@a.org Comet2024"),
     ],
 )
 def test_keys_tokens_and_passwords_are_found(name, kind, text):
@@ -82,6 +98,23 @@ def test_keys_tokens_and_passwords_are_found(name, kind, text):
         ("ci.yml", "code", "password: ${{ secrets.PASSWORD }}\ntoken: $TOKEN\nmin_password_length: 12"),
         ("en.json", "code", '{"password": "Password", "new_password": "Enter a new one", "eos_token": "<|end|>"}'),
         ("trip.txt", "text", "The task-management-and-planning-for-the-year-2024-Report is due. ASIAPACIFICCONFERENCE"),
+        (
+            "a.md",
+            "markdown",
+            "Recovery phrase: write the twelve words down and keep them away from every phone you own",
+        ),
+        ("a.md", "markdown", f"Seed phrase: {'test ' * 11}junk"),
+        ("a.md", "markdown", f"Seed words: {PHRASE}"),
+        ("a.md", "markdown", "Backup codes look like this:\n" + "xxxxx-xxxxx\n12345-67890\n" * 4),
+        (
+            "a.md",
+            "markdown",
+            "Recovery codes\nDR-2024-01\nplan0001 plan0002 plan0003 plan0004\n1990-1995 2000-2005 2010-2015 2020-2025",
+        ),
+        ("a.txt", "text", "ann@a.org / Room12b\nbob@a.org / Room14\ncy@a.org / Room31"),
+        ("a.txt", "text", "ann@a.org / annlee84\nbob@a.org / @sailor77\ncy@a.org / 555-0100\ndi@a.org, di2@b.org"),
+        ("a.txt", "text", "ann@a.org - iPhone13\nbob@a.org - Pixel7a\ncy@a.org - Galaxy22"),
+        ("a.txt", "text", "Laptop: Dell / Latitude5420\nPhone: Apple / iPhone13\nTablet: Lenovo / Yoga11e"),
     ],
 )
 def test_texts_that_only_speak_of_them_are_not(name, kind, text):
