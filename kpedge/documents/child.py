@@ -57,7 +57,8 @@ def _answer(parent: "_Parent", request: Request) -> None:
     reporter.cancelled = _Pulse(parent)  # type: ignore[assignment]
     scans = Scans(partial(parent.ask, "known"), partial(parent.ask, "store"), request.run_ocr)
     file = io.BufferedReader(_RemoteFile(parent, request.size), _BUFFER)
-    source = Source(request.name, file, request.size, reporter, request.password, scans)
+    style_sheet = partial(parent.ask, "style_sheet")
+    source = Source(request.name, file, request.size, reporter, request.password, scans, style_sheet)
     outcome: object
     try:
         outcome = reading.read(source, request.file_name, request.wanted)

@@ -15,6 +15,7 @@ _WANTED = {
     *("margin-left", "margin-right", "padding-left", "padding-right"),
 }
 _MENTIONS_WANTED = re.compile("|".join(_WANTED), re.IGNORECASE)
+_IMPORT = re.compile(r"""\s*+(?:url\()?+"?+(?P<address>[^":)]+)[")](?P<media>.*)""", re.DOTALL)
 # A page is read as on a wide screen.
 _OTHER_MEDIA = re.compile(
     r"^(?!.*\b(?:screen|all)\b).*\b(?:print|speech|amzn-mobi)\b|\bnot\b|max-(?:device-)?width|width\s*<"
@@ -60,6 +61,17 @@ def styles(tree: LexborHTMLParser, sheets: Iterable[str]) -> list[tuple[LexborNo
                 if each.important == important:
                     found.setdefault(node.mem_id, (node, {}))[1][each.name] = each.value
     return list(found.values())
+
+
+def imports(sheet: str) -> list[str]:
+    """The relative addresses of the sheets that this one takes in."""
+    found = []
+    for rule in tinycss2.parse_stylesheet(sheet.removeprefix("\ufeff")) if "@import" in sheet else ():
+        if rule.type == "at-rule" and rule.lower_at_keyword == "import":
+            match = _IMPORT.match(tinycss2.serialize(rule.prelude))
+            if match and is_for_screen(match["media"]):
+                found.append(match["address"])
+    return found
 
 
 def is_for_screen(media: str) -> bool:

@@ -40,8 +40,7 @@ def read(source: Source) -> Document:
 
     def chapter(name: str) -> list[Block]:
         page = html.parse(archive.read(name), source, xhtml=True)
-        links = (link.attributes["href"] or "" for link in page.css("link[rel=stylesheet][href]"))
-        return html.blocks(page.body, source, {link: sheet(_target(name, link)) for link in links})
+        return html.blocks(page.body, source, lambda address: sheet(_target(name, address)))
 
     for name in present:
         blocks = chapter(name)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import io
 import os
 import stat
@@ -13,7 +14,7 @@ from typing import IO
 
 import xxhash
 
-from kpedge.documents import folders, formats, limits, reading
+from kpedge.documents import folders, formats, limits, page_files, reading
 from kpedge.documents.document import Document, normalize
 from kpedge.documents.names import STANDARD_INPUT, name_of, printable, unreadable
 from kpedge.documents.scans import NoOcrError, NoTextError, Scans
@@ -59,6 +60,8 @@ def attempt(
     try:
         with opened(path, reporter) as source:
             source = dataclasses.replace(source, password=password, scans=scans or Scans())
+            if path != STANDARD_INPUT:
+                source = dataclasses.replace(source, style_sheet=functools.partial(_style_sheet, expand(path)))
             document = _read(source, Path(path).name, kind, isolated)
     except DocumentError as error:
         return error
@@ -115,6 +118,13 @@ def _is_plain(source: Source, file_name: str) -> bool:
     source.file.seek(0)
     is_container = source.file.read(4) in _CONTAINERS
     return not source.size or (not is_container and formats.identify(source, file_name) in _PLAIN)
+
+
+def _style_sheet(page: Path, address: str) -> bytes:
+    with contextlib.suppress(OSError):
+        if (path := page_files.style_sheet(page, address)) and not folders.is_placeholder(path):
+            return path.read_bytes()
+    return b""
 
 
 def _open(path: Path, reporter: Reporter) -> IO[bytes]:

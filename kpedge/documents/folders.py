@@ -7,7 +7,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kpedge.documents import formats, ignored, secrets
+from kpedge.documents import formats, ignored, page_files, secrets
 from kpedge.documents.names import printable, unreadable
 from kpedge.errors import DocumentError
 
@@ -25,7 +25,7 @@ class Listing:
 
     `errors` name the folders that could not be listed. `placeholders` are only in the cloud, `secrets` are named like
     files of keys, `links` lead out of the folder, `ignored` are documents and folders that git leaves out, and `others`
-    are of kinds that are not documents.
+    are of kinds that are not documents, or are parts of a saved web page.
     """
 
     files: dict[str, os.stat_result | None] = field(default_factory=dict)
@@ -40,9 +40,9 @@ class Listing:
 def listing(folder: Path, known: Container[str] = ()) -> Listing:
     """It is quicker if it is told the paths that are `known` to be documents."""
     root, found = os.path.realpath(folder), Listing()
-    waiting = [(root, ignored.spared_from_above(Path(root)))]
+    waiting = [(root, ignored.spared_from_above(Path(root)), False)]
     while waiting:
-        current, spared = waiting.pop()
+        current, spared, is_of_page = waiting.pop()
         try:
             entries = {entry.name: entry for entry in os.scandir(current)}
         except OSError as error:
@@ -53,10 +53,15 @@ def listing(folder: Path, known: Container[str] = ()) -> Listing:
         has_rules = ".gitignore" in entries and entries[".gitignore"].is_file()
         if ".git" in entries or (has_rules and spared is None):
             spared = ignored.spared(current, is_repository=".git" in entries)
+        if has_rules and spared is not None:
+            spared = ignored.narrowed(spared, Path(current), Path(current))
         inner = []
         for name in sorted(entries):
-            if _sort(entries[name], root, spared, known, found):
-                inner.append((entries[name].path, spared))
+            entry = entries[name]
+            if is_of_page and page_files.is_part_of_page(name) and not entry.is_dir():
+                found.others.append(printable(entry.path))
+            elif _sort(entry, root, spared, known, found):
+                inner.append((entry.path, spared, is_of_page or page_files.is_folder_of_page(name, entries)))
         waiting += reversed(inner)
     return found
 

@@ -1,12 +1,12 @@
 """HTML as headings, paragraphs, lists and tables, with no markup left."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from kpedge.documents import inline, tables, web_elements, web_head, web_page, web_styles
+from kpedge.documents import encoding, inline, tables, web_elements, web_head, web_page, web_styles
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed
 from kpedge.documents.numerals import numeral
@@ -44,7 +44,7 @@ def read(source: Source) -> Document:
     tree = parse(source.file.read(source.size), source)
     scripted = tree.css_first("script") is not None
     title, date = web_head.title(tree), web_head.date(tree)
-    web_styles.apply(tree, {})
+    web_styles.apply(tree, lambda address: encoding.decode(source.style_sheet(address))[0] or "")
     content = web_page.content(tree)
     found = [] if content is None else _Writer(source).write(content)
     draft = Draft(source)
@@ -63,11 +63,11 @@ def parse(data: bytes, source: Source, xhtml: bool = False, charset: str | None 
     return LexborHTMLParser(text)
 
 
-def blocks(body: LexborNode | None, source: Source, sheets: Mapping[str, str] | None = None) -> list[Block]:
-    """All that a browser shows of a page, menus too. `sheets` has the style sheets that it links to, by address."""
+def blocks(body: LexborNode | None, source: Source, linked: Callable[[str], str] = lambda _: "") -> list[Block]:
+    """All that a browser shows of a page, menus too. `linked` gives the style sheet at an address."""
     if body is None:
         return []
-    web_styles.apply(body.parser, sheets or {})
+    web_styles.apply(body.parser, linked)
     return _Writer(source).write(body)
 
 

@@ -1,6 +1,7 @@
 """Runs the parsers in a child process, so that a file which hangs or crashes one costs only that file.
 
-The child opens nothing. It asks for the file's bytes and for results of OCR, and sends its events back: see child.py.
+The child opens nothing. It asks for the file's bytes, a page's style sheets and results of OCR, and sends its events
+back: see child.py.
 """
 
 import atexit
@@ -138,6 +139,8 @@ class _Parser:
                 case ("bytes", position, size):
                     source.file.seek(position)
                     self._send(source.file.read(size))
+                case ("style_sheet", address):
+                    self._send(source.style_sheet(address))
                 case ("known", key):
                     self._send(source.scans.known(key))
                 case ("store", key, result):

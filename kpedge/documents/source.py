@@ -14,14 +14,21 @@ from kpedge.events import Reporter
 _WORTH_SHOWING = {"bytes": 1_000_000, "steps": 30}
 
 
+def no_style_sheet(address: str) -> bytes:
+    return b""
+
+
 @dataclass(frozen=True)
 class Source:
+    """A file that is being read. `style_sheet` gives the one that it links to by an address, or nothing."""
+
     name: str
     file: IO[bytes]
     size: int
     reporter: Reporter
     password: str | None = None
     scans: Scans = field(default_factory=Scans)
+    style_sheet: Callable[[str], bytes] = no_style_sheet
 
     @property
     def file_name(self) -> str:

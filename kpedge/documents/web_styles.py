@@ -1,7 +1,8 @@
 """Edits a page's tree to say what a browser shows: nothing struck or hidden, and a gap where text stands apart."""
 
+import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -28,8 +29,8 @@ _INITIAL = re.compile(r"\W?[^\W\d]")
 _SOME_SPACE = re.compile(r"auto|[\d.]*[1-9].*")
 
 
-def apply(tree: LexborHTMLParser, linked: Mapping[str, str]) -> None:
-    """`linked` has the style sheets that it links to, by address."""
+def apply(tree: LexborHTMLParser, linked: Callable[[str], str]) -> None:
+    """`linked` gives the style sheet at an address."""
     styled = css.styles(tree, _sheets(tree, linked))
     # Scripts fade such text in as the reader scrolls to it.
     is_scripted = tree.css_first("script") is not None
@@ -59,10 +60,21 @@ def size(node: LexborNode) -> int:
     return len("".join(node.text().split()).replace(inline.GAP, "").replace(inline.APART, ""))
 
 
-def _sheets(tree: LexborHTMLParser, linked: Mapping[str, str]) -> Iterator[str]:
-    for node in tree.css("style, link[rel=stylesheet]"):
+def _sheets(tree: LexborHTMLParser, linked: Callable[[str], str]) -> Iterator[str]:
+    imported: set[str] = set()
+
+    def with_imports(sheet: str, address: str) -> Iterator[str]:
+        for relative in css.imports(sheet):
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(address), relative))
+            if target not in imported:  # Sheets may import each other.
+                imported.add(target)
+                yield from with_imports(linked(target), target)
+        yield sheet.removeprefix("\ufeff")
+
+    for node in tree.css("style, link[rel=stylesheet i][href]:not([disabled])"):
         if css.is_for_screen(_value(node, "media")):
-            yield node.text() if node.tag == "style" else linked.get(_value(node, "href"), "")
+            address = _value(node, "href")
+            yield from with_imports(node.text() if node.tag == "style" else linked(address), address)
 
 
 def _never_shown(tree: LexborHTMLParser, hidden: list[LexborNode], is_scripted: bool) -> list[LexborNode]:

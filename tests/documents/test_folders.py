@@ -100,3 +100,31 @@ def test_a_file_that_is_only_in_the_cloud_is_never_opened(write, tmp_path, monke
 
 def test_a_folder_that_cannot_be_listed_is_named(tmp_path):
     assert [error.path for error in folders.listing(tmp_path / "gone").errors] == [str(tmp_path / "gone")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_a_gitignore_works_in_any_encoding(listed, write, encoding):
+    write(".gitignore", "# privé\r\n[z\r\n[z-a]\r\n/diary.txt\r\n*.log\r\n!keep.log\r\nbuild/\r\n".encode(encoding))
+    write("sub/.gitignore", "local.txt")
+    names = ["diary.txt", "a.txt", "build/a.txt", "sub/diary.txt", "sub/a.log", "sub/keep.log", "sub/local.txt"]
+    assert listed(*names) == ["a.txt", "sub/diary.txt", "sub/keep.log"]
+
+
+def test_rules_that_powershell_appended_count_too(listed, write):
+    write(".gitignore", b"*.log\n" + "journée.txt\r\n".encode("utf-16-le"))
+    assert listed("a.log", "journée.txt", "a.txt", os.fsdecode(b"\xe9.txt")) == ["\\udce9.txt", "a.txt"]
+
+
+def test_a_utf16_gitignore_counts_from_above_unless_it_ignores_the_named_folder(listed, write):
+    write(".git/HEAD", "")
+    write(".gitignore", "/docs/diary.txt\r\nprivate/\r\nnotes/*\r\n".encode("utf-16"))
+    assert listed("docs/diary.txt", "docs/a.txt", within="docs") == ["docs/a.txt"]
+    assert listed("private/a.txt", within="private") == ["private/a.txt"]
+    assert listed("notes/a.txt", within="notes") == ["notes/a.txt"]
+
+
+def test_the_parts_of_a_saved_page_are_no_documents(listed):
+    parts = ["p_files/s.css", "p_files/logo.png", "p_files/ad.html", "p_files/libs/a.js", "q-Dateien/s.css"]
+    documents = ["p.html", "p_files/mine.pdf", "p_files/sheet001.htm", "q.htm", "tax_files/scan.png"]
+    assert listed(*parts, *documents) == documents
+    assert "p_files/s.css" in listed(within="p_files")

@@ -1,5 +1,7 @@
 """Web pages, books and Markdown say what a reader of them sees."""
 
+import os
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -158,3 +160,33 @@ def test_markdown_keeps_its_line_numbers(read, pieces):
 def test_a_note_knows_its_title_and_date(read, front):
     document = read("a.md", f"{front}\nNine.")
     assert (document.title, document.date) == ("Ferry", "2024-03-01")
+
+
+RENT = "<p>The rent is <span class=old>900</span> 950 euros.<p class=draft>Not agreed."
+RULES = ".old { text-decoration: line-through } .draft { display: none }"
+
+
+@pytest.mark.parametrize(
+    ("head", "isolated"),
+    [
+        ("<link rel=stylesheet href='./my page_files/s.css'>", True),
+        ("<link rel=StyleSheet href='my%20page_files/s.css?v=2'>", False),
+        ("<link rel=stylesheet href='my page_files/all.css'>", False),
+        ("<style>@import url('my page_files/s.css') screen;</style>", False),
+    ],
+)
+def test_a_pages_own_style_sheets_count(read, write, head, isolated):
+    write("my page_files/s.css", RULES.encode("utf-8-sig"))
+    write("my page_files/all.css", "@import 'all.css'; @import url(s.css);")
+    assert read("my page.html", head + RENT, isolated=isolated).text == "The rent is 950 euros."
+
+
+def test_only_regular_files_in_the_pages_folder_are_style_sheets(read, write, tmp_path):
+    outside = write("s.css", RULES)
+    write("site/print.css", RULES)
+    (tmp_path / "site/link.css").symlink_to(outside)
+    os.mkfifo(tmp_path / "site/pipe.css")
+    addresses = ["../s.css", "%2e%2e/s.css", outside, outside.as_uri(), "link.css", "pipe.css", "gone.css", "%00", ""]
+    head = "".join(f"<link rel=stylesheet href='{address}'>" for address in addresses)
+    head += "<style>@import '../s.css'; @import 'print.css' print;</style>"
+    assert read("site/a.html", head + RENT).text == "The rent is 900 950 euros.\n\nNot agreed."

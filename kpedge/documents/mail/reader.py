@@ -14,7 +14,7 @@ from kpedge.documents.document import TRAIL_SEPARATOR, Document, Trail, normaliz
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.mail import mime, parts, quotes
 from kpedge.documents.mail.message import Attachment, Message
-from kpedge.documents.source import Source
+from kpedge.documents.source import Source, no_style_sheet
 from kpedge.errors import DocumentError
 from kpedge.units import format_size
 
@@ -134,7 +134,8 @@ class _Reader:
         recognized: dict[str, str] = {}
         held_back = dataclasses.replace(source.scans, store=recognized.__setitem__)
         try:
-            document = reading.read(dataclasses.replace(source, scans=held_back), name, None)
+            attached = dataclasses.replace(source, scans=held_back, style_sheet=no_style_sheet)
+            document = reading.read(attached, name, None)
             if secrets.holds_one(name, document.kind, document.text):
                 recognized.clear()
                 raise source.refusal(_SECRET)
