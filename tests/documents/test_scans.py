@@ -39,6 +39,19 @@ def test_a_receipt_keeps_its_rows_and_accents_however_it_is_turned(read, kind, d
     assert [(section.ocr, section.page) for section in document.sections] == [(True, None)]
 
 
+def test_struck_words_are_left_out_but_not_underlined_or_ruled_ones(read):
+    def rule(left, right, y):
+        return f"0.6 w {left} {792 - y} m {right} {792 - y} l S".encode()
+
+    drawing = [put("The monthly rent is 800 euros.", 20, 20), rule(20, 200, 17.5)]
+    drawing += [put("The rent is 900 950 euros.", 20, 40), rule(92, 110, 37)]
+    drawing += [put("Pay by the first day.", 20, 60), rule(20, 146, 61)]
+    drawing += [put("Keys are at the desk.", 20, 80), rule(0, 220, 77.5)]
+    page = picture(drawing, height=95, scale=3).rotate(2, Image.Resampling.BICUBIC, fillcolor="white")
+    text = " ".join(read("a.png", saved(page, "PNG")).text.split())
+    assert text == "The rent is 950 euros. Pay by the first day. Keys are at the desk."
+
+
 def test_a_mirror_image_is_put_right_by_its_exif(read):
     exif = Image.Exif()
     exif[0x0112] = 2

@@ -67,18 +67,23 @@ def detect(pixels: Pixels, area: int) -> list[Box]:
     return boxes
 
 
-def recognize(pixels: Pixels, box: Box, squeeze: float = 1) -> tuple[str, float]:
-    """The text of a line, and the mean of its letters' probabilities. A line that is squeezed takes less time."""
+def cut(pixels: Pixels, box: Box) -> Pixels:
+    """The picture of a line, level."""
     cos, sin = math.cos(box.angle), math.sin(box.angle)
     left = box.x - (cos * box.length - sin * box.height) / 2
     top = box.y - (sin * box.length + cos * box.height) / 2
-    line = cv2.warpAffine(
+    return cv2.warpAffine(
         pixels,
         np.array([[cos, -sin, left], [sin, cos, top]]),
         (math.ceil(box.length), math.ceil(box.height)),
         flags=cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC,
         borderMode=cv2.BORDER_REPLICATE,
     )
+
+
+def recognize(pixels: Pixels, box: Box, squeeze: float = 1) -> tuple[str, float]:
+    """The text of a line, and the mean of its letters' probabilities. A line that is squeezed takes less time."""
+    line = cut(pixels, box)
     width = max(round(squeeze * _LINE_HEIGHT * box.length / box.height), _LINE_HEIGHT // 3)
     method = cv2.INTER_AREA if box.height > _LINE_HEIGHT else cv2.INTER_CUBIC
     chances = _run(_RECOGNIZER, cv2.resize(line, (width, _LINE_HEIGHT), interpolation=method))

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kpedge.documents.ocr import glance, networks
+from kpedge.documents.ocr import glance, networks, strikes
 from kpedge.documents.ocr.networks import Box, Pixels, length
 from kpedge.documents.pdf import geometry
 from kpedge.documents.pdf.geometry import Fragment
+from kpedge.documents.pdf.spelling import UNSPACED
 from kpedge.events import Reporter
 
 # Gives the page at about so many pixels, or at fewer if it has no more.
@@ -57,7 +58,7 @@ def recognize(picture: Picture, reporter: Reporter) -> Recognition:
     for group, _ in groups:
         for box in group:
             reporter.check()
-            readings[box] = networks.recognize(pixels, box, squeeze)
+            readings[box] = _read(pixels, box, squeeze)
     is_legible = length([box for box, (_, score) in readings.items() if score >= _DOUBTFUL]) >= length(boxes) / 2
     directions = []
     for group, angle in groups:
@@ -71,6 +72,19 @@ def recognize(picture: Picture, reporter: Reporter) -> Recognition:
     letters = sum(letter.isalnum() for direction in directions for each in direction for letter in each.text)
     is_enough = letters >= (3 if is_paper and is_legible else _PHOTO_LETTERS)
     return Recognition(directions if is_enough else [], not is_legible and length(boxes) > 5 * glance.MIN_LENGTH)
+
+
+def _read(pixels: Pixels, box: Box, squeeze: float) -> tuple[str, float]:
+    """A line's text and score, without the words that are struck through."""
+    text, score = networks.recognize(pixels, box, squeeze)
+    # The level strokes of Chinese letters could pass for a strike.
+    rest = None if UNSPACED.search(text) else strikes.unstruck(pixels, box)
+    if rest is None:
+        return text, score
+    height, width = rest.shape[:2]
+    if width < height:
+        return "", 1
+    return networks.recognize(rest, Box(width / 2, height / 2, width, height, 0), squeeze)
 
 
 def _lines(pixels: Pixels) -> list[Box]:
