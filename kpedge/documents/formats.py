@@ -90,6 +90,7 @@ _STREAMS = {
     "__properties_version1.0": "msg",
 }
 LOCKED = "is locked with a password. Open it, and save a copy without the password."
+CUT_SHORT = "ends too early, and was read as far as it goes. Get a new copy to add the rest."
 
 
 def is_document(file_name: str) -> bool:

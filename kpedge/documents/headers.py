@@ -1,23 +1,27 @@
 """Finds a table's header. A row is taken for one only if it differs from the rows below it as names do from data."""
 
 import itertools
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from kpedge.documents import values
+from kpedge.documents.cell_kinds import (
+    DIGIT,
+    MISSING,
+    YEAR,
+    case_of,
+    column_kind,
+    is_like,
+    is_proper_name,
+    kind_of,
+    looks_like_name,
+)
 from kpedge.documents.column_words import is_label
 from kpedge.documents.rows import Row
 
 # No form of labels and values is expected to be longer.
 FORM_ROWS = 16
 _MAX_GROUP_ROWS = 3
-_MISSING = re.compile(r"\W*(?:n[./]?[ad]|nan|null|none|unknown|missing|pending|tb[acd]|)\W*", re.IGNORECASE)
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_MEASURE = re.compile(r"[\W\d]*\d[\W\d]*[^\W\d]{0,6}\W?")
-_ADDRESS = re.compile(r"\S+@\S+\.\w+|(?:https?://|www\.)\S+")
-_DIGIT = re.compile(r"\d")
 
 
 @dataclass(frozen=True)
@@ -68,20 +72,20 @@ def starts_table(ahead: Sequence[Row], above: Sequence[Row]) -> bool:
     before = {column: _column(above, column) for column in header}
     if any(text in before[column] for column, text in header.items()):
         return False
-    typed = {column: kind for column, texts in before.items() if (kind := _column_kind(texts)) != "text"}
-    if any(_is_like(header[column], kind, before[column]) for column, kind in typed.items()):
+    typed = {column: kind for column, texts in before.items() if (kind := column_kind(texts)) != "text"}
+    if any(is_like(header[column], kind, before[column]) for column, kind in typed.items()):
         return False
     reshaped = header.keys() == below.keys() != above[-1].cells.keys()
     titled = rows[0] is not ahead[0]
     if typed:
         # One word among numbers may be no more than "unknown". A title above, or another width, settles it.
-        is_gap = all(_MISSING.fullmatch(header[column]) for column in typed)
+        is_gap = all(MISSING.fullmatch(header[column]) for column in typed)
         return reshaped or titled or (not is_gap and (len(typed) > 1 or _is_header(rows)))
     if _is_header(rows) or (reshaped and titled):
         return True
     # Among words alone, one cell that is unlike its column raises a doubt, unless values from above go on.
     goes_on = any(text in before.get(column, ()) for row in rows[1:3] for column, text in row.cells.items())
-    unlike = [column for column, text in header.items() if _looks_like_name(text, before[column])]
+    unlike = [column for column, text in header.items() if looks_like_name(text, before[column])]
     return rows[1].follows(rows[0]) and not goes_on and any(not any(map(is_label, before[each])) for each in unlike)
 
 
@@ -134,26 +138,26 @@ def _names_columns(row: Row, below: Sequence[Row]) -> bool:
     columns = [(text, _column(below, column)) for column, text in row.cells.items()]
     over_data = like_data = 0
     for text, texts in columns:
-        kind = _column_kind(texts)
-        if text in texts or (kind != "text" and _is_like(text, kind, texts)):
+        kind = column_kind(texts)
+        if text in texts or (kind != "text" and is_like(text, kind, texts)):
             like_data += 1
         elif kind == "code" and len(columns) == 1:  # Notes below a title may hold digits too.
             continue
-        elif kind != "text" and not _MISSING.fullmatch(text):
+        elif kind != "text" and not MISSING.fullmatch(text):
             over_data += 1
     if like_data and like_data >= over_data:
         # Numbers that count the columns or follow an empty corner are names, though they are like the data.
-        return not _could_name(row) and not any(_kind(text) == "text" for text in row.values[1:])
+        return not _could_name(row) and not any(kind_of(text) == "text" for text in row.values[1:])
     if row.prominent and not below[0].prominent:
         return True
     if _is_form(row, below):
         return False
     has_empty_corner = len(columns) > 1 and len(below) > 1 and all(min(each.cells) < min(row.cells) for each in below)
     # Names are written alike. "Flour, a pinch" is one more row above "Sugar, 200 g".
-    is_mixed = _case(row.values[0]) == "title" and any(_case(text) == "small" for text in row.values[1:])
+    is_mixed = case_of(row.values[0]) == "title" and any(case_of(text) == "small" for text in row.values[1:])
     if has_empty_corner or over_data > (is_mixed and not _share_of_labels(row) and len(below) <= FORM_ROWS):
         return True
-    named = sum(_looks_like_name(text, texts) for text, texts in columns)
+    named = sum(looks_like_name(text, texts) for text, texts in columns)
     # Where the shape rules out a form, a label in the corner, with none below it, counts twice.
     is_long = len(below) > FORM_ROWS
     corner, first_column = columns[0]
@@ -170,28 +174,9 @@ def _is_form(row: Row, below: Sequence[Row]) -> bool:
     beside, count = [row.cells[each] for each in columns[1::2]], sum(map(is_label, labels))
     if any(map(is_label, beside)):
         # A value can be such a word too, as in "Role, Manager".
-        are_words = all(_column_kind(_column(below, column)) == "text" for column in columns[1::2])
-        return are_words and count == len(labels) > 2 and len(set(map(_case, labels))) == 1
-    return (len(labels) > 2 and count * 2 > len(labels)) or (count > 1 and any(map(_is_proper_name, beside)))
-
-
-def _is_proper_name(text: str) -> bool:
-    return " " in text and text.istitle() and not any(map(is_label, text.split()))
-
-
-def _looks_like_name(text: str, texts: Sequence[str]) -> bool:
-    """Whether a cell differs from a column of words: in its wording, its case, its length, or by never recurring."""
-    if is_label(text):
-        return True
-    if len(texts) < 2:
-        return False
-    case, words = _case(text), [each.count(" ") + 1 for each in texts]
-    if case and all(_case(each) not in (case, "") for each in texts):
-        return True
-    if text.count(" ") < 3 and min(words) > max(2 * text.count(" ") + 2, 3):
-        return True
-    is_one_word_over_several = " " not in text and min(words) > 1
-    return len(texts) > 4 and (is_one_word_over_several or len(set(texts)) * 3 <= len(texts))
+        are_words = all(column_kind(_column(below, column)) == "text" for column in columns[1::2])
+        return are_words and count == len(labels) > 2 and len(set(map(case_of, labels))) == 1
+    return (len(labels) > 2 and count * 2 > len(labels)) or (count > 1 and any(map(is_proper_name, beside)))
 
 
 def _is_outdone(rows: Sequence[Row]) -> bool:
@@ -204,8 +189,8 @@ def _is_outdone(rows: Sequence[Row]) -> bool:
     if row.prominent != rest[0].prominent:
         return rest[0].prominent
     columns = {column: _column(rest[1:], column) for column in rest[0].cells}
-    typed = {column: kind for column, texts in columns.items() if (kind := _column_kind(texts)) != "text"}
-    if typed and all(_kind(row.cells.get(column, "")) == kind for column, kind in typed.items()):
+    typed = {column: kind for column, texts in columns.items() if (kind := column_kind(texts)) != "text"}
+    if typed and all(kind_of(row.cells.get(column, "")) == kind for column, kind in typed.items()):
         return False  # It is data, and so is the next row.
     # The labels of details are in every other column, and do not make their row a header.
     upper, lower = _share_of_labels(row) * any(map(is_label, row.values[1::2])), _share_of_labels(rest[0])
@@ -289,7 +274,7 @@ def _header(rows: Sequence[Row], start: int, header: Sequence[Row]) -> Header:
     # In accounts, the corner beside the periods holds the title of the first section, and is not true of later ones.
     sections = [row.values[0] for row in rows[end:-1] if row.values == [row.cells.get(corner)]]
     is_title = not is_label(names[corner]) or (names[corner].isupper() and any(map(str.isupper, sections)))
-    are_periods = others and all(_DIGIT.search(names[each]) for each in others)
+    are_periods = others and all(DIGIT.search(names[each]) for each in others)
     if sections and is_title and are_periods and corner == _left(rows[start:]):
         return Header(start, end, {column: names[column] for column in others}, whole=False)
     used = {column for row in rows[end:] if not row.is_banner for column in row.cells}
@@ -310,7 +295,7 @@ def _could_name(row: Row, left: int | None = None) -> bool:
     texts = row.values
     if texts[0].endswith(":") and not texts[-1].endswith(":"):
         return False
-    numbers = [text for text in texts if values.is_number(text) and not _YEAR.fullmatch(text)]
+    numbers = [text for text in texts if values.is_number(text) and not YEAR.fullmatch(text)]
     if not numbers or left is None:
         return not numbers
     counting = len(numbers) > 2 and numbers == [str(n + 1) for n in range(len(numbers))] and numbers != texts
@@ -323,38 +308,3 @@ def _left(rows: Sequence[Row]) -> int:
 
 def _column(rows: Sequence[Row], column: int) -> list[str]:
     return [row.cells[column] for row in rows if column in row.cells and not row.is_banner]
-
-
-def _kind(text: str) -> str:
-    if not _DIGIT.search(text):
-        return "address" if _ADDRESS.fullmatch(text) else "text"
-    if _YEAR.fullmatch(text):
-        return "year"
-    if values.is_date(text):
-        return "date"
-    if values.is_number(text) or _MEASURE.fullmatch(text):
-        return "number"
-    return "address" if _ADDRESS.fullmatch(text) else "code"
-
-
-def _column_kind(texts: Sequence[str]) -> str:
-    """What most cells of a column are, leaving aside those that say that a value is missing."""
-    kinds = Counter(_kind(text) for text in texts if not _MISSING.fullmatch(text))
-    if kinds["number"]:
-        kinds["number"] += kinds.pop("year", 0)
-    kind, count = kinds.most_common(1)[0] if kinds else ("text", 0)
-    return kind if count * 3 > kinds.total() * 2 else "text"
-
-
-def _is_like(text: str, kind: str, texts: Sequence[str]) -> bool:
-    """Whether a cell could be one more of a column's values. "Address 2" is no address, though both hold a digit."""
-    if kind == "code" and is_label(text.rstrip("0123456789")):
-        return text.rstrip("0123456789") in (each.rstrip("0123456789") for each in texts)
-    return _kind(text) == kind
-
-
-def _case(text: str) -> str:
-    """Empty for a script that has none."""
-    if text.isupper() and len(text) > 3:
-        return "capitals"
-    return "small" if text[0].islower() else "title" if text[0].isupper() else ""

@@ -6,7 +6,7 @@ import math
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from kpedge.documents import limits, scans
+from kpedge.documents import scans
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Draft
 from kpedge.documents.ocr.results import SCRIPTS, ScannedPages
@@ -64,8 +64,7 @@ def _count_pages(source: Source) -> int:
     image = _open(source)
     # In other formats, further frames are a film or a map of depth.
     count: int = image.n_frames if image.format == "TIFF" else 1
-    if count > limits.PDF_PAGES:
-        raise source.refusal(f"has more than {limits.PDF_PAGES:,} pages, the limit for one file. Split it.")
+    source.check_pages(count)
     return count
 
 

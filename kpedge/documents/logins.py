@@ -30,8 +30,7 @@ _REACH = 700
 
 _LOGIN = re.compile(
     r"(?:(?<![\w.+-])(?P<mailbox>[\w.+-]{1,64})@[\w-]+(?:\.[\w-]+)+(?P<mark> ?[/:] ?|[ \t,;|–-]{1,9})|: [^\s@]+ / )"
-    r"(?P<password>[^\s/]{6,64})[ \t|]*$",
-    re.MULTILINE,
+    r"(?P<password>[^\s/]{6,64})[ \t|]*$"
 )
 _NO_PASSWORD = re.compile(r"^[@#(<+]|\.[a-z]{2,4}\W?$|\d%$|^\$[\d.,]+\w?$")
 _LOGINS = 3
@@ -67,7 +66,8 @@ def has_backup_codes(lower: str) -> bool:
 def lists_logins(lower: str) -> bool:
     """Lines that end in an account and its password, as against a list of contacts with their rooms or handles."""
     signed, plain = 0, set()
-    for match in _LOGIN.finditer(lower):
+    lines = [line for line in lower.splitlines() if "@" in line or " / " in line]
+    for match in filter(None, map(_LOGIN.search, lines)):
         password, letters = match["password"], re.sub(r"[\W\d_]", "", match["password"])
         if len(letters) < 3 or _NO_PASSWORD.search(password):
             continue

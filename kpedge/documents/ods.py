@@ -4,23 +4,20 @@ import datetime
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from kpedge.documents import parts, workbook
+from kpedge.documents import formats, open_document, parts, workbook
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
+from kpedge.documents.open_document import FORMAT, OFFICE, STYLE, TABLE, TEXT
 from kpedge.documents.source import Source
 from kpedge.documents.workbook import Formatted, Runs, Sheet, SheetRow, Style
 
-_OFFICE, _TABLE, _TEXT, _STYLE, _FO = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
-    for name in ("office", "table", "text", "style", "xsl-fo-compatible")
-)
-_STRUCK, _WEIGHT, _DISPLAY = f"{_STYLE}text-line-through-style", f"{_FO}font-weight", f"{_TABLE}display"
-_SPACES = (f"{_TEXT}s", f"{_TEXT}tab", f"{_TEXT}line-break")
+_STRUCK, _WEIGHT, _DISPLAY = f"{STYLE}text-line-through-style", f"{FORMAT}font-weight", f"{TABLE}display"
+_SPACES = (f"{TEXT}s", f"{TEXT}tab", f"{TEXT}line-break")
 
 
 def read(source: Source, archive: Archive) -> Document:
     if archive.xml("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
-        raise source.refusal("is locked with a password. Open it, and save a copy without the password.")
+        raise source.refusal(formats.LOCKED)
     return workbook.read(source, _Book(source, archive).sheets(), "ods")
 
 
@@ -34,28 +31,28 @@ class _Book:
         self._check = source.reporter.check
         self._events = parts.elements(parts.chunks(archive, content, advance), starts=True)
         self._styles: dict[str | None, dict[str, str]] = {}
-        for style in archive.xml("styles.xml").iterfind(f"{_OFFICE}styles/{_STYLE}style"):
+        for style in archive.xml("styles.xml").iterfind(f"{OFFICE}styles/{STYLE}style"):
             self._learn(style)
 
     def sheets(self) -> Iterator[Sheet]:
         for event, element in self._events:
-            if event == "end" and element.tag == f"{_STYLE}style":
+            if event == "end" and element.tag == f"{STYLE}style":
                 self._learn(element)
-            elif event == "end" and element.tag == f"{_TABLE}table-row":  # Of a hidden sheet.
+            elif event == "end" and element.tag == f"{TABLE}table-row":  # Of a hidden sheet.
                 element.clear()
-            elif event == "start" and element.tag == f"{_OFFICE}spreadsheet":
+            elif event == "start" and element.tag == f"{OFFICE}spreadsheet":
                 self._body = element
-            elif event == "start" and element.tag == f"{_TABLE}table" and element in self._body:
-                hidden = self._styles.get(element.get(f"{_TABLE}style-name"), {}).get(_DISPLAY) == "false"
-                sheet = Sheet(element.get(f"{_TABLE}name", ""), hidden)
+            elif event == "start" and element.tag == f"{TABLE}table" and element in self._body:
+                hidden = self._styles.get(element.get(f"{TABLE}style-name"), {}).get(_DISPLAY) == "false"
+                sheet = Sheet(element.get(f"{TABLE}name", ""), hidden)
                 sheet.rows = self._rows(sheet, element)
                 yield sheet
 
     def _learn(self, style: Element) -> None:
-        properties = dict(self._styles.get(style.get(f"{_STYLE}parent-style-name"), {}))
+        properties = dict(self._styles.get(style.get(f"{STYLE}parent-style-name"), {}))
         for group in style:
             properties |= group.attrib
-        self._styles[style.get(f"{_STYLE}name", "")] = properties
+        self._styles[style.get(f"{STYLE}name", "")] = properties
 
     def _rows(self, sheet: Sheet, table: Element) -> Iterator[SheetRow]:
         number = 1
@@ -65,15 +62,15 @@ class _Book:
                 return
             if event == "start":
                 continue
-            if element.tag == f"{_TABLE}table-column":
+            if element.tag == f"{TABLE}table-column":
                 first = len(column_styles)
-                count = min(_count(element, "columns-repeated"), workbook.MAX_COLUMNS - first)
-                column_styles += [element.get(f"{_TABLE}default-cell-style-name")] * count
+                count = min(open_document.count(element, "columns-repeated"), workbook.MAX_COLUMNS - first)
+                column_styles += [element.get(f"{TABLE}default-cell-style-name")] * count
                 if _is_hidden(element):
                     sheet.hide_columns(first, first + count - 1)
-            elif element.tag == f"{_TABLE}table-row":
+            elif element.tag == f"{TABLE}table-row":
                 found = list(self._cells(sheet, element, number, column_styles))
-                count = _count(element, "rows-repeated")
+                count = open_document.count(element, "rows-repeated")
                 # Empty rows are repeated down to the end of the sheet.
                 for offset in range(count if found else 1):
                     self._check()
@@ -86,32 +83,32 @@ class _Book:
     ) -> Iterator[tuple[int, object, Style]]:
         column = 0
         for cell in row:
-            end = min(column + _count(cell, "columns-repeated"), workbook.MAX_COLUMNS)
-            if cell.tag == f"{_TABLE}table-cell" and (value := self._value(cell)) is not None:
-                own = cell.get(f"{_TABLE}style-name") or row.get(f"{_TABLE}default-cell-style-name")
+            end = min(column + open_document.count(cell, "columns-repeated"), workbook.MAX_COLUMNS)
+            if cell.tag == f"{TABLE}table-cell" and (value := self._value(cell)) is not None:
+                own = cell.get(f"{TABLE}style-name") or row.get(f"{TABLE}default-cell-style-name")
                 for each in range(column, end):
                     name = own or (column_styles[each] if each < len(column_styles) else None)
                     font = self._styles.get(name, {})
                     bold = font.get(_WEIGHT) in ("bold", "700")
                     yield each, value, Style("yyyy-mm-dd h:mm", font.get(_STRUCK, "none") != "none", bold)
-                rows, columns = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
+                rows, columns = open_document.count(cell, "rows-spanned"), open_document.count(cell, "columns-spanned")
                 if rows > 1 or columns > 1:
                     sheet.merge(number, number + rows - 1, column, column + columns - 1)
             column = end
 
     def _value(self, cell: Element) -> object:
-        pieces = [piece for paragraph in cell.findall(f"{_TEXT}p") for piece in (*self._runs(paragraph), (" ", False))]
+        pieces = [piece for paragraph in cell.findall(f"{TEXT}p") for piece in (*self._runs(paragraph), (" ", False))]
         text = "".join(text for text, _ in pieces).strip()
-        kind, number = cell.get(f"{_OFFICE}value-type"), cell.get(f"{_OFFICE}value")
+        kind, number = cell.get(f"{OFFICE}value-type"), cell.get(f"{OFFICE}value")
         if kind == "date":
-            return datetime.datetime.fromisoformat(cell.attrib[f"{_OFFICE}date-value"])
+            return datetime.datetime.fromisoformat(cell.attrib[f"{OFFICE}date-value"])
         # A formula that failed has the value 0.
         if kind in ("float", "percentage", "currency") and number and not text.startswith(("#", "Err:")):
             return Formatted(float(number), text if pieces else number, percent=kind == "percentage" and bool(pieces))
-        return Runs(pieces) if text else cell.get(f"{_OFFICE}string-value") or None
+        return Runs(pieces) if text else cell.get(f"{OFFICE}string-value") or None
 
     def _runs(self, element: Element, struck: bool | None = None) -> Iterator[tuple[str, bool | None]]:
-        if line := self._styles.get(element.get(f"{_TEXT}style-name"), {}).get(_STRUCK):
+        if line := self._styles.get(element.get(f"{TEXT}style-name"), {}).get(_STRUCK):
             struck = line != "none"
         yield " " if element.tag in _SPACES else element.text or "", struck
         for child in element:
@@ -119,10 +116,6 @@ class _Book:
             yield child.tail or "", struck
 
 
-def _count(element: Element, what: str) -> int:
-    return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)
-
-
 def _is_hidden(element: Element) -> bool:
     """What a filter hides has the visibility "filter", and is data like any other."""
-    return element.get(f"{_TABLE}visibility") == "collapse"
+    return element.get(f"{TABLE}visibility") == "collapse"

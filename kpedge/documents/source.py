@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import IO, Literal
 
-from kpedge.documents import encoding
+from kpedge.documents import encoding, limits
 from kpedge.documents.document import normalize
 from kpedge.documents.scans import Scans
 from kpedge.errors import DocumentError, Remedy
@@ -36,6 +36,10 @@ class Source:
 
     def refusal(self, reason: str, remedy: Remedy | None = None) -> DocumentError:
         return DocumentError(self.name, reason, remedy)
+
+    def check_pages(self, count: int) -> None:
+        if count > limits.PDF_PAGES:
+            raise self.refusal(f"has more than {limits.PDF_PAGES:,} pages, the limit for one file. Split it.")
 
     def notice(self, remark: str) -> None:
         self.reporter.notice(f"{self.name} {remark}")

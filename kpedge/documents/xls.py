@@ -7,7 +7,7 @@ from typing import Any
 
 import xlrd
 
-from kpedge.documents import cells, workbook
+from kpedge.documents import cells, formats, workbook
 from kpedge.documents.document import Document
 from kpedge.documents.source import Source
 from kpedge.documents.workbook import Runs, Sheet, SheetRow, Style
@@ -25,7 +25,7 @@ def read(source: Source) -> Document:
         )
     except xlrd.XLRDError as error:
         if "encrypted" in str(error) or _ENCRYPTED in data:
-            raise source.refusal("is locked with a password. Open it, and save a copy without the password.") from error
+            raise source.refusal(formats.LOCKED) from error
         raise
     with book:
         return workbook.read(source, _sheets(book, source), "xls", from_1904=book.datemode == 1)

@@ -15,7 +15,7 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from kpedge.documents import encoding, limits
+from kpedge.documents import encoding, formats, limits
 from kpedge.documents.draft import squeezed
 from kpedge.documents.mail.message import Attachment, Body, Message
 from kpedge.documents.source import Source
@@ -78,7 +78,7 @@ def message(mail: email.message.Message, source: Source) -> Message:
     is_encrypted = mail.get_content_subtype().removeprefix("x-") in _ENCRYPTED
     found = Message(_decoded(mail.get("Subject", "")), people, sent(mail), is_encrypted=is_encrypted)
     if any(isinstance(defect, email.errors.CloseBoundaryNotFoundDefect) for defect in mail.defects):
-        source.notice("ends too early, and was read as far as it goes. Get a new copy to add the rest.")
+        source.notice(formats.CUT_SHORT)
     if not is_encrypted:
         found.bodies.extend(_bodies(mail, found.attachments, source))
     return found

@@ -4,6 +4,7 @@ import contextlib
 import re
 import struct
 
+from kpedge.documents import formats
 from kpedge.documents.source import Source
 
 _MARKS = {b"deleted": rb"\strike", b"v": rb"\strike", b"super": rb"\i", b"nosupersub": rb"\i0"}
@@ -20,7 +21,7 @@ def prepared(source: Source) -> bytes:
         # RTF has no UTF-8, but programs fill templates with it. In a code page, such bytes hardly ever occur.
         data = re.sub("[^\0-\x7f]+", _escaped, data.decode()).encode()
     if not data.rstrip(b"\0\x1a \t\r\n").endswith(b"}"):
-        source.notice("ends too early, and was read as far as it goes. Get a new copy to add the rest.")
+        source.notice(formats.CUT_SHORT)
         return data
     end = data.rindex(b"}")
     return data[:end] + b"".join(rb"\par\pard\plain{%s}" % margin for margin in _margins(data)) + b"}"

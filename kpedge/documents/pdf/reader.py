@@ -9,7 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kpedge.documents import limits, scans
+from kpedge.documents import scans
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.ocr.results import SCRIPTS, ScannedPages
@@ -49,8 +49,7 @@ class _Contents:
 
 def read(source: Source) -> Document:
     with contextlib.closing(Pages(source)) as pages:
-        if pages.count > limits.PDF_PAGES:
-            raise source.refusal(f"has more than {limits.PDF_PAGES:,} pages, the limit for one file. Split it.")
+        source.check_pages(pages.count)
         if pages.is_dynamic_form and pages.count == 1:
             # Its one page only asks for Adobe's reader.
             raise source.refusal("is an XFA form, which only Adobe's programs can show. Print it to a PDF from there.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from kpedge.documents import tables
+from kpedge.documents import open_document, tables
 from kpedge.documents.archive import Archive, resolve
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, squeezed, superscript
@@ -112,9 +112,12 @@ class _Reader:
             column = 0
             for cell in row:
                 text = squeezed(" ".join(block.text for block in self._blocks(cell, False)))
-                last, repeats = number + _count(cell, "rows-spanned") - 1, _count(cell, "columns-repeated")
+                last, repeats = (
+                    number + open_document.count(cell, "rows-spanned", _MAX_SPAN) - 1,
+                    open_document.count(cell, "columns-repeated", _MAX_SPAN),
+                )
                 if text and cell.tag == "table-cell" and cell.get("value") != "NaN":
-                    for offset in range(max(repeats, _count(cell, "columns-spanned"))):
+                    for offset in range(max(repeats, open_document.count(cell, "columns-spanned", _MAX_SPAN))):
                         hanging[column + offset] = (last, text, offset >= repeats)
                 column += repeats
             texts = {column: text for column, (_, text, _) in sorted(hanging.items())}
@@ -128,10 +131,6 @@ class _Reader:
                 yield Block(f"Chart: {'; '.join(titles)}")
             for table in chart.iterfind("table"):
                 yield tables.block(self._rows(table), self._source)
-
-
-def _count(cell: Element, what: str) -> int:
-    return min(int(cell.get(f"number-{what}", 1)), _MAX_SPAN)
 
 
 def _length(text: str) -> float:
