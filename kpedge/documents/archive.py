@@ -5,7 +5,7 @@ import zipfile
 from xml.etree import ElementTree
 
 from kpedge.documents import limits
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.units import format_size
 
 _MEDIA = (
@@ -20,7 +20,7 @@ _HARMLESS_BYTES = 20_000_000
 class Archive:
     """`zipfile` never unpacks more than a member declares, so the declared sizes can be trusted as bounds."""
 
-    def __init__(self, source: Source, outer: "Archive | None" = None) -> None:
+    def __init__(self, source: SourceFile, outer: "Archive | None" = None) -> None:
         """An archive inside an `outer` one counts against that one's limit."""
         self.zip = zipfile.ZipFile(source.file)
         self._source = source

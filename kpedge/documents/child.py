@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from kpedge.documents import reading
 from kpedge.documents.scans import Scans
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.errors import KpedgeError
 from kpedge.events import Reporter
 
@@ -58,7 +58,7 @@ def _answer(parent: "_Parent", request: Request) -> None:
     scans = Scans(partial(parent.ask, "known"), partial(parent.ask, "store"), request.run_ocr)
     file = io.BufferedReader(_RemoteFile(parent, request.size), _BUFFER)
     style_sheet = partial(parent.ask, "style_sheet")
-    source = Source(request.name, file, request.size, reporter, request.password, scans, style_sheet)
+    source = SourceFile(request.name, file, request.size, reporter, request.password, scans, style_sheet)
     outcome: object
     try:
         outcome = reading.read(source, request.file_name, request.wanted)

@@ -9,14 +9,14 @@ from kpedge.documents import csv_records, tables
 from kpedge.documents.datatable import Table
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Draft, squeezed
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_ROWS = 100
 _ROWS_PER_REPORT = 2000
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     text, draft = source.text(), Draft(source)
     sample = text[:_SAMPLE_CHARACTERS]
     separator = csv_records.declared(text) or max(csv_records.SEPARATORS, key=lambda each: _fit(sample, each))
@@ -39,7 +39,7 @@ def _fit(sample: str, separator: str) -> int:
     return -1 if only_decimals or count * 5 < len(widths) else count
 
 
-def _rows(text: str, separator: str, source: Source) -> Iterator[tables.Row]:
+def _rows(text: str, separator: str, source: SourceFile) -> Iterator[tables.Row]:
     advance, reported = source.progress(len(text), "bytes"), 0
     records = csv_records.split(text, separator)
     head = list(itertools.islice(records, _SAMPLE_ROWS))

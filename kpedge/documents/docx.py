@@ -10,7 +10,7 @@ from kpedge.documents import formats, tables, word_chunks, word_runs, word_table
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, require_room, squeezed
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.documents.word_lists import BULLET, Lists
 from kpedge.documents.word_styles import Styles, is_on, localize
 
@@ -21,7 +21,7 @@ _PAGE_NUMBER = re.compile(
 )
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     reader, draft = _Reader(source, Archive(source)), Draft(source)
     body = reader.body()
     draft.add([*reader.margin("header"), *body])
@@ -30,7 +30,7 @@ def read(source: Source) -> Document:
     return replace(draft.finish("docx"), title=reader.title())
 
 
-def _body(source: Source, archive: Archive, main: str) -> Iterator[Element]:
+def _body(source: SourceFile, archive: Archive, main: str) -> Iterator[Element]:
     """Each paragraph or table, which is dropped once it has been read."""
     member = archive.member(main)
     advance = source.progress(member.file_size, "bytes")
@@ -53,7 +53,7 @@ def _body(source: Source, archive: Archive, main: str) -> Iterator[Element]:
 
 
 class _Reader:
-    def __init__(self, source: Source, archive: Archive, nesting: int = 0) -> None:
+    def __init__(self, source: SourceFile, archive: Archive, nesting: int = 0) -> None:
         self._source, self._archive, self._nesting = source, archive, nesting
         self._main = archive.related().get("officeDocument", "word/document.xml")
         self._related, self._targets = archive.related(self._main), archive.targets(self._main)

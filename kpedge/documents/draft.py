@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from kpedge.documents import limits
 from kpedge.documents.datatable import Table
 from kpedge.documents.document import Document, Section, Trail, normalize
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 # Soft hyphens and zero-width marks would split a word for search; control characters could drive a terminal.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
@@ -34,7 +34,7 @@ def superscript(text: str) -> str:
 
 
 class Draft:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._pieces: list[str] = []
         self._length = 0
@@ -109,7 +109,7 @@ class Draft:
         return self._length - len(text)
 
 
-def require_room(source: Source, characters: int) -> None:
+def require_room(source: SourceFile, characters: int) -> None:
     if characters > limits.CHARACTERS:
         raise source.refusal(
             f"expands to more than {limits.CHARACTERS:,} characters, the limit for one file. Split it."

@@ -11,12 +11,12 @@ from kpedge.documents.archive import Archive, resolve
 from kpedge.documents.dates import in_metadata
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _OPENING_BLOCKS = 3
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     archive, draft = Archive(source), Draft(source)
     package_name = archive.xml("META-INF/container.xml").findall(".//{*}rootfile")[0].attrib["full-path"]
     package = archive.xml(package_name)
@@ -69,14 +69,14 @@ def _target(member: str, reference: str | None) -> str:
     return resolve(member, unquote((reference or "").partition("#")[0]))
 
 
-def _refuse_drm(source: Source, archive: Archive, chapters: list[str]) -> None:
+def _refuse_drm(source: SourceFile, archive: Archive, chapters: list[str]) -> None:
     # Books without DRM list their scrambled fonts here too.
     references = archive.xml("META-INF/encryption.xml").iterfind(".//{*}CipherReference")
     if {_target("", reference.get("URI")) for reference in references}.intersection(chapters):
         raise source.refusal("is locked with DRM, and only its seller's app can open it. Get a copy without DRM.")
 
 
-def _titles(source: Source, archive: Archive, items: dict[str, Element]) -> dict[str, str]:
+def _titles(source: SourceFile, archive: Archive, items: dict[str, Element]) -> dict[str, str]:
     """What the table of contents calls each file."""
     titles: dict[str, str] = {}
     for name, item in items.items():

@@ -18,7 +18,7 @@ from kpedge.documents import folders, formats, limits, page_files, reading
 from kpedge.documents.document import Document, normalize
 from kpedge.documents.names import STANDARD_INPUT, name_of, printable, unreadable
 from kpedge.documents.scans import NoOcrError, NoTextError, Scans
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
 from kpedge.storage import expand
@@ -84,7 +84,7 @@ def attempt_content(
         with contextlib.ExitStack() as own:
             file = io.BytesIO(content) if isinstance(content, bytes) else content
             file = file if file.seekable() else own.enter_context(_spool(file, reporter))
-            source = Source(name, file, file.seek(0, os.SEEK_END), reporter, password, scans or Scans())
+            source = SourceFile(name, file, file.seek(0, os.SEEK_END), reporter, password, scans or Scans())
             return _read(source, Path(name).name, None, isolated=True)
     except OSError as error:
         return unreadable(name, error)
@@ -93,7 +93,7 @@ def attempt_content(
 
 
 @contextlib.contextmanager
-def opened(path: str | os.PathLike[str], reporter: Reporter) -> Iterator[Source]:
+def opened(path: str | os.PathLike[str], reporter: Reporter) -> Iterator[SourceFile]:
     """A file, a pipe or standard input. The system's errors become a `DocumentError`."""
     if path == "":
         raise DocumentError("An empty path", "names no file. Write . for the current folder.")
@@ -101,12 +101,12 @@ def opened(path: str | os.PathLike[str], reporter: Reporter) -> Iterator[Source]
     name = "Standard input" if path == STANDARD_INPUT else name_of(path)
     try:
         with _spool(sys.stdin.buffer, reporter) if path == STANDARD_INPUT else _open(expand(path), reporter) as file:
-            yield Source(name, file, file.seek(0, os.SEEK_END), reporter)
+            yield SourceFile(name, file, file.seek(0, os.SEEK_END), reporter)
     except OSError as error:
         raise unreadable(name, error) from error
 
 
-def _read(source: Source, file_name: str, kind: str | None, isolated: bool) -> Document:
+def _read(source: SourceFile, file_name: str, kind: str | None, isolated: bool) -> Document:
     if not isolated or _is_plain(source, file_name):
         return reading.read(source, file_name, kind)
     from kpedge.documents import isolation
@@ -114,7 +114,7 @@ def _read(source: Source, file_name: str, kind: str | None, isolated: bool) -> D
     return isolation.read(source, file_name, kind)
 
 
-def _is_plain(source: Source, file_name: str) -> bool:
+def _is_plain(source: SourceFile, file_name: str) -> bool:
     source.file.seek(0)
     is_container = source.file.read(4) in _CONTAINERS
     return not source.size or (not is_container and formats.identify(source, file_name) in _PLAIN)

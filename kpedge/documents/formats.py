@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import PurePath
 
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _SUFFIXES = {
     "pdf": "pdf",
@@ -116,7 +116,7 @@ def by_signature(head: bytes) -> str:
     return "text"
 
 
-def identify(source: Source, file_name: str) -> str:
+def identify(source: SourceFile, file_name: str) -> str:
     """The kind of document. Raises if it is none that can be read."""
     named, suffix = by_name(file_name), PurePath(file_name.lower()).suffix
     source.file.seek(0)
@@ -142,7 +142,7 @@ def identify(source: Source, file_name: str) -> str:
     return named or "text"
 
 
-def _by_content(source: Source, signed: str, named: str | None) -> str | None:
+def _by_content(source: SourceFile, signed: str, named: str | None) -> str | None:
     if signed == "docx":
         return _archive_kind(source)
     if signed == "doc":
@@ -156,7 +156,7 @@ def _by_content(source: Source, signed: str, named: str | None) -> str | None:
     return None if signed == "text" else signed
 
 
-def _archive_kind(source: Source) -> str | None:
+def _archive_kind(source: SourceFile) -> str | None:
     try:
         archive = zipfile.ZipFile(source.file)
     except zipfile.BadZipFile:
@@ -184,7 +184,7 @@ def _manifest_has_keys(archive: zipfile.ZipFile) -> bool:
         return b"encryption-data" in file.read(1 << 20)
 
 
-def _compound_file_kind(source: Source) -> str | None:
+def _compound_file_kind(source: SourceFile) -> str | None:
     import olefile
 
     try:

@@ -10,7 +10,7 @@ from kpedge.documents import encoding, inline, tables, web_elements, web_head, w
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed
 from kpedge.documents.numerals import numeral
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _DECLARED = re.compile(rb"<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*[\"']?\s*([\w:.-]+)", re.IGNORECASE)
 # In XHTML any element can close itself. An HTML parser would take the rest of the file for the inside of <title/>.
@@ -39,7 +39,7 @@ _MAX_DEPTH = 9
 _NODES_PER_CHECK = 5000
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     source.file.seek(0)
     tree = parse(source.file.read(source.size), source)
     scripted = tree.css_first("script") is not None
@@ -55,7 +55,7 @@ def read(source: Source) -> Document:
     return replace(draft.finish("html"), title=title, date=date)
 
 
-def parse(data: bytes, source: Source, xhtml: bool = False, charset: str | None = None) -> LexborHTMLParser:
+def parse(data: bytes, source: SourceFile, xhtml: bool = False, charset: str | None = None) -> LexborHTMLParser:
     declared = _DECLARED.search(data, 0, 8192)
     text = source.decode(data, charset or (declared[1].decode() if declared else None))
     if xhtml or text.startswith("<?xml"):
@@ -63,7 +63,7 @@ def parse(data: bytes, source: Source, xhtml: bool = False, charset: str | None 
     return LexborHTMLParser(text)
 
 
-def blocks(body: LexborNode | None, source: Source, linked: Callable[[str], str] = lambda _: "") -> list[Block]:
+def blocks(body: LexborNode | None, source: SourceFile, linked: Callable[[str], str] = lambda _: "") -> list[Block]:
     """All that a browser shows of a page, menus too. `linked` gives the style sheet at an address."""
     if body is None:
         return []
@@ -81,7 +81,7 @@ class _List:
 
 
 class _Writer:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._blocks: list[Block] = []
         self._pieces: list[str] = []

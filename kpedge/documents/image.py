@@ -12,7 +12,7 @@ from kpedge.documents.draft import Draft
 from kpedge.documents.ocr.results import SCRIPTS, ScannedPages
 from kpedge.documents.pdf.paragraphs import Layout, block
 from kpedge.documents.pdf.spelling import Vocabulary
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 if TYPE_CHECKING:
     from kpedge.documents.ocr.networks import Pixels
@@ -23,7 +23,7 @@ MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF")
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     if not scans.has_ocr():
         raise scans.NoOcrError(source.name, f"is a picture, and its text can only be read by OCR. {scans.INSTALL}")
     # Pillow warns of odd metadata, which does not keep the pixels from being read.
@@ -45,7 +45,7 @@ def read(source: Source) -> Document:
     return dataclasses.replace(draft.finish("image"), unread=len(pages.waiting))
 
 
-def _open(source: Source) -> Any:
+def _open(source: SourceFile) -> Any:
     import pi_heif
     from PIL import Image
 
@@ -60,7 +60,7 @@ def _open(source: Source) -> Any:
         raise source.refusal(reason) from error
 
 
-def _count_pages(source: Source) -> int:
+def _count_pages(source: SourceFile) -> int:
     image = _open(source)
     # In other formats, further frames are a film or a map of depth.
     count: int = image.n_frames if image.format == "TIFF" else 1
@@ -93,7 +93,7 @@ def _pixels(image: Any, area: int) -> "Pixels":
     return np.ascontiguousarray(np.asarray(small.convert("RGB"))[..., ::-1])
 
 
-def _picture(source: Source, number: int) -> "Picture":
+def _picture(source: SourceFile, number: int) -> "Picture":
     image = _open(source)
     if image.format == "TIFF":
         image.seek(number - 1)

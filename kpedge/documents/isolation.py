@@ -22,7 +22,7 @@ import psutil
 
 from kpedge.documents import child, reading
 from kpedge.documents.document import Document
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.events import Notice, Progress
 
 # docs/documents.md states these three.
@@ -37,7 +37,7 @@ _lock = threading.Lock()
 _idle: "_Parser | None" = None
 
 
-def read(source: Source, file_name: str, wanted: str | None) -> Document:
+def read(source: SourceFile, file_name: str, wanted: str | None) -> Document:
     """As `reading.read`. Each thread gets a parser of its own, so a long scan keeps no other file waiting."""
     parser = _swap(None) or _start(source)
     if parser is None:
@@ -53,7 +53,7 @@ def read(source: Source, file_name: str, wanted: str | None) -> Document:
     return outcome
 
 
-def _start(source: Source) -> "_Parser | None":
+def _start(source: SourceFile) -> "_Parser | None":
     """None where Python is part of a program that cannot be started again as a parser."""
     if getattr(sys, "frozen", False):
         command = [sys.executable, child.FROZEN_FLAG] if getattr(sys, "kpedge_serves_parser", False) else None
@@ -118,7 +118,7 @@ class _Parser:
         self._timer: threading.Timer | None = None
         threading.Thread(target=self._listen, name="kpedge-parser", daemon=True).start()
 
-    def greets(self, source: Source) -> bool:
+    def greets(self, source: SourceFile) -> bool:
         has_started = False
         try:
             has_started = self._receive(source) == ("ready",)
@@ -127,7 +127,7 @@ class _Parser:
                 self.close()
         return has_started
 
-    def read(self, source: Source, file_name: str, wanted: str | None) -> Document | BaseException:
+    def read(self, source: SourceFile, file_name: str, wanted: str | None) -> Document | BaseException:
         """The document, or what its reader raised. After an error that is raised here, the child is of no more use."""
         patience = 2 * STALL_SECONDS
         self._send(
@@ -183,7 +183,7 @@ class _Parser:
         with contextlib.suppress(OSError):  # The listener reports that the child has ended.
             child.send(self._process.stdin, message)  # type: ignore[arg-type]
 
-    def _receive(self, source: Source) -> tuple[Any, ...]:
+    def _receive(self, source: SourceFile) -> tuple[Any, ...]:
         while self._stalled < STALL_SECONDS:
             source.reporter.check()
             start = time.monotonic()
@@ -203,7 +203,7 @@ class _Parser:
             f"made its reader hang: there was no progress for {STALL_SECONDS:g} seconds, the limit. {_WAY_OUT}"
         )
 
-    def _require_memory(self, source: Source) -> None:
+    def _require_memory(self, source: SourceFile) -> None:
         with contextlib.suppress(psutil.Error):
             if psutil.Process(self._process.pid).memory_percent() > _MAX_MEMORY_PERCENT:
                 raise source.refusal("takes more than half of the machine's memory to read, the limit. Split it.")

@@ -15,7 +15,7 @@ from kpedge.documents.datatable import Table
 from kpedge.documents.dates import in_metadata
 from kpedge.documents.document import Document, Section, Trail
 from kpedge.documents.draft import require_room, squeezed
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _FRONT_MATTER = re.compile(
     r"---[ \t]*\n(?!\n+#).*?^(?:---|\.\.\.)[ \t]*$|\+\+\+\n.*?^\+\+\+$", re.DOTALL | re.MULTILINE
@@ -37,7 +37,7 @@ _BAR = re.compile(r"(?<!\\)\|")
 _LINK_IN_TITLE = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     text = source.text()
     lines = text.split("\n")
     needs_edits = "[[" in text or _MAY_BE_UNSHOWN.search(text) is not None

@@ -8,14 +8,14 @@ from kpedge.documents import formats, open_document, parts, workbook
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
 from kpedge.documents.open_document import FORMAT, OFFICE, STYLE, TABLE, TEXT
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.documents.workbook import Formatted, Runs, Sheet, SheetRow, Style
 
 _STRUCK, _WEIGHT, _DISPLAY = f"{STYLE}text-line-through-style", f"{FORMAT}font-weight", f"{TABLE}display"
 _SPACES = (f"{TEXT}s", f"{TEXT}tab", f"{TEXT}line-break")
 
 
-def read(source: Source, archive: Archive) -> Document:
+def read(source: SourceFile, archive: Archive) -> Document:
     if archive.xml("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
         raise source.refusal(formats.LOCKED)
     return workbook.read(source, _Book(source, archive).sheets(), "ods")
@@ -24,7 +24,7 @@ def read(source: Source, archive: Archive) -> Document:
 class _Book:
     """One pass over the content, in which the styles come before the sheets."""
 
-    def __init__(self, source: Source, archive: Archive) -> None:
+    def __init__(self, source: SourceFile, archive: Archive) -> None:
         content = archive.member("content.xml")
         advance = source.progress(content.file_size, "bytes")
         self._body = Element("spreadsheet")

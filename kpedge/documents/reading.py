@@ -10,7 +10,7 @@ from pathlib import PurePath
 from kpedge.documents import dates, formats, limits
 from kpedge.documents.document import TRAIL_SEPARATOR, Document
 from kpedge.documents.names import STANDARD_INPUT, printable
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.errors import KpedgeError
 from kpedge.units import format_size
 
@@ -52,7 +52,7 @@ def size_limit(kind: str) -> int:
     return own.get(kind, limits.TEXT_BYTES)
 
 
-def read(source: Source, file_name: str, wanted: str | None) -> Document:
+def read(source: SourceFile, file_name: str, wanted: str | None) -> Document:
     """The text is empty only if pictures still wait for OCR."""
     if not source.size:
         raise source.refusal("is empty. Put some text in it, or leave it out.")
@@ -73,7 +73,7 @@ def read(source: Source, file_name: str, wanted: str | None) -> Document:
 
 
 @contextlib.contextmanager
-def refusing_damage(source: Source, read_as: str) -> Iterator[None]:
+def refusing_damage(source: SourceFile, read_as: str) -> Iterator[None]:
     """Turns whatever a parser raises into a `DocumentError`."""
     try:
         yield
@@ -90,7 +90,7 @@ def refusing_damage(source: Source, read_as: str) -> Iterator[None]:
         ) from error
 
 
-def _convert(source: Source, kind: str) -> Document:
+def _convert(source: SourceFile, kind: str) -> Document:
     if source.size > (limit := size_limit(kind)):
         raise source.refusal(f"is larger than {format_size(limit)}, the limit for one file of its kind. Split it.")
     if kind not in _READERS:

@@ -3,10 +3,10 @@
 from kpedge.documents import ods, xls, xlsb
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     source.file.seek(0)
     if source.file.read(2) != b"PK":
         return xls.read(source)

@@ -19,7 +19,7 @@ def no_style_sheet(address: str) -> bytes:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """A file that is being read. `style_sheet` gives the one that it links to by an address, or nothing."""
 
     name: str

@@ -10,7 +10,7 @@ from kpedge.documents import headers
 from kpedge.documents.datatable import Table, TableBuilder
 from kpedge.documents.draft import Block, require_room
 from kpedge.documents.rows import Row
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 __all__ = ["Row", "block", "lines", "with_forms"]
 
@@ -30,7 +30,7 @@ def with_forms(rows: Iterable[Row]) -> Iterator[Row]:
     return itertools.chain(head, unread)
 
 
-def block(rows: Iterable[Row], source: Source) -> Block:
+def block(rows: Iterable[Row], source: SourceFile) -> Block:
     """A table that stands among paragraphs."""
     written, size = [], 0
     found: list[Table] = []

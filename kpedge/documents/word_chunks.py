@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from kpedge.documents import reading
 from kpedge.documents.draft import Block
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.errors import DocumentError
 
 
-def blocks(chunk: Source, name: str) -> list[Block]:
+def blocks(chunk: SourceFile, name: str) -> list[Block]:
     data = chunk.file.read()
     suffix = PurePosixPath(name).suffix.lower()
     if suffix in (".mht", ".mhtml") or data.lstrip().lower().startswith(b"mime-version"):
@@ -29,7 +29,7 @@ def blocks(chunk: Source, name: str) -> list[Block]:
     return []
 
 
-def _page(data: bytes, source: Source, charset: str | None) -> list[Block]:
+def _page(data: bytes, source: SourceFile, charset: str | None) -> list[Block]:
     from kpedge.documents import html
 
     return html.blocks(html.parse(data, source, charset=charset).body, source)

@@ -9,7 +9,7 @@ from kpedge.documents import cells, limits, tables, values
 from kpedge.documents.datatable import Table
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 MAX_COLUMNS = 16_384
 _MAX_ROWS = 1_048_576
@@ -73,7 +73,7 @@ class Sheet:
         self.hidden_columns.update(range(max(first, 0), min(last, MAX_COLUMNS) + 1))
 
 
-def read(source: Source, sheets: Iterable[Sheet], kind: str, *, from_1904: bool = False) -> Document:
+def read(source: SourceFile, sheets: Iterable[Sheet], kind: str, *, from_1904: bool = False) -> Document:
     draft, grid = Draft(source), _Grid(source, from_1904)
     for sheet in sheets:
         if sheet.hidden:
@@ -99,7 +99,7 @@ def read(source: Source, sheets: Iterable[Sheet], kind: str, *, from_1904: bool 
 class _Grid:
     """Turns the rows of one workbook into text, and counts their cells against the limit."""
 
-    def __init__(self, source: Source, from_1904: bool) -> None:
+    def __init__(self, source: SourceFile, from_1904: bool) -> None:
         self.left_out: dict[str, None] = {}
         self._source = source
         self._from_1904 = from_1904

@@ -9,14 +9,14 @@ import xlrd
 
 from kpedge.documents import cells, formats, workbook
 from kpedge.documents.document import Document
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.documents.workbook import Runs, Sheet, SheetRow, Style
 
 # A newer workbook with a password is wrapped in this format's container, under this name.
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     source.file.seek(0)
     data = source.file.read(source.size)
     try:
@@ -31,7 +31,7 @@ def read(source: Source) -> Document:
         return workbook.read(source, _sheets(book, source), "xls", from_1904=book.datemode == 1)
 
 
-def _sheets(book: Any, source: Source) -> Iterator[Sheet]:
+def _sheets(book: Any, source: SourceFile) -> Iterator[Sheet]:
     styles = [_style(book, each) for each in book.xf_list]
     advance = source.progress(book.nsheets, "steps")
     for index in range(book.nsheets):

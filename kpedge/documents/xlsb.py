@@ -8,7 +8,7 @@ from xlrd import error_text_from_code
 from kpedge.documents import cells, workbook
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.documents.workbook import Runs, Sheet, SheetRow, Style
 
 WORKBOOK = "xl/workbook.bin"
@@ -21,7 +21,7 @@ _ERROR, _BOOLEAN, _REAL, _TEXT = (3, 11), (4, 10), (5, 9), (6, 8)
 _SHORT = range(12, 19)
 
 
-def read(source: Source, archive: Archive) -> Document:
+def read(source: SourceFile, archive: Archive) -> Document:
     book = _Book(source, archive)
     return workbook.read(source, book.sheets(), "xlsb", from_1904=book.from_1904)
 
@@ -29,7 +29,7 @@ def read(source: Source, archive: Archive) -> Document:
 class _Book:
     """One workbook's strings, styles and sheets."""
 
-    def __init__(self, source: Source, archive: Archive) -> None:
+    def __init__(self, source: SourceFile, archive: Archive) -> None:
         self._source, self._archive = source, archive
         self._links = archive.links(WORKBOOK)
         by_type = dict(self._links.values())

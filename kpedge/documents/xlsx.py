@@ -12,7 +12,7 @@ from openpyxl.utils.datetime import from_ISO8601
 from kpedge.documents import cells, parts, workbook
 from kpedge.documents.archive import Archive
 from kpedge.documents.document import Document
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.documents.workbook import Runs, Sheet, SheetRow, Style
 
 _LAYOUT = re.compile(
@@ -26,7 +26,7 @@ _ON = ("1", "true")
 _PLAIN = Style()
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     book = _Book(source)
     document = workbook.read(source, book.sheets(), "xlsx", from_1904=book.from_1904)
     if book.uncomputed:
@@ -37,7 +37,7 @@ def read(source: Source) -> Document:
 class _Book:
     """One workbook's strings, styles and sheets."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._archive = archive = Archive(source)
         root, links = archive.xml("xl/workbook.xml"), archive.links("xl/workbook.xml")

@@ -8,14 +8,14 @@ import pytest
 from openpyxl.worksheet.table import Table
 
 from kpedge.documents import limits, passages, sheets, xlsx
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.errors import DocumentError
 from kpedge.events import Reporter
 from tests.documents import samples, workbooks
 
 
 def source(content, events=None):
-    return Source("book", io.BytesIO(content), len(content), Reporter(events))
+    return SourceFile("book", io.BytesIO(content), len(content), Reporter(events))
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from typing import IO
 from kpedge.documents import encoding, formats, limits
 from kpedge.documents.draft import squeezed
 from kpedge.documents.mail.message import Attachment, Body, Message
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 PEOPLE = ("From", "To", "Cc", "Bcc")
 _SEPARATOR = re.compile(rb"(?:\xef\xbb\xbf)?From \S* .*\d:\d\d.*\b\d{4}\b")
@@ -35,14 +35,14 @@ class _Policy(email.policy.Compat32):
         return value if value.isascii() else encoding.decode(value.encode(errors="surrogateescape"))[0] or ""
 
 
-def eml(source: Source) -> Message:
+def eml(source: SourceFile) -> Message:
     data = _as_bytes(source).read().removeprefix(codecs.BOM_UTF8).lstrip()
     if length := re.match(rb"(\d+) *\r?\n", data):  # Apple Mail writes that first, and its own notes after the mail.
         data = data[length.end() :][: int(length[1])]
     return message(parse(data), source)
 
 
-def mailbox(source: Source) -> Iterator[bytes | None]:
+def mailbox(source: SourceFile) -> Iterator[bytes | None]:
     """Each message, or None for one that is past the limit."""
     file, advance = _as_bytes(source), source.progress(source.size, "bytes")
     lines: list[bytes] = []
@@ -73,7 +73,7 @@ def is_deleted(mail: email.message.Message) -> bool:
     return "D" in mail.get("X-Status", "") or bool(flags and int(flags[0], 16) & _EXPUNGED)
 
 
-def message(mail: email.message.Message, source: Source) -> Message:
+def message(mail: email.message.Message, source: SourceFile) -> Message:
     people = {name: ", ".join(map(_decoded, mail.get_all(name, ()))) for name in PEOPLE}
     is_encrypted = mail.get_content_subtype().removeprefix("x-") in _ENCRYPTED
     found = Message(_decoded(mail.get("Subject", "")), people, sent(mail), is_encrypted=is_encrypted)
@@ -91,7 +91,7 @@ def sent(mail: email.message.Message) -> datetime.datetime | None:
     return None
 
 
-def text_of(data: bytes, charset: str | None, source: Source) -> str:
+def text_of(data: bytes, charset: str | None, source: SourceFile) -> str:
     # ISO-2022-JP and its like are all ASCII bytes, and would pass for UTF-8.
     if charset and data.isascii():
         with contextlib.suppress(LookupError, ValueError):
@@ -99,7 +99,7 @@ def text_of(data: bytes, charset: str | None, source: Source) -> str:
     return source.decode(data, charset)
 
 
-def _as_bytes(source: Source) -> IO[bytes]:
+def _as_bytes(source: SourceFile) -> IO[bytes]:
     """A copy, if an editor saved the file in UTF-16 or with the line ends of old Macs."""
     source.file.seek(0)
     head = source.file.read(1000)
@@ -113,7 +113,7 @@ def _decoded(value: str) -> str:
     return squeezed(email.policy.default.header_factory("subject", squeezed(value)))
 
 
-def _bodies(part: email.message.Message, attachments: list[Attachment], source: Source) -> list[list[Body]]:
+def _bodies(part: email.message.Message, attachments: list[Attachment], source: SourceFile) -> list[list[Body]]:
     """The texts in a part. All else in it goes to `attachments`."""
     media_type, name = part.get_content_type(), _decoded(part.get_filename() or "")
     content, is_encoded = part.get_payload(), _transfer_encoding(part) in ("base64", "quoted-printable")

@@ -10,7 +10,7 @@ import olefile
 from kpedge.documents.draft import squeezed
 from kpedge.documents.mail import mime
 from kpedge.documents.mail.message import Attachment, Body, Message
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _CLASS, _SUBJECT, _HEADERS, _SUBMITTED, _DELIVERED = 0x001A, 0x0037, 0x007D, 0x0039, 0x0E06
 _SENDER_NAME, _SENDER_ADDRESSES = 0x0C1A, (0x5D01, 0x0C1F)
@@ -67,12 +67,12 @@ class _Storage:
         return _CHARSETS.get(page, f"cp{page}") if page else None
 
 
-def msg(source: Source) -> Message:
+def msg(source: SourceFile) -> Message:
     container = olefile.OleFileIO(source.file)
     return _message(_Storage(container, container.root, "", _TOP_HEADER), source)
 
 
-def _message(storage: _Storage, source: Source) -> Message:
+def _message(storage: _Storage, source: SourceFile) -> Message:
     charset = storage.charset(_CODE_PAGE) or storage.charset(_HTML_CODE_PAGE)
 
     def text(owner: _Storage, *keys: int) -> str:

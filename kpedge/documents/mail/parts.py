@@ -4,7 +4,7 @@ import dataclasses
 
 from kpedge.documents.document import Document, Section
 from kpedge.documents.draft import require_room
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _BETWEEN = "\n\n"
 
@@ -25,7 +25,7 @@ def attached(document: Document, name: str, part: str, date: str) -> Document:
     return placed(named, part, date)
 
 
-def joined(source: Source, kind: str, documents: list[Document]) -> Document:
+def joined(source: SourceFile, kind: str, documents: list[Document]) -> Document:
     texts: list[str] = []
     sections: list[Section] = []
     length = 0

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from kpedge.documents.draft import Block
 from kpedge.documents.mail.message import Body
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _MARKS = re.compile(r"(?: {0,2}>)+ ?")
 # "Re:", "AW:", "Fwd:", "回复：", "Re[2]:" and a list's "[name]".
@@ -82,7 +82,7 @@ def topic(subject: str) -> str:
     return " ".join(subject[prefixes.end() if prefixes else 0 :].casefold().split())
 
 
-def paragraphs(body: Body, subject: str, source: Source) -> list[Paragraph]:
+def paragraphs(body: Body, subject: str, source: SourceFile) -> list[Paragraph]:
     if body.kind == "html":
         found = _html(body.text, source)
     elif body.kind == "rtf":
@@ -102,7 +102,7 @@ def _plain(text: str) -> Iterator[Paragraph]:
             yield Paragraph(Block("\n".join(line for _, line in run)), depth, is_marked=depth > 0)
 
 
-def _html(markup: str, source: Source) -> Iterator[Paragraph]:
+def _html(markup: str, source: SourceFile) -> Iterator[Paragraph]:
     from kpedge.documents import html
 
     markup = re.sub(r"(?i)<blockquote\b", rf"<p>{_OPENS}</p>\g<0>", markup)
@@ -115,7 +115,7 @@ def _html(markup: str, source: Source) -> Iterator[Paragraph]:
         depth = max(depth + block.text.count(_OPENS) - block.text.count(_CLOSES), 0)
 
 
-def _rtf(markup: str, source: Source) -> Iterator[Paragraph]:
+def _rtf(markup: str, source: SourceFile) -> Iterator[Paragraph]:
     from kpedge.documents.office import reader
 
     data = markup.encode("latin-1")

@@ -14,7 +14,7 @@ from kpedge.documents.document import TRAIL_SEPARATOR, Document, Trail, normaliz
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.mail import mime, parts, quotes
 from kpedge.documents.mail.message import Attachment, Message
-from kpedge.documents.source import Source, no_style_sheet
+from kpedge.documents.source import SourceFile, no_style_sheet
 from kpedge.errors import DocumentError
 from kpedge.units import format_size
 
@@ -33,10 +33,10 @@ class _Letter:
     paragraphs: list[quotes.Paragraph]
     part: str
     date: str
-    source: Source
+    source: SourceFile
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     kind = formats.identify(source, source.name)
     reader = _Reader(source, kind)
     reader.add_file(source, kind, 0)
@@ -46,7 +46,7 @@ def read(source: Source) -> Document:
 class _Reader:
     """Of a mailbox, it leaves out each mail or attachment that holds a secret. A single mail is judged as a file."""
 
-    def __init__(self, source: Source, kind: str) -> None:
+    def __init__(self, source: SourceFile, kind: str) -> None:
         self._source = source
         self._kind = kind
         self._found: list[_Letter | Document] = []
@@ -56,7 +56,7 @@ class _Reader:
         self._failures = 0
         self._without_ocr = 0
 
-    def add_file(self, source: Source, kind: str, depth: int) -> None:
+    def add_file(self, source: SourceFile, kind: str, depth: int) -> None:
         """`depth` counts the mails that the file lies within."""
         if kind == "mbox":
             self._add_mailbox(source, depth)
@@ -78,7 +78,7 @@ class _Reader:
             return dataclasses.replace(document, title=_printable(letter.subject), date=letter.date)
         return document
 
-    def _add_mailbox(self, source: Source, depth: int) -> None:
+    def _add_mailbox(self, source: SourceFile, depth: int) -> None:
         for number, data in enumerate(mime.mailbox(source), 1):
             inner = dataclasses.replace(source, name=f"{source.name}{TRAIL_SEPARATOR}message {number:,}")
             with self._tolerating(inner):
@@ -89,7 +89,7 @@ class _Reader:
                     self._add(mime.message(mail, inner), inner, depth, is_part=True)
             require_room(self._source, self._size)
 
-    def _add(self, message: Message, source: Source, depth: int, is_part: bool = False) -> None:
+    def _add(self, message: Message, source: SourceFile, depth: int, is_part: bool = False) -> None:
         if depth > limits.MAIL_DEPTH:
             raise source.refusal(f"lies within more than {limits.MAIL_DEPTH} mails, the limit. Save it, and add that.")
         if message.is_encrypted:
@@ -111,7 +111,7 @@ class _Reader:
                     self._attach(dataclasses.replace(inner, file=file, size=size), attachment, part, date, depth)
             require_room(self._source, self._size)
 
-    def _attach(self, source: Source, attachment: Attachment, within: str, date: str, depth: int) -> None:
+    def _attach(self, source: SourceFile, attachment: Attachment, within: str, date: str, depth: int) -> None:
         assert isinstance(attachment.content, bytes)
         # A file that goes back and forth in a thread is read once.
         if (digest := xxhash.xxh3_128_digest(attachment.content)) in self._attached:
@@ -125,7 +125,7 @@ class _Reader:
         self._found.append(parts.attached(document, name, f"{within}{TRAIL_SEPARATOR}{name}" if within else name, date))
         self._size += len(document.text)
 
-    def _read_attached(self, source: Source, name: str) -> Document:
+    def _read_attached(self, source: SourceFile, name: str) -> Document:
         if self._kind != "mbox":
             return reading.read(source, name, None)
         if secrets.is_named_like_one(name):
@@ -145,7 +145,7 @@ class _Reader:
                 source.scans.store(key, result)
 
     @contextlib.contextmanager
-    def _tolerating(self, source: Source) -> Iterator[None]:
+    def _tolerating(self, source: SourceFile) -> Iterator[None]:
         """What cannot be read is named, and the rest goes on."""
         try:
             with reading.refusing_damage(source, "a document"):
@@ -156,7 +156,7 @@ class _Reader:
             self._without_ocr += isinstance(error, scans.NoOcrError)
             self._leave_out(source, error.reason)
 
-    def _leave_out(self, source: Source, reason: str) -> None:
+    def _leave_out(self, source: SourceFile, reason: str) -> None:
         self._failures += 1
         if self._failures <= _MAX_NOTICES:
             source.notice(f"was left out: it {reason}")
@@ -173,7 +173,7 @@ class _Reader:
         return parts.placed(document, letter.part, letter.date)
 
 
-def _paragraphs(message: Message, source: Source) -> Iterator[quotes.Paragraph]:
+def _paragraphs(message: Message, source: SourceFile) -> Iterator[quotes.Paragraph]:
     for forms in message.bodies:
         for body in forms:
             if found := quotes.paragraphs(body, message.subject, source):

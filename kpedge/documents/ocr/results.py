@@ -9,7 +9,7 @@ import xxhash
 from kpedge.documents.draft import squeezed
 from kpedge.documents.pdf.geometry import Fragment
 from kpedge.documents.scans import INSTALL, NoOcrError, has_ocr
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 if TYPE_CHECKING:
     from kpedge.documents.ocr.page import Picture, Recognition
@@ -26,7 +26,7 @@ class ScannedPages:
     `illegible` are those that show writing, most of which could not be read. `picture` draws the page of a number.
     """
 
-    def __init__(self, source: Source, numbers: Sequence[int], picture: Callable[[int], "Picture"]) -> None:
+    def __init__(self, source: SourceFile, numbers: Sequence[int], picture: Callable[[int], "Picture"]) -> None:
         self.text: dict[int, list[list[Fragment]]] = {}
         self.illegible: list[int] = []
         self.waiting: list[int] = []
@@ -45,7 +45,7 @@ class ScannedPages:
             reason = f"needs OCR, whose libraries do not load ({squeezed(str(error))}). {INSTALL}"
             raise NoOcrError(source.name, reason) from error
 
-    def _recognize(self, source: Source, prefix: str, picture: Callable[[int], "Picture"]) -> None:
+    def _recognize(self, source: SourceFile, prefix: str, picture: Callable[[int], "Picture"]) -> None:
         from kpedge.documents.ocr import page
 
         advance = source.reporter.task(f"Recognizing text in {source.file_name}", len(self.waiting), "steps")
@@ -76,7 +76,7 @@ def _encoded(found: "Recognition") -> str:
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
 
-def _digest(source: Source) -> str:
+def _digest(source: SourceFile) -> str:
     digest = xxhash.xxh3_128()
     source.file.seek(0)
     while chunk := source.file.read(_CHUNK):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import olefile
 
 from kpedge.documents import formats
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 # sprmCFRMarkDel, sprmCFVanish and sprmCFDStrike. They and the next three have one byte of operand.
 _UNSEEN = (0x0800, 0x083C, 0x2A53)
@@ -23,7 +23,7 @@ _LENGTHS = 0x4C
 
 
 class Doc:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         source.file.seek(0)
         self._copy = io.BytesIO(source.file.read(source.size))
         self._container = olefile.OleFileIO(self._copy, write_mode=True)

@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element
 
 from kpedge.documents.archive import Archive
 from kpedge.documents.open_document import FORMAT, OFFICE, STYLE, TEXT
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _UNREAD = (f"{OFFICE}annotation", f"{TEXT}page-number", f"{TEXT}page-count", f"{TEXT}table-of-content")
 
 
-def prepared(source: Source) -> bytes:
+def prepared(source: SourceFile) -> bytes:
     """Without the pictures, which anydoc would hold in memory. Tracked deletions stand outside the text already."""
     archive, copy = Archive(source), io.BytesIO()
     content, styles = archive.xml("content.xml"), archive.xml("styles.xml")

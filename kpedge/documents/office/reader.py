@@ -11,7 +11,7 @@ from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed, superscript
 from kpedge.documents.numerals import numeral
 from kpedge.documents.office import doc, odt, rtf
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _NUMERALS = {
     "lower_alpha": "lowerLetter",
@@ -23,14 +23,14 @@ _LONGEST_TITLE = 80
 _MAX_NUMERAL = 4000
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     kind = formats.identify(source, "")
     draft = Draft(source)
     draft.add(blocks(source, kind))
     return draft.finish(kind)
 
 
-def blocks(source: Source, kind: str) -> Iterator[Block]:
+def blocks(source: SourceFile, kind: str) -> Iterator[Block]:
     if kind != "doc":
         yield from _body(_parse((odt if kind == "odt" else rtf).prepared(source), kind, source), source)
         return
@@ -42,7 +42,7 @@ def blocks(source: Source, kind: str) -> Iterator[Block]:
         yield from dict.fromkeys(Block(block.text) for block in aside if not block.text.isdecimal())
 
 
-def _parse(data: bytes, kind: str, source: Source) -> anydoc.Document:
+def _parse(data: bytes, kind: str, source: SourceFile) -> anydoc.Document:
     try:
         # Unlike `to_markdown`, this has no option to send the file anywhere.
         return anydoc.to_document(data, kind)  # type: ignore[arg-type]
@@ -50,7 +50,7 @@ def _parse(data: bytes, kind: str, source: Source) -> anydoc.Document:
         raise source.refusal(f"is past the limit for one file ({error}). Split it, or save it as DOCX.") from error
 
 
-def _body(tree: anydoc.Document, source: Source) -> Iterator[Block]:
+def _body(tree: anydoc.Document, source: SourceFile) -> Iterator[Block]:
     writer, body = _Writer(source, tree), tree.blocks
     has_headings = any(block.kind == "heading" for block in body)
     advance = source.progress(len(body), "steps")
@@ -71,7 +71,7 @@ def _is_bold_line(block: anydoc.Block) -> bool:
 
 
 class _Writer:
-    def __init__(self, source: Source, tree: anydoc.Document) -> None:
+    def __init__(self, source: SourceFile, tree: anydoc.Document) -> None:
         self._source = source
         self._notes: dict[str | None, anydoc.Note] = {note.id: note for note in tree.notes}
         self._cited: list[anydoc.Note] = []

@@ -5,7 +5,7 @@ import re
 import struct
 
 from kpedge.documents import formats
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _MARKS = {b"deleted": rb"\strike", b"v": rb"\strike", b"super": rb"\i", b"nosupersub": rb"\i0"}
 # An escaped sign is matched too, so that the text `C:\\v` is not taken for a control word.
@@ -13,7 +13,7 @@ _WORD = re.compile(rb"\\\\|\\(%s)(?![a-z])" % b"|".join(_MARKS))
 _GROUP = re.compile(rb"\\[\\{}]|(?P<margin>\{\s*\\(?:header|footer)[lrf]?(?![a-z]))|[{}]")
 
 
-def prepared(source: Source) -> bytes:
+def prepared(source: SourceFile) -> bytes:
     source.file.seek(0)
     data = source.file.read(source.size)
     data = _WORD.sub(lambda word: _MARKS.get(word[1], word[0]), data[data.index(b"{") :])

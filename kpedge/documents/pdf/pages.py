@@ -13,7 +13,7 @@ import pypdfium2.raw as pdfium
 from kpedge.documents.pdf import forms, letters, marks
 from kpedge.documents.pdf.geometry import Fragment
 from kpedge.documents.pdf.lattices import Rules
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.errors import Remedy
 
 # PDFium is not thread-safe, even between documents. The lock is held for a page at a time, never for a callback.
@@ -49,7 +49,7 @@ class Bookmark:
 class Pages:
     """Pages are numbered from 1."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._loads = 0
         with _LOCK:

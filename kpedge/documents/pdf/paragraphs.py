@@ -9,7 +9,7 @@ from kpedge.documents import tables
 from kpedge.documents.draft import Block
 from kpedge.documents.pdf import columns, geometry, grids, lattices, spelling
 from kpedge.documents.pdf.geometry import Fragment
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.documents.tables import Row
 
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
@@ -45,7 +45,7 @@ class TableText(str):
         return text
 
 
-def block(text: str, vocabulary: spelling.Vocabulary, source: Source) -> Block:
+def block(text: str, vocabulary: spelling.Vocabulary, source: SourceFile) -> Block:
     """A paragraph or a table, with its broken words mended."""
     if not isinstance(text, TableText):
         return Block(vocabulary.mend(text))

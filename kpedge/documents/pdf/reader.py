@@ -16,7 +16,7 @@ from kpedge.documents.ocr.results import SCRIPTS, ScannedPages
 from kpedge.documents.pdf.pages import Bookmark, Page, Pages
 from kpedge.documents.pdf.paragraphs import Layout, block
 from kpedge.documents.pdf.spelling import Vocabulary
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 # Shares of a page: a logo covers less than the first, and a scan with a stamp on it more than the last.
 _PICTURE, _LARGE_PICTURE, _WHOLE_PAGE = 0.1, 0.25, 0.8
@@ -47,7 +47,7 @@ class _Contents:
     damaged: list[int] = dataclasses.field(default_factory=list)
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     with contextlib.closing(Pages(source)) as pages:
         source.check_pages(pages.count)
         if pages.is_dynamic_form and pages.count == 1:
@@ -77,7 +77,7 @@ def read(source: Source) -> Document:
     return dataclasses.replace(document, title=_trusted(title, document.text), unread=unread)
 
 
-def _read_pages(pages: Pages, source: Source) -> _Contents:
+def _read_pages(pages: Pages, source: SourceFile) -> _Contents:
     advance = source.progress(pages.count, "steps")
     contents, layout, size = _Contents(), Layout(), 0
     for number in range(1, pages.count + 1):
@@ -127,7 +127,7 @@ def _recognized_paragraphs(texts: list[list[str]], recognized: ScannedPages) -> 
     return shown
 
 
-def _report(source: Source, contents: _Contents, recognized: ScannedPages) -> None:
+def _report(source: SourceFile, contents: _Contents, recognized: ScannedPages) -> None:
     with_text = {number for number, page in enumerate(contents.texts, 1) if page}
     has_text = bool(with_text) or any(recognized.text.values())
     if recognized.waiting and not scans.has_ocr():

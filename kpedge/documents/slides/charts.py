@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element
 
 from kpedge.documents import cells
 from kpedge.documents.draft import Block, require_room, squeezed
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]')
 
 
-def blocks(root: Element, source: Source) -> Iterator[Block]:
+def blocks(root: Element, source: SourceFile) -> Iterator[Block]:
     """Each category is a line: `2024; Sales: 12; Costs: 9`."""
     is_1904 = any(each.get("val", "1") in ("1", "true") for each in root.iterfind("{*}date1904"))
     epoch = datetime.datetime(1904, 1, 1) if is_1904 else datetime.datetime(1899, 12, 30)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kpedge.documents import tables
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 # Shapes often overlap a little, so this share of each side does not count.
 _MARGIN = 0.1
@@ -38,7 +38,7 @@ class Slide:
     notes: list[Block]
 
 
-def document(source: Source, kind: str, slides: Iterator[Slide | None], count: int) -> Document:
+def document(source: SourceFile, kind: str, slides: Iterator[Slide | None], count: int) -> Document:
     """A hidden slide is None. It keeps its number, as it does in the program that made it."""
     draft, advance = Draft(source), source.progress(count, "steps")
     hidden = 0
@@ -65,7 +65,7 @@ def paragraph(text: str, mark: str = "", depth: int = 0) -> Block:
     return Block(f"{'  ' * min(depth, 8)}{mark} {text}", item=True) if text and mark else Block(text)
 
 
-def table(rows: list[tables.Row], source: Source) -> Block:
+def table(rows: list[tables.Row], source: SourceFile) -> Block:
     return tables.block(tables.with_forms(rows), source)
 
 

@@ -11,7 +11,7 @@ from kpedge.documents.draft import Block, squeezed, superscript
 from kpedge.documents.numerals import numeral
 from kpedge.documents.slides import deck
 from kpedge.documents.slides.deck import Box, Shape, Slide
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 from kpedge.documents.word_styles import localize
 
 _FURNITURE = ("page-number", "date-time", "footer", "header", "page")
@@ -21,7 +21,7 @@ _NUMERALS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "up
 _MAX_SPAN = 100
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     archive = Archive(source)
     content = localize(archive.xml("content.xml"))
     if (body := content.find("body/presentation")) is None:
@@ -32,7 +32,7 @@ def read(source: Source) -> Document:
 
 
 class _Reader:
-    def __init__(self, source: Source, archive: Archive, parts: list[Element]) -> None:
+    def __init__(self, source: SourceFile, archive: Archive, parts: list[Element]) -> None:
         self._source, self._archive = source, archive
         self._styles = {style.get("name"): style for part in parts for style in part.iter("style")}
         self._lists = {style.get("name"): style for part in parts for style in part.iter("list-style")}

@@ -13,7 +13,7 @@ from kpedge.documents.draft import squeezed
 from kpedge.documents.slides import deck
 from kpedge.documents.slides.deck import Box, Shape, Slide
 from kpedge.documents.slides.ppt_text import Text
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _SLIDE_ATOM, _SLIDE_PERSIST, _SHOW_INFO, _DRAWING, _SLIDE_LIST = 0x03EF, 0x03F3, 0x03F9, 0x040C, 0x0FF0
 _OUTLINE_REFERENCE, _TEXT_HEADER, _TEXT_CHARS, _TEXT_BYTES, _PLACEHOLDER = 0x0F9E, 0x0F9F, 0x0FA0, 0x0FA8, 0x0BC3
@@ -50,7 +50,7 @@ class _Record:
         return int(struct.unpack_from("<I", self.body, offset)[0])
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     container = olefile.OleFileIO(source.file)
     token, last_edit = struct.unpack_from("<II", container.openstream("Current User").read(), 12)
     if token == _ENCRYPTED:
@@ -115,7 +115,7 @@ def _collect(record: _Record, texts: list[Text]) -> None:
         texts[-1].styles = bytes(record.body)
 
 
-def _shapes(group: _Record, outline: list[Text], source: Source) -> Iterator[Shape]:
+def _shapes(group: _Record, outline: list[Text], source: SourceFile) -> Iterator[Shape]:
     for record in group.children():
         if record.type == _GROUP:
             own, members = next(record.children(_SHAPE)), list(_shapes(record, outline, source))

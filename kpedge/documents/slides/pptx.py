@@ -11,7 +11,7 @@ from kpedge.documents.draft import Block, squeezed, superscript
 from kpedge.documents.numerals import numeral
 from kpedge.documents.slides import charts, deck
 from kpedge.documents.slides.deck import Box, Shape, Slide
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _ON, _OFF = ("1", "true"), ("0", "false")
 _TITLES = ("title", "ctrTitle")
@@ -19,7 +19,7 @@ _FURNITURE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
 _NUMERALS = {"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "lowerRoman", "romanUc": "upperRoman"}
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     reader = _Reader(source)
     main = "ppt/presentation.xml"
     links = reader.archive.targets(main)
@@ -28,7 +28,7 @@ def read(source: Source) -> Document:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self.archive = Archive(source)
         self._template = functools.cache(self._template_of)
