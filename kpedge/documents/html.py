@@ -1,16 +1,16 @@
 """HTML as headings, paragraphs, lists and tables, with no markup left."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from kpedge.documents import inline, tables, web_elements, web_head, web_page, web_styles
+from kpedge.documents import encoding, inline, tables, web_elements, web_head, web_page, web_styles
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, squeezed
 from kpedge.documents.numerals import numeral
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 _DECLARED = re.compile(rb"<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*[\"']?\s*([\w:.-]+)", re.IGNORECASE)
 # In XHTML any element can close itself. An HTML parser would take the rest of the file for the inside of <title/>.
@@ -39,12 +39,12 @@ _MAX_DEPTH = 9
 _NODES_PER_CHECK = 5000
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     source.file.seek(0)
     tree = parse(source.file.read(source.size), source)
     scripted = tree.css_first("script") is not None
     title, date = web_head.title(tree), web_head.date(tree)
-    web_styles.apply(tree, {})
+    web_styles.apply(tree, lambda address: encoding.decode(source.style_sheet(address))[0] or "")
     content = web_page.content(tree)
     found = [] if content is None else _Writer(source).write(content)
     draft = Draft(source)
@@ -55,7 +55,7 @@ def read(source: Source) -> Document:
     return replace(draft.finish("html"), title=title, date=date)
 
 
-def parse(data: bytes, source: Source, xhtml: bool = False, charset: str | None = None) -> LexborHTMLParser:
+def parse(data: bytes, source: SourceFile, xhtml: bool = False, charset: str | None = None) -> LexborHTMLParser:
     declared = _DECLARED.search(data, 0, 8192)
     text = source.decode(data, charset or (declared[1].decode() if declared else None))
     if xhtml or text.startswith("<?xml"):
@@ -63,11 +63,11 @@ def parse(data: bytes, source: Source, xhtml: bool = False, charset: str | None 
     return LexborHTMLParser(text)
 
 
-def blocks(body: LexborNode | None, source: Source, sheets: Mapping[str, str] | None = None) -> list[Block]:
-    """All that a browser shows of a page, menus too. `sheets` has the style sheets that it links to, by address."""
+def blocks(body: LexborNode | None, source: SourceFile, linked: Callable[[str], str] = lambda _: "") -> list[Block]:
+    """All that a browser shows of a page, menus too. `linked` gives the style sheet at an address."""
     if body is None:
         return []
-    web_styles.apply(body.parser, sheets or {})
+    web_styles.apply(body.parser, linked)
     return _Writer(source).write(body)
 
 
@@ -81,7 +81,7 @@ class _List:
 
 
 class _Writer:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._blocks: list[Block] = []
         self._pieces: list[str] = []

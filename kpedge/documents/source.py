@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import IO, Literal
 
-from kpedge.documents import encoding
+from kpedge.documents import encoding, limits
 from kpedge.documents.document import normalize
 from kpedge.documents.scans import Scans
 from kpedge.errors import DocumentError, Remedy
@@ -14,14 +14,21 @@ from kpedge.events import Reporter
 _WORTH_SHOWING = {"bytes": 1_000_000, "steps": 30}
 
 
+def no_style_sheet(address: str) -> bytes:
+    return b""
+
+
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
+    """A file that is being read. `style_sheet` gives the one that it links to by an address, or nothing."""
+
     name: str
     file: IO[bytes]
     size: int
     reporter: Reporter
     password: str | None = None
     scans: Scans = field(default_factory=Scans)
+    style_sheet: Callable[[str], bytes] = no_style_sheet
 
     @property
     def file_name(self) -> str:
@@ -29,6 +36,10 @@ class Source:
 
     def refusal(self, reason: str, remedy: Remedy | None = None) -> DocumentError:
         return DocumentError(self.name, reason, remedy)
+
+    def check_pages(self, count: int) -> None:
+        if count > limits.PDF_PAGES:
+            raise self.refusal(f"has more than {limits.PDF_PAGES:,} pages, the limit for one file. Split it.")
 
     def notice(self, remark: str) -> None:
         self.reporter.notice(f"{self.name} {remark}")

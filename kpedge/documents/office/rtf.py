@@ -4,7 +4,8 @@ import contextlib
 import re
 import struct
 
-from kpedge.documents.source import Source
+from kpedge.documents import formats
+from kpedge.documents.source import SourceFile
 
 _MARKS = {b"deleted": rb"\strike", b"v": rb"\strike", b"super": rb"\i", b"nosupersub": rb"\i0"}
 # An escaped sign is matched too, so that the text `C:\\v` is not taken for a control word.
@@ -12,7 +13,7 @@ _WORD = re.compile(rb"\\\\|\\(%s)(?![a-z])" % b"|".join(_MARKS))
 _GROUP = re.compile(rb"\\[\\{}]|(?P<margin>\{\s*\\(?:header|footer)[lrf]?(?![a-z]))|[{}]")
 
 
-def prepared(source: Source) -> bytes:
+def prepared(source: SourceFile) -> bytes:
     source.file.seek(0)
     data = source.file.read(source.size)
     data = _WORD.sub(lambda word: _MARKS.get(word[1], word[0]), data[data.index(b"{") :])
@@ -20,7 +21,7 @@ def prepared(source: Source) -> bytes:
         # RTF has no UTF-8, but programs fill templates with it. In a code page, such bytes hardly ever occur.
         data = re.sub("[^\0-\x7f]+", _escaped, data.decode()).encode()
     if not data.rstrip(b"\0\x1a \t\r\n").endswith(b"}"):
-        source.notice("ends too early, and was read as far as it goes. Get a new copy to add the rest.")
+        source.notice(formats.CUT_SHORT)
         return data
     end = data.rindex(b"}")
     return data[:end] + b"".join(rb"\par\pard\plain{%s}" % margin for margin in _margins(data)) + b"}"

@@ -9,14 +9,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kpedge.documents import limits, scans
+from kpedge.documents import scans
 from kpedge.documents.document import Document
 from kpedge.documents.draft import Block, Draft, require_room
 from kpedge.documents.ocr.results import SCRIPTS, ScannedPages
 from kpedge.documents.pdf.pages import Bookmark, Page, Pages
 from kpedge.documents.pdf.paragraphs import Layout, block
 from kpedge.documents.pdf.spelling import Vocabulary
-from kpedge.documents.source import Source
+from kpedge.documents.source import SourceFile
 
 # Shares of a page: a logo covers less than the first, and a scan with a stamp on it more than the last.
 _PICTURE, _LARGE_PICTURE, _WHOLE_PAGE = 0.1, 0.25, 0.8
@@ -47,10 +47,9 @@ class _Contents:
     damaged: list[int] = dataclasses.field(default_factory=list)
 
 
-def read(source: Source) -> Document:
+def read(source: SourceFile) -> Document:
     with contextlib.closing(Pages(source)) as pages:
-        if pages.count > limits.PDF_PAGES:
-            raise source.refusal(f"has more than {limits.PDF_PAGES:,} pages, the limit for one file. Split it.")
+        source.check_pages(pages.count)
         if pages.is_dynamic_form and pages.count == 1:
             # Its one page only asks for Adobe's reader.
             raise source.refusal("is an XFA form, which only Adobe's programs can show. Print it to a PDF from there.")
@@ -78,7 +77,7 @@ def read(source: Source) -> Document:
     return dataclasses.replace(document, title=_trusted(title, document.text), unread=unread)
 
 
-def _read_pages(pages: Pages, source: Source) -> _Contents:
+def _read_pages(pages: Pages, source: SourceFile) -> _Contents:
     advance = source.progress(pages.count, "steps")
     contents, layout, size = _Contents(), Layout(), 0
     for number in range(1, pages.count + 1):
@@ -128,7 +127,7 @@ def _recognized_paragraphs(texts: list[list[str]], recognized: ScannedPages) -> 
     return shown
 
 
-def _report(source: Source, contents: _Contents, recognized: ScannedPages) -> None:
+def _report(source: SourceFile, contents: _Contents, recognized: ScannedPages) -> None:
     with_text = {number for number, page in enumerate(contents.texts, 1) if page}
     has_text = bool(with_text) or any(recognized.text.values())
     if recognized.waiting and not scans.has_ocr():
