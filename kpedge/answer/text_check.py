@@ -1,18 +1,22 @@
 """`check`: marks each claim of any text against the documents. It needs no chat model."""
 
 import dataclasses
+import functools
+import itertools
+from collections.abc import Callable
 
 from kpedge.answer import retrieve
 from kpedge.answer.phrases import Need
 from kpedge.answer.scope import Scope
 from kpedge.answer.understand import Lookup
 from kpedge.answer.whole import outdated
-from kpedge.claims import marks, statements
+from kpedge.claims import marks, premise, pronouns, statements
 from kpedge.claims.entailment import Chances
 from kpedge.claims.marks import Mark
 from kpedge.errors import KpedgeError, Remedy
 from kpedge.results import Checked, Source, Verdict, worst
 from kpedge.runtime.runtime import Runtime
+from kpedge.text.sentences import sentences
 
 MAX_CLAIMS = 2000
 
@@ -34,11 +38,42 @@ def check_text(text: str, scope: Scope, runtime: Runtime) -> Checked:
         runtime.reporter.notice("Without minilm-entailment, only what a document says word for word gets a ✓.")
     advance = runtime.reporter.task("Checking the claims", len(spans), "steps")
     claims, sources = [], list[Source]()
+    mark_of = functools.partial(_mark, scope=scope, runtime=runtime, chances=chances)
+    mark, antecedent = None, ""
     for start, end in spans:
-        mark = _mark(text[start:end], scope, runtime, chances)
+        claim = text[start:end]
+        if pronoun := pronouns.opening(claim):
+            mark = _with_pronoun(claim, pronoun, antecedent, mark, mark_of)
+        else:
+            mark, antecedent = mark_of(claim), claim
         claims.append(mark.as_claim(sources, _CONFIDENCE[mark.verdict]))
         advance(1)
     return Checked(worst([each.verdict for each in claims]) or "unverified", claims, sources)
+
+
+def _with_pronoun(
+    claim: str, pronoun: pronouns.Pronoun, antecedent: str, before: Mark | None, mark_of: Callable[[str], Mark]
+) -> Mark:
+    """The pronoun is taken for the subject of the `antecedent`, unless the document has one in the same place."""
+    written = mark_of(claim)
+    if written.verdict != "unverified" and pronouns.opening(written.quote) and _continues(written, before):
+        return written
+    if not (subject := pronoun.subject_in(antecedent)):
+        return dataclasses.replace(written, verdict="unverified")
+    meant = dataclasses.replace(mark_of(pronoun.replaced(claim, subject)), text=claim)
+    # It may stand for something else, so a sentence about something else contradicts nothing.
+    if meant.verdict == "contradicted" and not premise.roots(subject) <= premise.roots(meant.quote):
+        return dataclasses.replace(meant, verdict="unverified")
+    return meant
+
+
+def _continues(mark: Mark, before: Mark | None) -> bool:
+    """Whether its quote follows that of the claim before it. A first claim has to be the quote itself."""
+    if not before:
+        return premise.statements(mark.text) == premise.statements(mark.quote)
+    text = mark.excerpt.passage.text if mark.excerpt else ""
+    pairs = itertools.pairwise(text[start:end] for start, end in sentences(text))
+    return before.verdict == "supported" and (before.quote, mark.quote) in pairs
 
 
 def _mark(claim: str, scope: Scope, runtime: Runtime, chances: Chances | None) -> Mark:

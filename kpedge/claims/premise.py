@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from kpedge.claims import pronouns
 from kpedge.claims.quantities import quantities
 from kpedge.claims.swaps import swaps
 from kpedge.claims.units import unit_of
@@ -48,7 +49,8 @@ def focus(claim: str, text: str, label: str) -> Focus:
     chosen = [parts[best]]
     # Another row is about another thing, so its words must not complete this one.
     if not cells(found[best]):
-        beside = range(max(best - 1, 0), min(best + 2, len(parts)))
+        # A pronoun points back, and the model would take it for the subject of the next sentence.
+        beside = range(max(best - 1, 0), min(best + (1 if pronouns.opening(found[best]) else 2), len(parts)))
         chosen = [parts[at] for at in beside if at == best or lacking & roots(parts[at])]
     prose = " ".join(chosen)
     if (wanted - roots(prose)) & roots(label):

@@ -122,6 +122,11 @@ def _words(text: str, span: Span) -> list[Word]:
     return found
 
 
+def is_irregular(word: str) -> bool:
+    """Whether it is such a form as "built" or "took"."""
+    return _IRREGULAR.get(word, word) != word
+
+
 def likeness(claim: Sequence[Word], at: int, premise: Sequence[Word], place: int) -> float:
     """How many of two words' neighbours agree, counting outwards until one does not. A filler counts half."""
     total = 0.0

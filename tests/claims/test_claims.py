@@ -72,6 +72,27 @@ def test_each_claim_of_a_text_has_its_own_mark_and_passage(helpers, workspace, w
     assert [checked.sources[claim.source].path[-8:] for claim in checked.claims[:2]] == ["ouse.txt", "boat.txt"]
 
 
+def test_a_pronoun_stands_for_the_subject_before_it(helpers, workspace, write):
+    harbour = "The ferry leaves at noon. It has a café.\n\nThe museum is free. The guides speak Welsh. Dogs must wait."
+    workspace.add(write("harbour.txt", f"{BOAT}\n\n{harbour}"), lazy=True)
+    expected = {
+        "The crossing takes 95 minutes. It is free.": "unverified",
+        "The ferry leaves at noon. However, it's free.": "unverified",
+        "The museum is free. It has a café.": "unverified",
+        "Dogs must wait. They speak Welsh.": "unverified",
+        "It is free.": "unverified",
+        "The museum opens daily. It is old. It is free.": "supported",
+        "The guides wear hats. They speak Welsh.": "supported",
+        "The ferry leaves at noon. It has a café.": "supported",
+        "It has a café.": "supported",
+        "It takes 95 minutes to cross.": "supported",
+        "The crossing is rough. It takes 59 minutes.": "contradicted",
+    }
+    last = {text: workspace.check(text).claims[-1] for text in expected}
+    assert {text: claim.verdict for text, claim in last.items()} == expected
+    assert all(text.endswith(claim.text) for text, claim in last.items())
+
+
 def test_without_its_model_only_a_quotation_is_marked(workspace, write, events):
     checked = workspace.check(
         "The crossing takes 95 minutes. The trip lasts 95 minutes. The crossing takes 59 minutes.",
