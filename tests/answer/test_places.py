@@ -106,6 +106,8 @@ def test_a_place_is_quoted_and_nothing_beside_it(stocked):
         ("slides 3-4", "two hours", "sails"),
         ("What is in the Costs tab?", "coal", "wages"),
         ("How many pages has the manual?", "3 pages", "filter"),
+        ("How many pages is the manual?", "3 pages", "matching"),
+        ("How many slides has the deck?", " slides.", "matching"),
     ]:
         answer = stocked.ask(question)
         assert inside in answer.text and outside not in answer.text, question

@@ -70,6 +70,9 @@ _NAME = r"""(?P<name>(?:\S+\ ){0,5}?\S+\.[a-z][a-z0-9]{1,4}\b|.+?(?=[,:;?!]|\.?$
     |describes?|have|has|is|are|please|again|for\ me|to\ me|in|on|what|how|when|who|that)\b))"""
 _OWNER = r"(?:of|in|from|on|at|for(?!\ me\b)|de[mrs]?|del|du|im|von)\ (?:(?:the|my|our|this|that|la)\ )?"
 _NAME_AFTER = re.compile(rf"^\ ?{_OWNER}{_NAME}", re.VERBOSE | re.IGNORECASE)
+_NAME_AFTER_COUNT = re.compile(
+    rf"^\ (?:long\ )?(?:has|is)\ (?:(?:the|my|our|this|that)\ |(?=\S+\.\w)){_NAME}", re.VERBOSE | re.IGNORECASE
+)
 _NAME_ELSEWHERE = re.compile(
     rf"\b(?:(?:in|from|does|do|according\ to|has)\ (?:the|my|our|this|that)\ |(?:in|from|does)\ (?=\S+\.\w)){_NAME}",
     re.VERBOSE | re.IGNORECASE,
@@ -139,7 +142,7 @@ def _read(text: str, last: Address | None) -> Address | None:
         return last and _without_unit(text, last)
     address, match = found
     before, after = text[: match.start()], text[match.end() :]
-    if name := _NAME_AFTER.match(after):
+    if name := _NAME_AFTER.match(after) or (match.re is _COUNT and _NAME_AFTER_COUNT.match(after)):
         rest = before + _MARK + after[name.end() :]
     elif name := _NAME_ELSEWHERE.search(rest := before + _MARK + after):
         rest = rest[: name.start()] + _MARK + rest[name.end() :]

@@ -45,9 +45,11 @@ _POLITE = re.compile(
     r"|,? (?:please|in total|altogether|at all|so far|again|for me|here|on file))*[\s?.!]*$",
     re.IGNORECASE,
 )
+# The words for the files are one noun phrase. "Slides has the deck" and "people signed my lease" are more than that.
+_NEXT_PHRASE = r"(?:the|this|that|my|our|your|each|has|have|had|is|are|was|were|does|do|did|in) "
 _PIECES = {
     "WHAT": r"(?:(?:all|each|every|any) )?(?:of )?(?:(?:the|my|our|your|these|those) )?(?:other |(?:sets|lots) of )?"
-    r"(?!(?:did|does|do|is|was) )(?P<what>(?:[\w.&'-]+ ){0,3}?[\w.-]+?)(?: else)?",
+    rf"(?!(?:did|does|do|is|was) )(?P<what>(?:[\w.&'-]+ (?!{_NEXT_PHRASE})){{0,3}}?[\w.-]+?)(?: else)?",
     "SORT": r"(?P<sort>(?:\w+ ){0,3}\w+)",
     "WHERE": r"(?: (?:in|inside|under|from|for|dated|of) (?P<where>(?:\S+ ){0,4}?\S+?))?",
     "OWNED": r"(?: (?:do|did|have) (?:i|we|you) (?:have|had|got|kept|get|receive|received|add|added|see|read|know about"
