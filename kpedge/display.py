@@ -73,16 +73,19 @@ def place(source: Source) -> str:
     return f"{PurePath(source.path).name}, {source.location}"
 
 
-def certainty(confidence: float, *, calibrated: bool) -> str:
+def _certainty(confidence: float, answer: Answer) -> str:
     words = next(words for least, words in _CERTAINTY.items() if confidence >= least)
-    return f"{words} ({min(max(confidence, 0.01), 0.99):.0%})" if calibrated else f"{words} (uncalibrated)"
+    if answer.calibrated:
+        return f"{words} ({min(max(confidence, 0.01), 0.99):.0%})"
+    is_by_code = answer.calculation or isinstance(answer.text, Markdown)  # No calibration applies to it.
+    return words if is_by_code else f"{words} (uncalibrated)"
 
 
 def verdict_parts(answer: Answer) -> list[str]:
     """The one verdict of an answer and its confidence, as far as it has them."""
     parts = [f"{MARKS[answer.verdict]} {answer.verdict}"] if answer.verdict else []
     if answer.confidence is not None:
-        parts.append(certainty(answer.confidence, calibrated=answer.calibrated))
+        parts.append(_certainty(answer.confidence, answer))
     return parts
 
 

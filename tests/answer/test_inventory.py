@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from kpedge import Calculation, cli
+from kpedge.display import verdict_parts
 
 FILES = {
     "quotes/ash.txt": "Ash Roofing\n3 July 2025\n\nWe can mend the roof for 900.",
@@ -68,6 +69,9 @@ def test_questions_about_what_the_documents_say_are_left_to_search(stocked):
         "Which documents do I need to bring?",
         "List the documents for the visa",
         "How many cats do I have?",
+        "How many columns has the spreadsheet?",
+        "How many payees has bank.csv?",
+        "How many roofs is the quote?",
         "Which quotes include the roof?",
         "Show me the quote",
         "Show me this",
@@ -75,6 +79,11 @@ def test_questions_about_what_the_documents_say_are_left_to_search(stocked):
     ):
         answer = stocked.ask(question, max_tokens=1)
         assert not (answer.calculation and "document" in answer.calculation.description), question
+
+
+def test_what_code_has_worked_out_is_not_called_uncalibrated(stocked):
+    for question in ("How many quotes do I have?", "What does line 1 of ash.txt say?"):
+        assert verdict_parts(stocked.ask(question)) == ["✓ supported", "very likely right"]
 
 
 def test_follow_ups_keep_the_files_or_the_wish_and_are_saved_whole(stocked):
