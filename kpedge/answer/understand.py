@@ -132,10 +132,10 @@ def _to_summarise(scope: Scope, subject: Sequence[str], thread: Thread, *, whole
 def _named(documents: Sequence[DocumentRow], words: Sequence[str]) -> list[DocumentRow]:
     """The documents whose file name, or else whose pack's name, has all of these words."""
     wanted = _stems(words)
-    by_file = [each for each in documents if wanted <= _stems(terms.words(PurePath(each.record.path).name))]
+    by_file = [each for each in documents if wanted <= terms.stems(PurePath(each.record.path).name)]
     exact = [each for each in by_file if wanted >= _stems(terms.content_words(PurePath(each.record.path).stem))]
     return exact or by_file or [each for each in documents if wanted == _stems(terms.content_words(each.pack))]
 
 
 def _stems(words: Sequence[str]) -> set[str]:
-    return {terms.forms(word)[0] for word in words}
+    return {terms.stem(word) for word in words}

@@ -6,6 +6,8 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
+from kpedge.text.scales import SCALES
+
 
 class Measure(enum.Enum):
     MONEY = enum.auto()
@@ -98,7 +100,7 @@ PERIODS = {unit.name: Fraction(unit.size) for unit in _CONVERTIBLE[Measure.DURAT
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
 CURRENCY = rf"\b[A-Z]{{1,2}}\$|[$£€¥₹₩₽]|\b(?:{_CODES})"
 _CURRENCY_BEFORE = re.compile(rf"({CURRENCY})\s?$")
-_POWERS = {"hundred": 2, "k": 3, "thousand": 3, "m": 6, "million": 6, "mio": 6, "bn": 9, "billion": 9, "trillion": 12}
+_FACTORS = SCALES | {"k": 10**3, "m": 10**6, "mio": 10**6, "bn": 10**9}
 _SCALE = re.compile(r"\s?(hundred|thousand|[mb]illion|trillion|mio|bn)\b|(k|m)\b", re.IGNORECASE)
 
 
@@ -128,7 +130,7 @@ def scale_at(text: str, at: int, *, is_money: bool) -> tuple[int, int]:
     """The factor, such as that of "million", and where its word ends. A bare "m" is metres, unless it `is_money`."""
     match = _SCALE.match(text, at)
     if match and (match[1] or is_money or match[2] == "k"):
-        return 10 ** _POWERS[(match[1] or match[2]).lower()], match.end()
+        return _FACTORS[(match[1] or match[2]).lower()], match.end()
     return 1, at
 
 

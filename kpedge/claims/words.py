@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kpedge.text import terms
 from kpedge.text.memo import remembered
+from kpedge.text.scales import SCALES
 from kpedge.text.sentences import Span
 
 
@@ -65,7 +66,7 @@ _COUNTING = (
     (1, 1, "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"),
 )
 _NUMBERS = {word: str(first + step * n) for first, step, row in _COUNTING for n, word in enumerate(row.split())}
-_NUMBERS |= {word: word for word in _listed("hundred thousand million billion trillion half dozen")}
+_NUMBERS |= {word: word for word in (*SCALES, "half")}
 _IRREGULAR = {
     form: forms.partition("/")[0]
     for forms in _listed("""
@@ -157,5 +158,5 @@ def _classify(text: str, number: str | None, is_first: bool) -> tuple[str, str, 
         return _KOREAN_ENDING.sub("", plain) or plain, plain[:2], Kind.PLAIN
     if not plain.isalpha() and plain.isalnum():  # A code, such as B12.
         return plain, plain, Kind.NAME
-    stem = terms.forms(plain if is_capital else _IRREGULAR.get(plain, plain))[0] if plain else ""
+    stem = terms.stem(plain if is_capital else _IRREGULAR.get(plain, plain)) if plain else ""
     return stem, stem[:_ROOT_LETTERS], Kind.NAME if is_capital else Kind.PLAIN

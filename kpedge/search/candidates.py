@@ -12,7 +12,6 @@ from kpedge.search.ranking import Match
 from kpedge.store.banks import Bank
 from kpedge.store.packs import BankRow, DocumentRow, Excerpt, Packs
 from kpedge.text import terms
-from kpedge.text.memo import remembered
 from kpedge.text.sentences import Span
 
 # Two passages with this share of their words in common, numbers aside, are editions of one text.
@@ -71,9 +70,9 @@ def without_twins(found: Sequence[Candidate], question: str, whole: str = "") ->
     A model cannot be trusted to choose between them. If the question names both, both stay. If it names neither,
     the `whole` question of a follow-up may.
     """
-    asked = [_stems(text) for text in (question, whole)]
-    labels = [_stems(each.label) for each in found]
-    texts = [_stems(each.excerpt.passage.text) for each in found]
+    asked = [terms.stems(text) for text in (question, whole)]
+    labels = [terms.stems(each.label) for each in found]
+    texts = [terms.stems(each.excerpt.passage.text) for each in found]
     letters = [{term for term in text if term.isalpha()} for text in texts]
 
     def gives_way(one: int, other: int) -> bool:
@@ -91,7 +90,7 @@ def without_twins(found: Sequence[Candidate], question: str, whole: str = "") ->
         for wanted in asked:
             mine, theirs = (wanted & (labels[at] | texts[at] if is_edition else labels[at]) for at in (one, other))
             if not is_edition:  # Only their folders tell them apart.
-                mine, theirs = wanted & _stems(first.place), wanted & _stems(second.place)
+                mine, theirs = wanted & terms.stems(first.place), wanted & terms.stems(second.place)
             if mine != theirs:
                 return mine < theirs
         if is_copy:
@@ -106,13 +105,13 @@ def without_twins(found: Sequence[Candidate], question: str, whole: str = "") ->
 
 def _is_named_instead(other: Candidate, one: Candidate, asked: set[str]) -> bool:
     """Whether the two are papers of one kind, such as two firms' quotes, and the question names only the other."""
-    ours, theirs = (_stems(PurePosixPath(each.document.record.place).stem) for each in (one, other))
+    ours, theirs = (terms.stems(PurePosixPath(each.document.record.place).stem) for each in (one, other))
     if not (asked & (theirs - ours) and any(map(str.isalpha, ours & theirs))):
         return False
     own_text, text = one.excerpt.passage.text, other.excerpt.passage.text
-    named = asked - _stems(" ".join(filter(str.islower, f"{own_text} {text}".split())))
-    names = theirs & _stems(" ".join(_NAME_IN_PROSE.findall(text)))
-    return not named & (ours - theirs) and bool(named & names - _stems(f"{one.label} {own_text}"))
+    named = asked - terms.stems(" ".join(filter(str.islower, f"{own_text} {text}".split())))
+    names = theirs & terms.stems(" ".join(_NAME_IN_PROSE.findall(text)))
+    return not named & (ours - theirs) and bool(named & names - terms.stems(f"{one.label} {own_text}"))
 
 
 def _is_dated_instead(other: Candidate, one: Candidate, question: str) -> bool:
@@ -120,17 +119,12 @@ def _is_dated_instead(other: Candidate, one: Candidate, question: str) -> bool:
     ours, theirs = (re.sub(r"\d+", "", each.document.record.place) for each in (one, other))
     if ours != theirs or not (one.date and other.date):
         return False
-    own = _stems(" ".join(terms.content_words(f"{other.label} {other.excerpt.passage.text}")))
+    own = terms.stems(" ".join(terms.content_words(f"{other.label} {other.excerpt.passage.text}")))
     pairs = _WORD_AND_NOUN.findall(question.lower())
-    months = {dates.month_of(word) for word, noun in pairs if own & _stems(noun)}
+    months = {dates.month_of(word) for word, noun in pairs if own & terms.stems(noun)}
     return int(other.date[5:7]) in months and int(one.date[5:7]) not in months
 
 
 def _age(candidate: Candidate) -> tuple[list[str], str]:
     """Sorts the newer last: by a year in its path, and then by its own date."""
     return _YEAR.findall(candidate.document.record.place), candidate.date
-
-
-@remembered
-def _stems(text: str) -> set[str]:
-    return {terms.forms(word)[0] for word in terms.words(text)}

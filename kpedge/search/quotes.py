@@ -76,10 +76,10 @@ def named_cells(row: str, question: str) -> str:
     cells = row.split("; ")
     if len(cells) < _LONG_ROW or not all(": " in cell for cell in cells[1:]):
         return ""
-    asked = {terms.forms(word)[0] for word in terms.content_words(question)}
+    asked = {terms.stem(word) for word in terms.content_words(question)}
 
     def is_asked(text: str) -> bool:
-        return not asked.isdisjoint(terms.forms(word)[0] for word in terms.words(text))
+        return not asked.isdisjoint(terms.stems(text))
 
     if not any(is_asked(cell.partition(": ")[0]) for cell in cells[1:]):
         return ""

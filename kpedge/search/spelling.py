@@ -25,16 +25,16 @@ def meant(packs: Packs, within: Within, word: str, is_common: Callable[[str], bo
     if is_common(word):
         return None
     near = [each for each in dict.fromkeys(_slips(word)) if is_common(each) and _is_within(packs, within, each)]
-    return near[0] if len({terms.forms(each)[0] for each in near}) == 1 else None
+    return near[0] if len({terms.stem(each) for each in near}) == 1 else None
 
 
 def _is_stored(packs: Packs, word: str) -> bool:
-    return index.frequency(packs.connection, terms.forms(word)[0], 1) > 0
+    return index.frequency(packs.connection, terms.stem(word), 1) > 0
 
 
 def _is_within(packs: Packs, within: Within, word: str) -> bool:
     return _is_stored(packs, word) and bool(
-        index.candidates(packs.connection, {terms.forms(word)[0]: 1}, within.condition, 1)
+        index.candidates(packs.connection, {terms.stem(word): 1}, within.condition, 1)
     )
 
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 from kpedge.tables import cells, words
 from kpedge.tables.cells import Cells
 from kpedge.tables.periods import Day
+from kpedge.text import terms
 
 _SAMPLE, _STEP = 60, 97
 _CURRENCY = re.compile(r"[$€£¥₩₹₽₺]|\b(?:GBP|EUR|USD|CHF|JPY|CAD|AUD|NZD|INR|SEK|NOK|DKK|PLN|kr|zł)\b", re.IGNORECASE)
@@ -107,7 +108,7 @@ class Column:
 
     @cached_property
     def is_yes_or_no(self) -> bool:
-        return bool(self.sample) and {words.fold(text) for text in self.sample} <= words.YES | words.NO
+        return bool(self.sample) and {terms.fold(text) for text in self.sample} <= words.YES | words.NO
 
     def assumed(self, what: str) -> list[str]:
         """What had to be guessed about each "number" or "date"."""
@@ -139,7 +140,7 @@ class Column:
 
     @cached_property
     def _folded(self) -> str:
-        return words.fold("\n".join(self.labels))
+        return terms.fold("\n".join(self.labels))
 
 
 def _chained(lists: Iterable[Sequence[_Item]]) -> Sequence[_Item]:

@@ -9,6 +9,7 @@ from kpedge.tables.mentions import Mention, Mentions
 from kpedge.tables.periods import Period
 from kpedge.tables.query import Among, Condition, During, Within
 from kpedge.tables.request import POSITIVE, Mark, Role
+from kpedge.text import terms
 
 # A month without a year is the latest such month, unless the dates span more years than this, as birthdays do.
 _RECENT_YEARS = 8
@@ -168,7 +169,7 @@ class Conditions:
             is_negated = self._is_negated(mention.places[0]) != mention.is_negated
             is_verb = found.request.words[mention.places[0] - 1] in ("have", "has", "with", "been", "were", "are")
             if column.is_yes_or_no:
-                yes = frozenset(label for label in column.labels if words.fold(label) in words.YES)
+                yes = frozenset(label for label in column.labels if terms.fold(label) in words.YES)
                 self.all.append(Among(column, yes, is_negated=is_negated))
             elif column.kind is Kind.NUMBER and is_negated:
                 self.all.append(Within(column, POSITIVE, is_negated=True))

@@ -9,6 +9,7 @@ from kpedge.tables.frames import Frame
 from kpedge.tables.mentions import MAX_CLASSES
 from kpedge.tables.query import Among, Flow, Operation, Query
 from kpedge.tables.sense import Sense
+from kpedge.text import terms
 
 
 def is_other_side(sense: Sense) -> bool:
@@ -49,7 +50,7 @@ def _income(frame: Frame) -> Among | None:
     for column in frame.of_kind(Kind.TEXT):
         # "Credit" may also be the kind of card.
         if 1 < len(column.labels) <= MAX_CLASSES and not re.search("method|card|paid|payment", column.key):
-            labels = frozenset(each for each in column.labels if words.fold(each) in words.INCOME_LABELS)
+            labels = frozenset(each for each in column.labels if terms.fold(each) in words.INCOME_LABELS)
             if labels:
                 return Among(column, labels)
     return None

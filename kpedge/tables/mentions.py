@@ -7,6 +7,7 @@ from kpedge.tables import measures, words
 from kpedge.tables.columns import Column, Kind
 from kpedge.tables.frames import Frame
 from kpedge.tables.request import Mark, Request, Role
+from kpedge.text import terms
 
 # A column with more different texts describes its rows, and does not sort them into classes.
 MAX_CLASSES = 60
@@ -195,7 +196,7 @@ def _of_values(request: Request, frame: Frame) -> Iterator[Mention]:
         # "How many are out?"
         *_, verb, last_word = "", "", *request.words
         if last_word in words.SMALL and verb in ("is", "are", "still", "not") and len(column.labels) <= MAX_CLASSES:
-            labels = frozenset(label for label in column.labels if words.fold(label) == last_word)
+            labels = frozenset(label for label in column.labels if terms.fold(label) == last_word)
             yield from [Mention((len(request.words) - 1,), column, labels)] if labels else []
         for index, first in enumerate(places):
             if request.words[first] in _FILLERS and len(column.labels) > 100 * MAX_CLASSES:
@@ -249,7 +250,7 @@ def _opposite(request: Request, column: Column, place: int) -> Mention | None:
     """What is "unpaid" or "outstanding" is all that is not "Paid"."""
     if not (positive := _positive(request.words[place])) or len(column.labels) > MAX_CLASSES:
         return None
-    done = frozenset(label for label in column.labels if words.fold(label) == positive)
+    done = frozenset(label for label in column.labels if terms.fold(label) == positive)
     return Mention((place,), column, done, is_negated=True) if done else None
 
 

@@ -13,6 +13,7 @@ from kpedge.documents.datatable import Table
 from kpedge.tables import periods, words
 from kpedge.tables.cells import Cells
 from kpedge.tables.columns import Column, Kind
+from kpedge.text import terms
 
 SPREADSHEETS = ("csv", "xlsx", "xls", "xlsb", "ods")
 SECTION, VALUE = "Section", "Value"
@@ -136,10 +137,10 @@ def _summary_rows(columns: Sequence[Column]) -> dict[int, str]:
     found = {}
     for column in dict.fromkeys([columns[0], *labelled]):
         labels = column.labels if column.kind is Kind.TEXT else set(column.texts)
-        folded = words.fold("\n".join(labels))
+        folded = terms.fold("\n".join(labels))
         if not any(hint in folded for hint in _HINTS.split()):
             continue
-        suspects = {label for label in labels if len(label) < 60 and _SUMMARY.search(words.fold(label))}
+        suspects = {label for label in labels if len(label) < 60 and _SUMMARY.search(terms.fold(label))}
         rows = [row for row, text in enumerate(column.texts) if text in suspects] if suspects else []
         for before, row in itertools.pairwise([-1, *rows]):
             if _is_summary(columns, column, row, before):
@@ -152,11 +153,11 @@ def _summary_rows(columns: Sequence[Column]) -> dict[int, str]:
 
 
 def _is_summary(columns: Sequence[Column], labels: Column, row: int, before: int) -> bool:
-    label = words.fold(labels.texts[row])
+    label = terms.fold(labels.texts[row])
     if re.match(_BALANCE, label):
         return True
     others = [column for column in columns if column is not labels and column.kind is not Kind.NUMBER]
-    filled = [column for column in others if column.texts[row] and not _SUMMARY.search(words.fold(column.texts[row]))]
+    filled = [column for column in others if column.texts[row] and not _SUMMARY.search(terms.fold(column.texts[row]))]
     if _ONLY_SUMMARY.fullmatch(label):
         is_last = row == len(labels.texts) - 1
         return not any(column.kind is Kind.DATE for column in filled) or (is_last and _adds_up(columns, row, -1))
@@ -177,8 +178,8 @@ def _adds_up(columns: Sequence[Column], row: int, before: int) -> bool:
 
 
 def _stated(columns: Sequence[Column], totals: dict[int, str]) -> dict[str, Decimal]:
-    sums = [row for row, label in totals.items() if not label or re.search(rf"\b(?:{_TOTAL})\b", words.fold(label))]
-    if not sums or (len(sums) > 1 and not _ONLY_SUMMARY.fullmatch(words.fold(totals[sums[-1]]))):
+    sums = [row for row, label in totals.items() if not label or re.search(rf"\b(?:{_TOTAL})\b", terms.fold(label))]
+    if not sums or (len(sums) > 1 and not _ONLY_SUMMARY.fullmatch(terms.fold(totals[sums[-1]]))):
         return {}
     if len(sums) > 1 and totals[sums[-1]] == totals[sums[-2]]:
         return {}

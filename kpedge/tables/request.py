@@ -9,7 +9,7 @@ from decimal import Decimal
 from kpedge.documents import values
 from kpedge.tables import periods, words
 from kpedge.tables.periods import Period
-from kpedge.text import shorthand
+from kpedge.text import shorthand, terms
 
 # A longer message is no question about a table.
 MAX_CHARACTERS = 300
@@ -265,14 +265,14 @@ def parse(question: str, today: datetime.date) -> Request:
             add(role, *match.span(), _hint(match[0]) if role is Role.HOW_MUCH else hint)
 
     found_words = [token[0] for token in tokens]
-    capitals = {words.fold(word) for word in re.findall(r"(?<=\w )\w{2,}", question) if word[0].isupper()}
+    capitals = {terms.fold(word) for word in re.findall(r"(?<=\w )\w{2,}", question) if word[0].isupper()}
     names = {place for place, word in enumerate(found_words) if word in capitals}
     marks.sort(key=lambda mark: mark.places.start)
     return Request(found_words, list(map(words.stem, found_words)), marks, names)
 
 
 def _plain(question: str) -> str:
-    text = " ".join(shorthand.spelled_out(words.fold(question)).replace("’", "'").split())
+    text = " ".join(shorthand.spelled_out(terms.fold(question)).replace("’", "'").split())
     text = re.sub(r"\b(is|are|was|were|has|have|had|do|does|did)n'?t\b", r"\1 not", text)
     return re.sub(r"'s\b|(?<=\bwho)s\b", "", text)
 

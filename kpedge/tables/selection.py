@@ -11,6 +11,7 @@ from kpedge.tables.columns import Column, Kind
 from kpedge.tables.frames import Frame
 from kpedge.tables.periods import Day
 from kpedge.tables.query import Among, Condition, During, Flow, Operation, Query, Within
+from kpedge.text import terms
 
 # Where fewer amounts than this share are negative, and there is no balance, they are refunds in a list of expenses.
 _REFUNDS = 0.25
@@ -102,7 +103,7 @@ def _units(frame: Frame, column: Column) -> Sequence[str]:
     if beside and is_counted and not column.has_currency:
         units = beside.texts
     written = set(units) - {""}
-    if len(written) > 1 and len({words.stem(words.fold(unit)) for unit in written}) > 1:
+    if len(written) > 1 and len({words.stem(terms.fold(unit)) for unit in written}) > 1:
         return units
     return [max(written, key=len, default=column.named_unit)] * frame.size
 

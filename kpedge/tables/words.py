@@ -174,7 +174,7 @@ _SAME = {
 
 @functools.lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
-    return terms.forms(_SAME.get(word) or _SAME.get(word.removesuffix("s"), word))[0]
+    return terms.stem(_SAME.get(word) or _SAME.get(word.removesuffix("s"), word))
 
 
 def beginnings(root: str) -> set[str]:
@@ -184,7 +184,7 @@ def beginnings(root: str) -> set[str]:
 
 def of(label: str) -> list[str]:
     """The words of a column's name, a cell or a file's name."""
-    return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|['’]s\b", " ", label)))
+    return re.findall(r"[^\W_]+", terms.fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|['’]s\b", " ", label)))
 
 
 def stems(label: str) -> list[str]:
@@ -200,7 +200,3 @@ def runs(places: list[int]) -> list[list[int]]:
         else:
             found.append([place])
     return found
-
-
-def fold(text: str) -> str:
-    return text.lower() if text.isascii() else terms.fold(text)

@@ -114,11 +114,24 @@ def names(question: str) -> list[str]:
     return content_words(" ".join(word for word in re.findall(r"(?<=\w )\w{3,}", question) if word.istitle()))
 
 
+def stem(word: str) -> str:
+    return forms(word)[0]
+
+
+@remembered
+def stems(text: str) -> set[str]:
+    return set(stems_in_order(text))
+
+
+def stems_in_order(text: str) -> list[str]:
+    return [stem(word) for word in words(text)]
+
+
 @functools.lru_cache(maxsize=1 << 16)
 def forms(word: str) -> tuple[str, ...]:
     """The terms that a word is found by. The last is the most general."""
     if not word.isalpha() or re.match(f"[{_UNSPACED}]", word):
         return (word,)
     with _stemming:
-        stem = _stemmers["russian" if "а" <= word[0] <= "я" else "english"].stemWord(word)
-    return stem, word[:_START_LETTERS] + START
+        own = _stemmers["russian" if "а" <= word[0] <= "я" else "english"].stemWord(word)
+    return own, word[:_START_LETTERS] + START

@@ -8,7 +8,7 @@ from fractions import Fraction
 from kpedge.answer.whole import choice, findings, markup, papers, prices
 from kpedge.answer.whole.figures import Figure, spelled
 from kpedge.answer.whole.findings import Finding
-from kpedge.answer.whole.papers import Paper, stems
+from kpedge.answer.whole.papers import Paper
 from kpedge.answer.whole.shelf import statement
 from kpedge.answer.whole.worked import Asked, Worked
 from kpedge.results import Calculation
@@ -17,8 +17,9 @@ from kpedge.store.packs import DocumentRow
 from kpedge.tables import request, words
 from kpedge.tables.periods import Day, Period
 from kpedge.tables.request import Request, Role
+from kpedge.text import terms
 
-_BILLS = stems("invoice receipt bill rechnung quittung facture factura")
+_BILLS = terms.stems("invoice receipt bill rechnung quittung facture factura")
 _IDLE = words.SMALL | words.MONEY_OUT | {"billed", "invoiced", "charged", "amount", "money"}
 _ADDING = {Role.SUM, Role.HOW_MUCH, Role.WHICH, Role.PERIOD, Role.MONEY_OUT, Role.IDLE}
 # A bill says what it is within so many characters.
@@ -42,7 +43,7 @@ def work_out(asked: Asked) -> Worked | None:
     if not request.has_cue(asked.question.text):
         return None
     parsed = request.parse(asked.question.text, datetime.date.today())
-    names = stems(" ".join(word for word in parsed.unmarked_words if word not in _IDLE))
+    names = terms.stems(" ".join(word for word in parsed.unmarked_words if word not in _IDLE))
     if not (names and _adds_up(parsed)):
         return None
     rows = [row for row in asked.scope.documents() if names <= _label(row) | _BILLS and names & _label(row)]
@@ -62,19 +63,19 @@ def work_out(asked: Asked) -> Worked | None:
 def _adds_up(parsed: Request) -> bool:
     """Not so "the total of the mill's invoice", which is that of one."""
     roles = {mark.role for mark in parsed.marks}
-    is_one = any(stems(word) <= _BILLS and not word.endswith(("s", "ed", "en")) for word in parsed.words)
+    is_one = any(terms.stems(word) <= _BILLS and not word.endswith(("s", "ed", "en")) for word in parsed.words)
     is_tally = not {"spend", "spent", "paid", "billed", "invoiced"}.isdisjoint(parsed.words)
     return roles <= _ADDING and not is_one and (Role.SUM in roles or (is_tally and Role.HOW_MUCH in roles))
 
 
 def _label(row: DocumentRow) -> set[str]:
-    return stems(f"{row.record.place} {row.record.title}")
+    return terms.stems(f"{row.record.place} {row.record.title}")
 
 
 def _is_bill(paper: Paper) -> bool:
     """A sheet called "invoices" lists many, and a contract only speaks of them."""
     lines = paper.opening[0].passage.text[:_HEAD].splitlines()
-    openers = stems(" ".join(word for line in lines for word in line.lstrip("# ").split()[:1]))
+    openers = terms.stems(" ".join(word for line in lines for word in line.lstrip("# ").split()[:1]))
     return paper.row.record.kind not in papers.DATA and not _BILLS.isdisjoint(_label(paper.row) | openers)
 
 

@@ -229,12 +229,7 @@ def is_any_paper(word: str) -> bool:
 
 
 def _is_among(word: str, listed: str) -> bool:
-    return bool(own := _stems(word)) and own <= _stems(listed)
-
-
-@functools.lru_cache(maxsize=1024)
-def _stems(text: str) -> set[str]:
-    return {terms.forms(word)[0] for word in terms.words(text)}
+    return bool(own := terms.stems(word)) and own <= terms.stems(listed)
 
 
 def _scale_in(text: str) -> tuple[Scale, int, str]:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath, PurePosixPath
 
-from kpedge.answer.whole import file_questions
+from kpedge.answer.whole import file_questions, markup
 from kpedge.answer.whole.file_questions import FileQuestion, Wish
-from kpedge.answer.whole.selection import IN_SENTENCE, Selection, joined, mentioning, select
+from kpedge.answer.whole.selection import IN_SENTENCE, Selection, mentioning, select
 from kpedge.answer.whole.shelf import (
     Shelf,
     describing,
@@ -16,7 +16,6 @@ from kpedge.answer.whole.shelf import (
     is_format,
     is_paper,
     statement,
-    stems,
     with_current,
 )
 from kpedge.answer.whole.worked import Asked, Worked
@@ -24,6 +23,7 @@ from kpedge.display import as_markdown, count
 from kpedge.results import Calculation
 from kpedge.store import mentions
 from kpedge.store.packs import DocumentRow
+from kpedge.text import terms
 from kpedge.text.sentences import sentences
 
 # Up to this many names stand in a list, and in one below a count.
@@ -40,7 +40,7 @@ def work_out(asked: Asked) -> Worked | None:
 
 def _may_be_files(question: FileQuestion) -> bool:
     """Any other word may still be a folder's name, but only a plain list is worth a look at those."""
-    head = "".join(stems(question.what.lower())[-1:])
+    head = "".join(terms.stems_in_order(question.what.lower())[-1:])
     if question.wish is Wish.LIST and not question.words and not question.what.lower().endswith(("s", "paperwork")):
         return False  # "Show me the invoice" wants what it says.
     if is_any_document(head) or is_format(head):
@@ -88,7 +88,7 @@ def _listed(question: FileQuestion, chosen: Selection, shelf: Shelf) -> Worked:
     else:
         said = f"There {'is' if is_one else 'are'} {counted}"
     is_listed = total > IN_SENTENCE and (question.wish is Wish.LIST or total <= _COUNTED)
-    said += f": {joined(names)}." if total <= IN_SENTENCE else "."
+    said += f": {markup.listed(names)}." if total <= IN_SENTENCE else "."
     text = as_markdown(said + chosen.remark + _unread(chosen, shelf))
     if is_listed:
         places = [name if "/" in name else each.record.place for each, name in zip(documents, names, strict=True)]
@@ -113,7 +113,7 @@ def _grouped(wish: Wish, chosen: Selection, shelf: Shelf) -> Worked:
     are = "is" if total == 1 else "are"
     counted = f"The {count(total, 'document')}{chosen.which} {are} in {count(len(groups), noun)}"
     more = [f"{len(entries) - _LISTED:,} more"] if entries[_LISTED:] else []
-    said = f"{counted}: {joined([*entries[:_LISTED], *more])}."
+    said = f"{counted}: {markup.listed([*entries[:_LISTED], *more])}."
     calculation = Calculation(counted, entries, total)
     examples = [groups[name][0] for name in ranked[:IN_SENTENCE]]
     return _worked(as_markdown(said + _unread(chosen, shelf)), said, examples, calculation, chosen, shelf)
@@ -134,7 +134,7 @@ def _by_date(wish: Wish, chosen: Selection, shelf: Shelf) -> Worked | None:
         if not is_own and len(best) > 1 and all(years for _, years in keys):
             best = [each for each, key in zip(group, keys, strict=True) if key == top]
         date, names = _day(best[0]), [shelf.name(each) for each in best]
-        named = joined(names if len(names) <= IN_SENTENCE else [*names[:2], f"{len(names) - 2:,} more"])
+        named = markup.listed(names if len(names) <= IN_SENTENCE else [*names[:2], f"{len(names) - 2:,} more"])
         if is_own:
             parts.append(f"The {word} document{chosen.which} is {named}, dated {date}.")
         elif not winners:
@@ -193,7 +193,7 @@ def _unread(chosen: Selection, shelf: Shelf) -> str:
     if not chosen.unread:
         return ""
     names = [shelf.name(each) for each in chosen.unread]
-    named = f": {joined(names)}" if len(names) <= IN_SENTENCE else ""
+    named = f": {markup.listed(names)}" if len(names) <= IN_SENTENCE else ""
     return f" {count(len(names), 'more file')} {'has' if len(names) == 1 else 'have'} no text that I have read{named}."
 
 

@@ -17,7 +17,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def listed(parts: Sequence[str]) -> str:
-    """Such as "A, B and C"."""
+    """Such as "A, B and C", on one line."""
+    parts = [" ".join(part.split()) for part in parts]
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 

@@ -71,7 +71,7 @@ class Paper:
 
     @functools.cached_property
     def label(self) -> set[str]:
-        return stems(" ".join([str(self.place.with_suffix("")), *self.head]))
+        return terms.stems(" ".join([str(self.place.with_suffix("")), *self.head]))
 
     @functools.cached_property
     def vocabulary(self) -> set[str]:
@@ -123,11 +123,6 @@ def matching(query: Query, scope: Scope, passages: int) -> dict[DocumentRow, str
     return scope.store.search(search)
 
 
-@functools.lru_cache(maxsize=1024)
-def stems(text: str) -> set[str]:
-    return {terms.forms(word)[0] for word in terms.words(text)}
-
-
 def date_of(record: Record) -> str:
     """YYYY-MM-DD or YYYY, or empty. A year in its path overrules a date in its text, which may be any."""
     years = YEAR.findall(record.place)
@@ -177,7 +172,7 @@ def names(papers: Sequence[Paper]) -> list[str]:
         for options in ([each.date[:4] for each in papers], [spelled(each.date) for each in papers]):
             if all(options) and len(set(options)) == len(papers):
                 return options
-    shared = set.intersection(*(stems(each.place.stem) for each in papers))
+    shared = set.intersection(*(terms.stems(each.place.stem) for each in papers))
     found = [_name(each, shared) for each in papers]
     return [name if found.count(name) == 1 else str(each.place) for name, each in zip(found, papers, strict=True)]
 
@@ -195,12 +190,12 @@ def spelled(date: str) -> str:
 
 
 def _name(paper: Paper, shared: Collection[str]) -> str:
-    own = [word for word in re.findall(r"[^\W_]+", paper.place.stem) if not stems(word) <= set(shared)]
+    own = [word for word in re.findall(r"[^\W_]+", paper.place.stem) if not terms.stems(word) <= set(shared)]
     parts = [part.strip() for text in paper.head for part in re.split(r"[:,|(]| [-–—] ", text)]
     parts = [part.title() if part.isupper() else part for part in parts if 0 < len(part.split()) <= 6]
-    telling = stems(" ".join(word for word in own if word.isalpha() and len(word) > 3))
-    if named := [part for part in parts if stems(part) & telling]:
-        return max(named, key=lambda part: len(stems(part) & telling))
+    telling = terms.stems(" ".join(word for word in own if word.isalpha() and len(word) > 3))
+    if named := [part for part in parts if terms.stems(part) & telling]:
+        return max(named, key=lambda part: len(terms.stems(part) & telling))
     if parts and (paper.sender or not roots(" ".join(own)) & paper.vocabulary):
         return parts[0]
     return " ".join(word if word[0].isupper() else word.title() for word in own) or paper.place.name

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kpedge.answer.whole import addresses, quotation
 from kpedge.answer.whole.addresses import LAST, PENULTIMATE, Address
 from kpedge.answer.whole.outline import Outline, Part
-from kpedge.answer.whole.shelf import Meant, Shelf, describing, statement, stems, with_current
+from kpedge.answer.whole.shelf import Meant, Shelf, describing, statement, with_current
 from kpedge.answer.whole.worked import Asked, Worked
 from kpedge.display import as_markdown, count
 from kpedge.documents import formats
@@ -22,7 +22,7 @@ from kpedge.text.sentences import Span
 _MOST, _BRIEF = 600, 200
 # Up to this many documents are opened to see which has the place, and this many are named if several do.
 _OPENED, _NAMED = 200, 6
-_TO_COMPUTE = frozenset(stems("total sum add average mean compare cheapest difference"))
+_TO_COMPUTE = terms.stems("total sum add average mean compare cheapest difference")
 
 
 @dataclass(frozen=True)
@@ -298,4 +298,4 @@ def _excerpt(place: _Place, passage: Passage) -> Excerpt:
 
 
 def _stems(texts: Sequence[str]) -> set[str]:
-    return {terms.forms(word)[0] for word in terms.content_words(" ".join(texts))}
+    return {terms.stem(word) for word in terms.content_words(" ".join(texts))}

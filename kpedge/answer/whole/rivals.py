@@ -11,10 +11,11 @@ from kpedge.answer.understand import Lookup
 from kpedge.answer.whole import papers
 from kpedge.answer.whole.criterion import Criterion, Form, is_any_firm, is_any_paper
 from kpedge.answer.whole.findings import kin, roots
-from kpedge.answer.whole.papers import ALIKE, Paper, stems
+from kpedge.answer.whole.papers import ALIKE, Paper
 from kpedge.answer.whole.worked import Asked
 from kpedge.documents import dates
 from kpedge.search.ranking import Query
+from kpedge.text import terms
 
 MOST = 40
 
@@ -61,11 +62,11 @@ def kind_for(criterion: Criterion, asked: Asked) -> list[Paper]:
         labelled = [word for word in words if any(_labels(each, word) for each in group)]
         rest = [set[str]().union(*map(kin, roots(word))) for word in words if word not in labelled]
         used = max(sum(bool(own & known.get(each, each.vocabulary)) for own in rest) for each in group)
-        are_offers = wants_firms and len(group) > 1 and any(each.label & stems(_OFFERS) for each in group)
+        are_offers = wants_firms and len(group) > 1 and any(each.label & terms.stems(_OFFERS) for each in group)
         return 2 * len(labelled) + used + 1.5 * are_offers + 0.1 * (len(group) > 1)
 
     groups: list[list[Paper]] = []
-    found.sort(key=lambda each: -fit([each]) - wants_firms * bool(each.label & stems(_OFFERS)))
+    found.sort(key=lambda each: -fit([each]) - wants_firms * bool(each.label & terms.stems(_OFFERS)))
     for first in found[:_FIRST]:
         asked.runtime.reporter.check()
         if not any(first in group for group in groups) and fit([first]) >= fit(found[:1]) - 2:
@@ -133,8 +134,8 @@ def _neighbours(first: Paper, known: Sequence[Paper], asked: Asked, *, is_alone:
     if len(near) > MOST and is_alone:
         near = []
     elif len(near) > _NEIGHBOURS:
-        own = stems(first.place.stem)
-        near = [row for row in near if own & stems(row.record.path.removeprefix(folder).rpartition(".")[0])]
+        own = terms.stems(first.place.stem)
+        near = [row for row in near if own & terms.stems(row.record.path.removeprefix(folder).rpartition(".")[0])]
     return papers.load([*series, *near][:_NEIGHBOURS], asked.scope)
 
 
@@ -152,7 +153,7 @@ def _kind_of(first: Paper, others: Sequence[Paper], criterion: Criterion) -> lis
         for word, noun in itertools.pairwise(words)
         if is_any_firm(noun) and f"{word} {noun}" in criterion.text and _has(first, word) and not is_name(word)
     ]
-    names_folder = any(stems(word) <= stems(first.place.parent.name) for word in kinds)
+    names_folder = any(terms.stems(word) <= terms.stems(first.place.parent.name) for word in kinds)
     group = [first]
     for other in others:
         is_near = other.place.parent == first.place.parent
@@ -174,7 +175,7 @@ def _kind_of(first: Paper, others: Sequence[Paper], criterion: Criterion) -> lis
 def _labels(paper: Paper, word: str) -> bool:
     if (month := dates.month_of(word)) and paper.date[5:7] == f"{month:02}":
         return True
-    return stems(word) <= paper.label or word == paper.date[:4]
+    return terms.stems(word) <= paper.label or word == paper.date[:4]
 
 
 def _has(paper: Paper, word: str) -> bool:
@@ -188,7 +189,9 @@ def _tells_apart(word: str, own: Sequence[Paper], group: Sequence[Paper], *, is_
     if papers.YEAR.fullmatch(word) or dates.month_of(word):
         return True
     is_in_name = all(
-        stems(word) <= stems(name) for each, name in zip(group, papers.names(group), strict=True) if each in own
+        terms.stems(word) <= terms.stems(name)
+        for each, name in zip(group, papers.names(group), strict=True)
+        if each in own
     )
     return not is_series and is_in_name and sum(_has(each, word) for each in group) == len(own)
 
@@ -198,7 +201,7 @@ def _is_kind(word: str, group: Sequence[Paper], criterion: Criterion) -> bool:
     if is_any_paper(word):
         return True
     labelled = sum(_labels(each, word) for each in group)
-    are_offers = criterion.scale.low == "cheapest" or any(each.label & stems(_OFFERS) for each in group)
+    are_offers = criterion.scale.low == "cheapest" or any(each.label & terms.stems(_OFFERS) for each in group)
     is_in_all = all(roots(word) & each.vocabulary for each in group)
     if word == criterion.subject and labelled < len(group) and is_in_all and not are_offers:
         return False  # "Which industry" is one of those that they all speak of.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath, PurePosixPath
 
 from kpedge.answer.whole.file_questions import FileQuestion
+from kpedge.answer.whole.markup import listed
 from kpedge.answer.whole.shelf import (
     NAMED,
     Shelf,
@@ -16,7 +17,6 @@ from kpedge.answer.whole.shelf import (
     is_any_document,
     is_format,
     is_paper,
-    stems,
 )
 from kpedge.store.packs import DocumentRow
 from kpedge.store.record import LeftOut
@@ -75,7 +75,7 @@ def _described(
 ) -> list[DocumentRow]:
     what = question.what.lower()
     head, written = words[-1], terms.words(what)[-1]
-    if not (is_format(head) or is_paper(head) or is_any_document(stems(what)[-1])):
+    if not (is_format(head) or is_paper(head) or is_any_document(terms.stems_in_order(what)[-1])):
         is_request = re.search(r"(?i)\b(?:list|show)\b.* (?:my|our) ", shelf.asked.question.text)
         inside = [each for each in files if terms.fold(what) in _folders(each)[2:]]
         return inside if is_request and len(inside) > 1 else []
@@ -83,14 +83,14 @@ def _described(
     def is_one(document: DocumentRow, stem: str) -> bool:
         first_lines = " ".join(re.findall(r"\S.{0,80}", shelf.opening(document))[:3]) if is_paper(stem) else ""
         is_table = shelf.fit(document, "spreadsheet") > 0
-        is_headed = not is_table and stem in first_lines.lower() and stem in stems(first_lines)
+        is_headed = not is_table and stem in first_lines.lower() and stem in terms.stems(first_lines)
         return bool(shelf.fit(document, stem)) or (is_headed and not shelf.fit(document, "mail"))
 
     found = [each for each in files if is_one(each, head)]
     for stem in words[:-1]:
         named = {each.id for each in found if is_one(each, stem)}
         # Of three quotes for shelving, one may say so in its title and the others further down.
-        word = next((each for each in terms.words(what) if stems(each) == [stem]), stem)
+        word = next((each for each in terms.words(what) if terms.stems_in_order(each) == [stem]), stem)
         having = shelf.mentioning(word, found) if is_paper(head) and not stem.isdigit() else {}
         is_subject = bool(named) or len(having) == len(found)
         found = [each for each in found if each.id in named or (is_subject and each.id in having)]
@@ -100,7 +100,7 @@ def _described(
         return []
     # Another word for it will do beside the word itself, or for what the user owns. "The latest estimate" is a figure.
     is_owned = re.search(r"(?i)^(?!what are).*\b(?:my|our|i|we|minutes)\b", shelf.asked.question.text)
-    is_named = is_any_document(stems(what)[-1]) or any(shelf.fit(each, head) == NAMED for each in found)
+    is_named = is_any_document(terms.stems_in_order(what)[-1]) or any(shelf.fit(each, head) == NAMED for each in found)
     return found if is_owned or is_named else []
 
 
@@ -112,7 +112,7 @@ def _located(where: str, files: Sequence[DocumentRow], shelf: Shelf) -> tuple[li
             return (list(files), "") if shelf.asked.scope.chosen or not shelf.asked.question.thread.history else None
         folder = PurePath(cited.record.path).parent
         return [each for each in files if PurePath(each.record.path).is_relative_to(folder)], f" in {folder.name}"
-    wanted = stems(name)
+    wanted = terms.stems_in_order(name)
     inside = {each.id for each in shelf.documents if _is_inside(each, wanted)}
     is_folder = bool(re.search(r"(?i)folder|directory|pack", where))
     is_date = re.fullmatch(rf"(?:({'|'.join(_MONTHS)}) ?)?(\d{{4}})?", name)
@@ -129,8 +129,8 @@ def _located(where: str, files: Sequence[DocumentRow], shelf: Shelf) -> tuple[li
     # "The documents for a visa" are not files, but "the letters from the school" are.
     if not re.search(rf"(?i)\bfrom {re.escape(where)}", shelf.asked.question.text):
         return None
-    wanted = stems(" ".join(terms.content_words(name)))
-    sent = [each for each in files if all(shelf.fit(each, s) or s in stems(shelf.opening(each)) for s in wanted)]
+    wanted = terms.stems_in_order(" ".join(terms.content_words(name)))
+    sent = [each for each in files if all(shelf.fit(each, s) or s in terms.stems(shelf.opening(each)) for s in wanted)]
     return (sent, f" from {where}") if sent and wanted else None
 
 
@@ -139,7 +139,7 @@ def _concerning(
 ) -> tuple[list[DocumentRow], str] | None:
     """As in "quotes for the roof"."""
     is_for = re.search(rf"(?i)\bfor {re.escape(question.where)}", shelf.asked.question.text)
-    if not (is_for and is_paper("".join(stems(question.what)[-1:]))):
+    if not (is_for and is_paper("".join(terms.stems_in_order(question.what)[-1:]))):
         return None
     found = shelf.mentioning(question.where, files, in_a_row=False)
     return ([each for each in files if each.id in found], f" and “{question.where}”") if found else None
@@ -152,7 +152,7 @@ def _is_dated(document: DocumentRow, date: re.Pattern[str], written: str) -> boo
 
 def _is_inside(document: DocumentRow, wanted: Sequence[str]) -> bool:
     folders = _folders(document)
-    return any(stems(each) == wanted for each in (*folders, *map(" ".join, itertools.pairwise(folders))))
+    return any(terms.stems_in_order(each) == wanted for each in (*folders, *map(" ".join, itertools.pairwise(folders))))
 
 
 def _folders(document: DocumentRow) -> list[str]:
@@ -187,9 +187,4 @@ def _in_part(name: str, others: Sequence[DocumentRow], shelf: Shelf) -> str:
     if not name.istitle() or len(first) < 5 or not (found := shelf.mentioning(first, others)):
         return ""
     names = [shelf.name(each) for each in others if each.id in found]
-    return f" “{first}” alone is also in {joined(names)}." if len(names) <= IN_SENTENCE else ""
-
-
-def joined(names: Sequence[str]) -> str:
-    *others, last = (" ".join(name.split()) for name in names)
-    return f"{', '.join(others)} and {last}" if others else last
+    return f" “{first}” alone is also in {listed(names)}." if len(names) <= IN_SENTENCE else ""

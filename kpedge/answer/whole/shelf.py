@@ -57,15 +57,11 @@ _OPENING_WORDS = 30
 _SURE, _UNSURE = 0.97, 0.6
 
 
-def stems(text: str) -> list[str]:
-    return [terms.forms(word)[0] for word in terms.words(text)]
-
-
-_KINDS = {stem: kinds for words, kinds in _FORMATS.items() for stem in stems(words)}
-_GROUPS = [set(stems(group)) for group in _PAPERS[:-1]]
-_AMBIGUOUS_STEMS, _EMPTY_STEMS = set(stems(_AMBIGUOUS)), set(stems(_EMPTY))
-_PAPER_STEMS = set(stems(" ".join(_PAPERS))) - _AMBIGUOUS_STEMS
-_DOCUMENT_STEMS = set(stems(_ANY_DOCUMENT))
+_KINDS = {stem: kinds for words, kinds in _FORMATS.items() for stem in terms.stems(words)}
+_GROUPS = [terms.stems(group) for group in _PAPERS[:-1]]
+_AMBIGUOUS_STEMS, _EMPTY_STEMS = terms.stems(_AMBIGUOUS), terms.stems(_EMPTY)
+_PAPER_STEMS = terms.stems(" ".join(_PAPERS)) - _AMBIGUOUS_STEMS
+_DOCUMENT_STEMS = terms.stems(_ANY_DOCUMENT)
 
 
 def is_any_document(stem: str) -> bool:
@@ -78,7 +74,8 @@ def is_format(stem: str) -> bool:
 
 def describing(name: str) -> list[str]:
     """The stems of the words that tell one document from another."""
-    found = [stem for stem in stems(" ".join(terms.content_words(name.lower()))) if not is_any_document(stem)]
+    stems = terms.stems_in_order(" ".join(terms.content_words(name.lower())))
+    found = [stem for stem in stems if not is_any_document(stem)]
     return [stem for stem in found[:-1] if stem not in _EMPTY_STEMS] + found[-1:]
 
 
@@ -133,7 +130,7 @@ class Shelf:
         folded = terms.fold(name)
         exact = [each for each in self.documents if _has_file_name(folded, each)]
         if exact or not (words := describing(name)):
-            fits = [len(set(stems(folded)) & _label_stems(each.record.place)) for each in exact]
+            fits = [len(terms.stems(folded) & _label_stems(each.record.place)) for each in exact]
             return Meant([each for each, own in zip(exact, fits, strict=True) if own == max(fits)])
         scores = {each.id: [self.fit(each, word) for word in words] for each in self.documents}
         if not any(min(each) == NAMED for each in scores.values()):
@@ -176,12 +173,12 @@ class Shelf:
         return collections.Counter(name for each in records for name in {PurePath(each.path).name, each.place})
 
     def _add_text(self, scores: dict[int, list[float]], name: str, words: Sequence[str]) -> None:
-        written = {terms.forms(word)[0]: word for word in terms.content_words(name)}
+        written = {terms.stem(word): word for word in terms.content_words(name)}
         for at, stem in enumerate(words):
             inside = self.mentioning(written.get(stem, stem), self.documents)
             for each in self.documents:
                 if each.id in inside and not scores[each.id][at]:
-                    scores[each.id][at] = _OPENING if stem in stems(self.opening(each)) else _INSIDE
+                    scores[each.id][at] = _OPENING if stem in terms.stems(self.opening(each)) else _INSIDE
 
     def _by_meaning(self, name: str, scores: dict[int, list[float]]) -> Meant:
         """Not for a proper name, or for what the documents speak of: "the Housing Act" is no lease."""
@@ -211,7 +208,7 @@ def with_current(asked: Asked, work: Callable[[Shelf], Worked | None]) -> Worked
 
 
 def _date_stems(date: str) -> list[str]:
-    return stems(f"{date[:4]} {calendar.month_name[int(date[5:7])]}") if date else []
+    return terms.stems_in_order(f"{date[:4]} {calendar.month_name[int(date[5:7])]}") if date else []
 
 
 def _has_file_name(folded: str, document: DocumentRow) -> bool:
@@ -221,4 +218,4 @@ def _has_file_name(folded: str, document: DocumentRow) -> bool:
 
 @functools.lru_cache(maxsize=1 << 14)
 def _label_stems(label: str) -> frozenset[str]:
-    return frozenset(stems(label))
+    return frozenset(terms.stems_in_order(label))

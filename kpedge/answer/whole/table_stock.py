@@ -78,7 +78,7 @@ class Stock:
     def has_any(self, words: Collection[str], *, besides: Frame | None = None) -> bool:
         """Whether any document has one of these words."""
         own = [origin.document for origin, _ in besides.placed] if besides else []
-        stems = dict.fromkeys((terms.forms(word)[0] for word in words), 1)
+        stems = dict.fromkeys((terms.stem(word) for word in words), 1)
 
         def look(packs: Packs) -> list[int]:
             within = f"pack IN ({_listed(list(map(packs.id, self._scope.names)))}) AND document NOT IN ({_listed(own)})"
@@ -164,7 +164,7 @@ def _large_and_unrelated(packs: Packs, ids: Sequence[int], words: Sequence[str])
 
 def _frequencies(packs: Packs, words: Sequence[str]) -> dict[str, int]:
     total = index.size(packs.connection)
-    return {stem: index.frequency(packs.connection, stem, total) for stem in {terms.forms(word)[0] for word in words}}
+    return {stem: index.frequency(packs.connection, stem, total) for stem in {terms.stem(word) for word in words}}
 
 
 def _listed(ids: Sequence[int]) -> str:
