@@ -56,6 +56,8 @@ def _with_pronoun(
 ) -> Mark:
     """The pronoun is taken for the subject of the `antecedent`, unless the document has one in the same place."""
     written = mark_of(claim)
+    if not antecedent and len(premise.roots(claim)) > 1:  # Its own words have to say what it is about.
+        return written
     if written.verdict != "unverified" and pronouns.opening(written.quote) and _continues(written, before):
         return written
     if not (subject := pronoun.subject_in(antecedent)):

@@ -85,6 +85,7 @@ def test_a_pronoun_stands_for_the_subject_before_it(helpers, workspace, write):
         "The guides wear hats. They speak Welsh.": "supported",
         "The ferry leaves at noon. It has a café.": "supported",
         "It has a café.": "supported",
+        "They speak Welsh.": "supported",
         "It takes 95 minutes to cross.": "supported",
         "The crossing is rough. It takes 59 minutes.": "contradicted",
     }
