@@ -13,11 +13,11 @@ from kpedge.answer.question import Question
 from kpedge.claims.words import words
 from kpedge.errors import KpedgeError
 from kpedge.text import terms
+from kpedge.text.scales import SCALES
 
 Schema = Mapping[str, Any]
 
 ANY_OBJECT: Schema = {"type": "object"}
-SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 
 # In the names of fields: for the answer itself, for what is true where the answer is no, and for a remark on it.
 _ANSWER = re.compile(r"answer|result|response|value|verdict|decision|output|yes|true|correct|allowed|permitted|ok\b")
@@ -113,9 +113,9 @@ def with_verdict(schema: Schema, verdict: bool, question: str) -> tuple[Schema, 
     if (fixed := _fixed(schema, verdict)) is not None:
         return fixed, ""
     open_to_it = {name: each for name, each in fields(schema).items() if _fixed(each, verdict)}
-    asked = {terms.forms(word)[0] for word in terms.words(question)}
+    asked = terms.stems(question)
     for name, field in open_to_it.items():
-        own = {terms.forms(word)[0] for word in terms.content_words(spelled(name))}
+        own = {terms.stem(word) for word in terms.content_words(spelled(name))}
         is_sure = own <= asked or (is_answer(name) and not _NEGATIVE.search(spelled(name)))
         if is_sure or (len(open_to_it) == 1 and not _NEGATIVE.search(spelled(name))):
             properties = {**schema["properties"], name: _fixed(field, verdict)}

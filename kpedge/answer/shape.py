@@ -21,6 +21,7 @@ from kpedge.results import Answer, Usage
 from kpedge.runtime.runtime import Runtime
 from kpedge.store.home import Home
 from kpedge.text import languages
+from kpedge.text.scales import SCALES
 from kpedge.text.sentences import BULLET, sentences
 
 _VERDICT = re.compile(r"(yes|no)[.,!](?:\s(?!\d)|$)", re.IGNORECASE)
@@ -163,7 +164,7 @@ class _Step:
             if point and not wanted.is_number and len(point.split()) <= (wanted.most_words or 0):
                 return point
             numbers = re.findall(_DIGITS if wanted.is_number else rf"[^\s\d“(]*{_DIGITS}%?", point or text)
-            is_whole = not any(word.text in json_shape.SCALES for word in words(point or text))
+            is_whole = not any(word.text in SCALES for word in words(point or text))
             return numbers[0] if len(numbers) == 1 and is_whole and (point or wanted.is_number) else None
         spans = statements.split(text)
         if not wanted.most_sentences or len(spans) <= wanted.most_sentences:

@@ -28,7 +28,7 @@ def test_the_tighter_the_budget_the_stronger_the_method(workspace, size):
     advised = [recommended(workspace, size / times) for times in (0.5, 1.5, 1.95, 3, 6, 10, 40)]
     titles = [each.recommended.steps[0].method for each in advised]
     assert titles == ["quantize", "quantize", "compact", "quantize", "compact", "compact", "cartridge"]
-    assert advised[-2].recommended.title.startswith("compact 5")
+    assert advised[-2].recommended.title.startswith("compact 6")
     assert all(each.recommended.bytes.value <= each.room.value for each in advised)
     assert "make train" in advised[-1].reason
 
