@@ -115,3 +115,9 @@ def test_the_command_prints_the_answer_alone_and_its_calculation_as_json(stocked
     fields = json.loads(whole.stdout)
     assert piped.stdout == f"{fields['answer']}\n" and fields["calculation"]["rows"] == 2
     assert piped.stderr.startswith("= The oldest of 2 documents") and "· computed ·" in piped.stderr
+
+
+def test_a_paper_that_only_speaks_of_quotes_is_no_quote(workspace, write):
+    files = [write(f"{name}.txt", f"Quote for the roof\n\n{name} asks 900 euros.") for name in ("alder", "birch")]
+    workspace.add(*files, write("minutes.txt", "We have two quotes for the roof."), pack="roof", lazy=True)
+    assert workspace.ask("How many quotes do I have?").calculation.value == 2

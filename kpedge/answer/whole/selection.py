@@ -84,7 +84,10 @@ def _described(
         first_lines = " ".join(re.findall(r"\S.{0,80}", shelf.opening(document))[:3]) if is_paper(stem) else ""
         is_table = shelf.fit(document, "spreadsheet") > 0
         is_headed = not is_table and stem in first_lines.lower() and stem in terms.stems(first_lines)
-        return bool(shelf.fit(document, stem)) or (is_headed and not shelf.fit(document, "mail"))
+        is_another = any(
+            map(is_paper, terms.stems(PurePath(document.record.path).stem))
+        )  # Minutes may speak of quotes.
+        return bool(shelf.fit(document, stem)) or (is_headed and not is_another and not shelf.fit(document, "mail"))
 
     found = [each for each in files if is_one(each, head)]
     for stem in words[:-1]:
