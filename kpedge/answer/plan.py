@@ -20,7 +20,7 @@ from kpedge.search.quotes import Quote
 from kpedge.store.banks import Bank
 from kpedge.store.home import Home
 from kpedge.store.packs import BankRow
-from kpedge.text import languages
+from kpedge.text import languages, terms
 
 # The quotes stand in for a bank that has no state, with up to this many tokens.
 _STAND_IN_TOKENS = 140
@@ -51,7 +51,8 @@ def plan_prompt(
         plan = _stand_in(evidence, intent, home, runtime)
     plan = plan or _whole_bank(evidence, home, runtime)
     presence = evidence.support.presence if evidence.support else None
-    is_unmatched = not (evidence.quotes or intent.is_task or intent.is_summary or isinstance(intent.kind, Overview))
+    is_lookup = isinstance(intent.kind, Lookup) and not (intent.is_task or intent.is_summary)
+    is_unmatched = is_lookup and not evidence.quotes and bool(terms.content_words(intent.text))
     grounds = dataclasses.replace(
         plan.grounds,
         quotes=evidence.quotes,
