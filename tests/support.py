@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from kpedge import Notice, Progress
+from kpedge.engine import machine
 from tests.command import Command
 
 ROOT = Path(__file__).parents[1]
@@ -20,6 +21,11 @@ _ENVIRONMENT = dict(os.environ)
 NOTE = "The lighthouse keeper's cat is called Biscuit. The lamp was replaced in 1987, after a storm."
 PAIRS = "positive,negative\nYES!,yes.\nNO WAY!,no way.\n"
 TOPICS = ["walrus", "glacier", "saffron", "violin", "comet", "orchard", "harbour", "quartz"]
+
+
+def threads():
+    """Two, unless this worker has only one core, on which they would wait for each other."""
+    return min(2, machine.usable_cores(logical=True))
 
 
 def long_text(topics=TOPICS):

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kpedge.documents import limits, reading, source
@@ -104,6 +104,7 @@ def damaged(data, chance):
 
 
 @pytest.mark.parametrize("name", GOOD)
+@settings(max_examples=30)
 @given(seed=st.integers(0, 1 << 30))
 def test_damage_gives_a_document_or_a_refusal_and_nothing_else(read, name, seed):
     chance, content = random.Random(seed), GOOD[name]

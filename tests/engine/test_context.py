@@ -10,14 +10,14 @@ from kpedge.engine.context import Context, Tuning
 from kpedge.errors import Cancelled, StateError
 from kpedge.kv import state
 from tests import tiny
-from tests.support import BACKEND, HANDBOOK
+from tests.support import BACKEND, HANDBOOK, threads
 
 FLASH = pytest.mark.parametrize("flash", [False, True], ids=["flash-off", "flash-on"])
 TOKENS = [int(token) for token in np.random.default_rng(0).integers(0, 256, 700)]
 
 
 def opened(model, flash=False, cancelled=None):
-    return contextlib.closing(Context(model, Tuning(2, flash), cancelled))
+    return contextlib.closing(Context(model, Tuning(threads(), flash), cancelled))
 
 
 def logits_after(context, *parts):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from kpedge.engine.embedder import Embedder
 from kpedge.engine.unigram import Unigram
 from kpedge.errors import Cancelled, KpedgeError
+from tests.support import threads
 
 PASSAGES = [
     "The lighthouse keeper's cat is called Biscuit.",
@@ -27,7 +28,7 @@ QUESTIONS = [
 
 @pytest.fixture(scope="module")
 def embedder(embedder_file):
-    with contextlib.closing(Embedder(embedder_file, 2)) as opened:
+    with contextlib.closing(Embedder(embedder_file, threads())) as opened:
         yield opened
 
 

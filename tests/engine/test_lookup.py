@@ -10,7 +10,7 @@ from kpedge.engine.context import MAX_OUTPUTS, Context, Tuning
 from kpedge.engine.generation import Sampling, generate
 from kpedge.engine.lookup import Lookup
 from tests import tiny
-from tests.support import BACKEND
+from tests.support import BACKEND, threads
 
 CPU = {2: 1.8, 4: 2.2, 8: 3.2, 16: 4.8}
 GPU = {2: 1.0, 32: 1.1}
@@ -74,7 +74,7 @@ def test_right_and_wrong_guesses_change_neither_the_answer_nor_what_follows(
         context.read([5, 6])
         return tokens, context.logits()
 
-    with contextlib.closing(Context(load_model(tiny_models[family]), Tuning(2, flash))) as context:
+    with contextlib.closing(Context(load_model(tiny_models[family]), Tuning(threads(), flash))) as context:
         plain, logits = answer(None)
         half_right = [token if n % 9 else 3 for n, token in enumerate(plain, 1)]
         guessed, guessed_logits = answer(lambda: even(TEXT, GPU, opening=half_right))

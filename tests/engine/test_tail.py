@@ -10,7 +10,7 @@ from kpedge.engine.context import Context, Tuning
 from kpedge.engine.tail import Tail
 from kpedge.errors import Cancelled
 from tests import tiny
-from tests.support import HANDBOOK
+from tests.support import HANDBOOK, threads
 
 START = list(range(40, 83))
 # How many tokens an edit keeps, how many it adds, and whether more will follow.
@@ -38,7 +38,7 @@ def assert_as_read_once(context, tokens):
 @given(edits=EDITS)
 def test_any_edits_give_the_bits_of_one_read(tiny_models, load_model, family, flash, edits):
     random, tokens = np.random.default_rng(0), []
-    with contextlib.closing(Context(load_model(tiny_models[family]), Tuning(2, flash))) as context:
+    with contextlib.closing(Context(load_model(tiny_models[family]), Tuning(threads(), flash))) as context:
         tail = started(context)
         for keep, added, typing in [*edits, (1000, 1, False)]:
             tokens = tokens[:keep] + random.integers(0, 256, added).tolist()
@@ -52,7 +52,7 @@ def test_any_edits_give_the_bits_of_one_read(tiny_models, load_model, family, fl
 def test_quantized_weights_give_those_bits_too(smollm, load_model, weights, flash):
     model = load_model(smollm[weights])
     words = model.vocabulary.encode(HANDBOOK.read_text())
-    with contextlib.closing(Context(model, Tuning(2, flash))) as context:
+    with contextlib.closing(Context(model, Tuning(threads(), flash))) as context:
         tail = started(context)
         for length in (5, 13, 3, 21, 14, 17):
             tail.become([*words[:length], 7, 8])
@@ -64,7 +64,7 @@ def test_quantized_weights_give_those_bits_too(smollm, load_model, weights, flas
 @pytest.mark.parametrize("length", [1, 20, 61, 125, 128])
 def test_what_is_tried_out_does_not_depend_on_drafts_and_is_taken_back(tiny_models, load_model, flash, length):
     tokens, more, seen = list(range(1, length + 1)), [9, 8, 7, 6, 5, 4], []
-    with contextlib.closing(Context(load_model(tiny_models["qwen3"]), Tuning(2, flash))) as context:
+    with contextlib.closing(Context(load_model(tiny_models["qwen3"]), Tuning(threads(), flash))) as context:
         for draft in ([], tokens[:-1], [*tokens, 3, 3]):
             tail = started(context)
             tail.become(draft, logits=False)
@@ -78,7 +78,7 @@ def test_what_is_tried_out_does_not_depend_on_drafts_and_is_taken_back(tiny_mode
 
 def test_a_cancelled_edit_keeps_the_start_and_other_use_ends_the_tail(tiny_models, load_model):
     cancelled, tokens = ctypes.c_bool(False), list(range(30))
-    with contextlib.closing(Context(load_model(tiny_models["qwen3"]), Tuning(2, False), cancelled)) as context:
+    with contextlib.closing(Context(load_model(tiny_models["qwen3"]), Tuning(threads(), False), cancelled)) as context:
         tail = started(context)
         tail.become(tokens[:20])
         cancelled.value = True

@@ -14,14 +14,14 @@ from kpedge.kv import cells
 from kpedge.shrink import agreement, attention_matching, budgets, compaction, eviction, methods
 from kpedge.shrink.head import Cells, Head, Queries
 from kpedge.store.forms import Form
-from tests.support import NOTE, long_text
+from tests.support import NOTE, long_text, threads
 
 TOKENS = list(np.random.default_rng(0).integers(0, 256, 200).tolist())
 
 
 @pytest.fixture(params=["llama", "qwen3"])
 def context(request, load_model, tiny_models):
-    with contextlib.closing(Context(load_model(tiny_models[request.param]), Tuning(2, False))) as opened:
+    with contextlib.closing(Context(load_model(tiny_models[request.param]), Tuning(threads(), False))) as opened:
         yield opened
 
 
