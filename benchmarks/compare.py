@@ -39,7 +39,7 @@ SCENARIOS = {
     "settings": whole_answers.settings,
 }
 # The winner of `settings` on the machine in docs/performance.md.
-BEST = "-fa off --cache-ram 0"
+BEST = "-fa off --cache-ram 0 -ctk q8_0"
 # Flash attention reads long batches faster there.
 FOR_RAG = "-fa on --cache-ram 0"
 

@@ -218,7 +218,8 @@ def _search(lookup: Lookup, scope: Scope, runtime: Runtime, *, careful: bool) ->
     """The candidates, and whether their words and meaning alone show that the documents are about this."""
 
     def load(packs: Packs, matches: Sequence[Match], most: int) -> list[Candidate]:
-        return candidates.without_twins(candidates.load(packs, matches), lookup.query, lookup.whole)[:most]
+        kept = candidates.without_twins(candidates.load(packs, matches), lookup.query, lookup.whole)
+        return list(itertools.islice(kept, most))
 
     def by_keywords(packs: Packs) -> list[Candidate]:
         matches = rank(packs, scope, Query(lookup.query), _USUAL)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -64,7 +64,7 @@ def load(packs: Packs, matches: Sequence[Match]) -> list[Candidate]:
     return found
 
 
-def without_twins(found: Sequence[Candidate], question: str, whole: str = "") -> list[Candidate]:
+def without_twins(found: Sequence[Candidate], question: str, whole: str = "") -> Iterator[Candidate]:
     """Of two files of one name, or two editions of a passage, keeps the one that was asked for, or else the later one.
 
     A model cannot be trusted to choose between them. If the question names both, both stay. If it names neither,
@@ -100,7 +100,7 @@ def without_twins(found: Sequence[Candidate], question: str, whole: str = "") ->
         return is_edition and is_same_paper and _age(found[one]) < _age(found[other])
 
     places = range(len(found))
-    return [found[one] for one in places if not any(gives_way(one, other) for other in places if other != one)]
+    return (found[one] for one in places if not any(gives_way(one, other) for other in places if other != one))
 
 
 def _is_named_instead(other: Candidate, one: Candidate, asked: set[str]) -> bool:

@@ -61,7 +61,9 @@ def test_a_style_is_fitted_here(quick, parts, write, logits):
 def test_shrinking_names_whose_losses_it_quotes_and_measures_its_own(quick, parts, method):
     with Workspace(model=quick) as workspace:
         workspace.add(parts)
-        assert all("smollm2" in option.study or "granite" in option.study for option in workspace.advise("parts").options)
+        assert all(
+            "smollm2" in option.study or "granite" in option.study for option in workspace.advise("parts").options
+        )
         shrunk = workspace.shrink("parts", method=method)
         assert shrunk.bytes_after < 0.6 * shrunk.bytes_before and shrunk.questions and shrunk.agreement is not None
         answer = workspace.ask(QUESTION, max_tokens=1)
