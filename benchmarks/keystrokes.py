@@ -12,6 +12,7 @@ same bank, with no guesses and no screen to draw. It is measured again after eac
 """
 
 import argparse
+import ast
 import fcntl
 import os
 import pty
@@ -102,7 +103,7 @@ def type_all(mode: str, questions: list[str], workspace: kpedge.Workspace, model
             entered = terminal.press("\r")
             terminal.shown("Retry")
             pieces = (line.split(" ", 1) for line in log.read_text().splitlines())
-            moment, piece = next((float(moment), piece) for moment, piece in pieces if float(moment) > entered)
+            moment, piece = next((float(at), ast.literal_eval(text)) for at, text in pieces if float(at) > entered)
             waits.append((moment - entered) * 1000)
             drawn.append(
                 (terminal.shown(max(re.findall("[A-Za-z]+", piece[:30]), key=len, default="")) - entered) * 1000
