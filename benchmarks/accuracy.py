@@ -16,7 +16,9 @@ import collections
 import dataclasses
 import json
 import random
+import resource
 import statistics
+import sys
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -31,6 +33,7 @@ from kpedge.answer.retrieve import Found, retrieve
 from kpedge.claims import confidence
 
 ANSWER_TOKENS = 96
+RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 def ask(workspace: kpedge.Workspace, asked: everyday.QuestionSet, case: everyday.Case, careful: bool) -> dict[str, Any]:
@@ -112,9 +115,8 @@ def report(name: str, rows: list[dict[str, Any]]) -> None:
     print("  " + ", ".join(f"{kind} {sum(rights)} of {len(rights)}" for kind, rights in kinds.items()))
     print(f"  lost in: {dict(collections.Counter(row['lost'] for row in rows if row['lost']))}")
     ticked = [row["right"] for row in rows if row["ticked"]]
-    print(
-        f"  declined wrongly {sum(row['declined'] for row in answerable)}; of {len(ticked)} with ✓, {sum(ticked)} right"
-    )
+    print(f"  declined wrongly {sum(row['declined'] for row in answerable)}")
+    print(f"  of {len(ticked)} with ✓, {sum(ticked)} right; {sum(row['right'] for row in answerable)} right in all")
     print(f"  wrong, but followed by the right quotation: {sum(row['corrected'] and not row['right'] for row in rows)}")
     means = (f"{statistics.mean(row[key] for row in rows):.0f} {key}" for key in ("restored", "read", "written"))
     print(f"  tokens: {', '.join(means)}", flush=True)
@@ -147,6 +149,7 @@ def main() -> None:
         part = "held-out" if arguments.held_out else "tuning"
         (arguments.work / f"{name}-{arguments.model}-{part}.json").write_text(json.dumps(rows, indent=1))
         report(name, rows)
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_BYTES / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

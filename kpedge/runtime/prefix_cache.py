@@ -11,8 +11,8 @@ from kpedge.kv.state import State
 from kpedge.runtime.steering import Steering
 from kpedge.store.state_file import Origin
 
-# Of each kind that is not a mapped file, whose pages the system can take back.
-_MOST = 8
+# Of each kind. A file is mapped and checked again within milliseconds, so few of those are worth their memory.
+_MOST, _MOST_MAPPED = 8, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +97,8 @@ class PrefixCache:
 
     def put(self, new: Prefix, replacing: Iterable[Prefix] = ()) -> None:
         self.drop([new, *replacing])
-        if not isinstance(new, MappedBank):
-            self.drop(self.find(type(new), new.origin)[_MOST - 1 :])
+        most = _MOST_MAPPED if isinstance(new, MappedBank) else _MOST
+        self.drop(self.find(type(new), new.origin)[most - 1 :])
         with self._lock:
             entries = [*self._entries, new]
             while len(entries) > 1 and sum(each.state.blob.size for each in entries) > self._budget:

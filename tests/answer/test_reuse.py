@@ -85,12 +85,13 @@ def test_a_measurement_that_cannot_be_written_is_kept_in_memory(tmp_path):
     assert memo.get("key") == {"threads": 2}
 
 
-def test_recent_states_stay_within_their_budget_but_for_the_last(workspace, write, home):
+def test_two_states_stay_mapped_if_the_budget_allows_and_the_last_always(workspace, write, home):
     workspace.configure("bank_tokens", 512)
     workspace.add(write("long.txt", long_text()))
     states = {path: state_file.read(path)[1] for path in state_files(home)[:3]}
     sizes = [state.blob.size for state in states.values()]
-    for budget, kept in ((0, [False, False, True]), (sum(sizes) - 1, [False, True, True])):
+    last, last_two = [False, False, True], [False, True, True]
+    for budget, kept in ((0, last), (sum(sizes[1:]) - 1, last), (sum(sizes[1:]), last_two), (sum(sizes), last_two)):
         cache = PrefixCache(budget)
         for path, state in states.items():
             cache.put(MappedBank(origin("model"), [], state, path, stamp(path)))
