@@ -1,5 +1,6 @@
 """What this computer offers a model: cores and memory, within a container's limits."""
 
+import ctypes
 import math
 import os
 import platform
@@ -22,6 +23,12 @@ def usable_cores(*, logical: bool) -> int:
 
 def memory_bytes() -> int:
     return min([psutil.virtual_memory().total, *_cgroup_numbers("memory.max")])
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what each thread has freed, so a program that opens and closes models would grow with each."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def identity() -> str:

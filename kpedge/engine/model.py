@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from kpedge.engine import backend, offload
+from kpedge.engine import backend, machine, offload
 from kpedge.engine.bindings import llama_cpp
 from kpedge.engine.header import Header
 from kpedge.engine.template import ChatTemplate
@@ -165,6 +165,7 @@ class Model:
         self._thread.shutdown()
         self.handle = None
         self._free()
+        machine.return_freed_memory()
 
     def _placements(self, header: Header, wanted: int | None) -> Iterable[int]:
         if not backend.has_gpu():

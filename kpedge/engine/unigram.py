@@ -8,6 +8,7 @@ import base64
 import bisect
 import functools
 import math
+import weakref
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -48,7 +49,9 @@ class Unigram:
         self._scores = np.frombuffer(base64.b64decode(read(_KEY + "scores")), "<f4", len(self._pieces))
         self._unknown_score = float(self._scores.min()) - _UNKNOWN_PENALTY
         self._charsmap = _Charsmap(base64.b64decode(read(_KEY + "charsmap")))
-        self._remembered = functools.lru_cache(_REMEMBERED_WORDS)(self._encode_run)
+        # Weakly, or a closed model's 250,000 pieces would wait for the garbage collector.
+        encode_run = functools.partial(Unigram._encode_run, weakref.proxy(self))
+        self._remembered = functools.lru_cache(_REMEMBERED_WORDS)(encode_run)
 
     def encode(self, text: str) -> list[int]:
         """Control tokens are not among the pieces, so their names stay text."""
