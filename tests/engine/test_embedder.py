@@ -1,5 +1,6 @@
 import contextlib
 import ctypes
+import weakref
 
 import numpy as np
 import pytest
@@ -35,6 +36,14 @@ def embedder(embedder_file):
 @pytest.fixture(scope="module")
 def tokenizer(embedder_file, load_model):
     return Unigram(load_model(embedder_file).metadata)
+
+
+def test_a_tokenizer_is_freed_as_soon_as_nobody_has_it(embedder_file, load_model):
+    own = Unigram(load_model(embedder_file).metadata)
+    assert own.encode(PASSAGES[0])
+    left = weakref.ref(own)
+    del own
+    assert left() is None
 
 
 @pytest.mark.parametrize(("question", "answer"), QUESTIONS)
