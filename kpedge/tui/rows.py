@@ -1,5 +1,6 @@
 """A spreadsheet's rows, from the lines of its passages back into columns."""
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -100,13 +101,21 @@ def as_table(answer: Answer, passages_of: Callable[[Source], Sequence[Source]]) 
 
 
 def _telling_columns(rows: Sequence[Row], description: str) -> list[str]:
-    """Less those that only repeat the condition. Of many, the first ones and those that the description names."""
+    """Less those that only repeat the condition. Of many, the first ones and those that the description names.
+
+    Where it names a span of columns, such as "April to June", only the first column stands beside those.
+    """
     names = []
     for name in column_names(rows):
         values = {row.cells.get(name, "") for row in rows}
         if len(values) > 1 or f"{name} is {min(values)}" not in description:
             names.append(name)
-    kept = sorted(names, key=lambda name: name not in description)[:_COLUMNS]
+    named = [name for name in names if name in description]
+    for first, last in itertools.combinations(named, 2):
+        if re.search(rf"{re.escape(first)}\w* to {re.escape(last)}", description):
+            span = names[names.index(first) : names.index(last) + 1]
+            return [name for name in names if name in (names[0], *named, *span)][:_COLUMNS]
+    kept = sorted(names, key=lambda name: name not in named)[:_COLUMNS]
     return [name for name in names if name in kept]
 
 

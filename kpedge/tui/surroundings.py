@@ -11,7 +11,7 @@ from kpedge.tui import rows, verdicts
 
 # The passages on each side of the cited one.
 _AROUND = 25
-# With less room for each column, a row reads better as a line of text.
+# With less room for each column, a row that has to wrap reads better as a line of text.
 _COLUMN_WIDTH = 11
 
 
@@ -55,11 +55,14 @@ def _as_table(
     listed = [(place, row) for place in places for row in rows.rows_of(passages[place])]
     filled = [row for _, row in listed if row.cells]
     names = rows.column_names(filled)
-    if 2 * len(filled) <= len(listed) or len(names) * _COLUMN_WIDTH > width:
+    if 2 * len(filled) <= len(listed):
         return None
     cells = [[str(row.number), *(row.cells.get(name, "") for name in names)] for row in filled]
     is_right = [True, *(rows.is_figures(filled, name) for name in names)]
     head, rule, *body = row_lines([["Row", *names], *cells], is_right, width)
+    is_whole = len(rule[0]) <= width and all(len(lines) == 1 for lines in (head, *body))
+    if not is_whole and len(names) * _COLUMN_WIDTH > width:
+        return None
 
     own = [row for place, row in listed if place == at]
     marked = [row for row in own if any(quote and (quote in row.line or row.line in quote) for quote in quotes)]

@@ -37,6 +37,17 @@ async def test_a_sum_shows_its_own_rows_and_loses_them_with_their_document(stock
     assert not traces(home, "quagga")
 
 
+@journey
+async def test_a_sheet_with_a_column_for_each_month_shows_the_summed_ones_and_stays_a_table(stock, write):
+    budget = "Cost,Jan,Feb,Mar,Apr,May,Jun,Jul\nKit,1,2,3,4,5,6,7\nBus,10,20,30,40,50,60,70\n"
+    stock(write("budget.csv", budget), pack="club", lazy=True)
+    async with opened() as user:
+        await user.asks("total costs from April to July")
+        await user.sees("242", "Cost Apr May Jun Jul", "Bus 40 50 60 70", within="Exchange")
+        await user.presses("ctrl+s")
+        await user.sees("Row Cost Jan Feb Mar Apr May Jun Jul", "3 Bus 10 20 30 40 50 60 70")
+
+
 @given(st.lists(st.dictionaries(st.sampled_from(["Date", "Net sum", "To"]), WORDS, min_size=2), min_size=1, max_size=4))
 def test_the_lines_of_a_sheet_give_their_cells_and_numbers_back(table):
     text = "\n".join("; ".join(f"{name}: {cell}" for name, cell in cells.items()) for cells in table)
