@@ -49,7 +49,9 @@ class Activity(HorizontalGroup):
 
     def _draw(self) -> None:
         tasks, scheduler = self._tasks(), self._scheduler
-        self.display = bool(tasks)
+        if self.display != bool(tasks):
+            self.display = bool(tasks)
+            self.refresh_bindings()
         if not tasks:
             return
         task, paused = tasks[0], scheduler.paused and tasks[0].rank is not Rank.NOW

@@ -74,6 +74,17 @@ async def test_a_cancelled_build_keeps_what_it_has_read_and_leaves_nothing_pause
 
 
 @journey
+async def test_the_models_screen_offers_to_pause_and_cancel_only_while_there_is_work(start_build):
+    async with opened() as user:
+        await start_build(user)
+        await user.presses("f2")
+        await user.sees("Other file", "f7 Pause", "f8 Cancel", within="Footer")
+        await user.presses("f8")
+        await user.is_told("Cancelled.")
+        await user.sees_no("f7 Pause", within="Footer")
+
+
+@journey
 async def test_quitting_during_a_build_loses_nothing(start_build, brake, home):
     async with opened() as user:
         await start_build(user)

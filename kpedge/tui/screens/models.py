@@ -121,6 +121,9 @@ class Models(Dialog[None]):
                 await self._scheduler.run(Task(f"Deleting {model.name}", lambda each: each.remove_model(model.name)))
             self._load()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "activity" or self._activity.display
+
     def action_activity(self, name: str) -> None:
         getattr(self._activity, name)()
 
