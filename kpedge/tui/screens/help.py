@@ -28,7 +28,7 @@ COMMANDS = [
     Command("New chat", "new_chat", "Ctrl+N", "With the same packs and styles"),
     Command("Saved chats", "chats", "Ctrl+L", "Search, open or remove them"),
     Command("Show the source", "source", "Ctrl+S", "The cited passage, in its document"),
-    Command("Copy the answer", "copy", "Ctrl+Y", "Ctrl+C copies what the mouse selected"),
+    Command("Copy the answer", "copy", "Ctrl+Y", "All of it, as Markdown"),
     Command("Answer again", "retry", "Ctrl+R", "Another answer to the last question"),
     Command("Styles", "styles", "Ctrl+T", "Concise, formal, casual and your own"),
     Command("Models", "models", "F2", "Download one, or switch"),
@@ -60,6 +60,7 @@ _TYPING = {
     "Esc": "Stop the answer",
     "Up": "Bring back the last question, in an empty draft",
     "PgUp PgDn": "Scroll the chat",
+    "Ctrl+C": "Copy what the mouse selected",
     "Tab": "Go to the packs, and back",
     "Ctrl+P": "Search all commands, also those that have no key",
 }
