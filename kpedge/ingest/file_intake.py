@@ -159,8 +159,8 @@ class FileIntake:
         if not (known or placing.was_found) or (known and known.record.path != record.path):
             return
         record = dataclasses.replace(record, stamp=record.stamp or "")
-        if known and not known.record.left_out and not (is_empty or is_photo):
-            # Its old text is kept, since the file may be locked or half written, but is no longer searched.
+        if known and not known.record.left_out and not (is_empty or is_photo or _was_locked_since(known.record, error)):
+            # Its old text is kept, since the file may be in use or half written, but is no longer searched.
             stale = dataclasses.replace(record, kind=known.record.kind, stale=True)
             if stale != known.record and stamps.check(known.record, None) is Status.CHANGED:
                 self._store.write(lambda packs: updates.describe(packs, known, stale))
@@ -213,6 +213,11 @@ def _as_seen(before: Record, name: str, seen: stamps.Sighting, placing: Placing)
 
 def _is_empty(error: DocumentError, record: Record) -> bool:
     return stamps.size_of(record) == 0 or error.reason.startswith("is empty")
+
+
+def _was_locked_since(record: Record, error: DocumentError) -> bool:
+    """Whoever puts a password on a file wants no open copy of its text."""
+    return error.reason.startswith("is locked") and stamps.check(record, None) is Status.CHANGED
 
 
 def _has_vanished(record: Record) -> bool:

@@ -6,7 +6,8 @@ import openpyxl
 import pytest
 
 from kpedge.ingest import stamps
-from tests.support import NOTE, long_text, state_files
+from tests.documents.samples import pdf, put
+from tests.support import NOTE, long_text, state_files, traces
 
 
 @pytest.fixture
@@ -139,6 +140,18 @@ def test_a_file_that_turns_unreadable_is_kept_but_not_used(workspace, folder):
     assert workspace.search("Biscuit") == [] and "note.txt" in names(workspace)
     path.write_text(NOTE)
     assert counts(workspace.sync()) == (0, 0, 0, 0, 0) and workspace.search("Biscuit")
+
+
+def test_a_file_that_gets_a_password_is_erased_until_that_is_given(workspace, folder, write, home):
+    write("docs/pay.pdf", pdf([put("The zanzibar pay is 2,100.")]))
+    assert workspace.sync().skipped == [] and traces(home, "zanzibar")
+    path = write("docs/pay.pdf", pdf([put("The zanzibar pay is 2,100.")], password="open"))
+    assert [each.remedy for each in workspace.sync().skipped] == ["give_password"]
+    assert not traces(home, "zanzibar")
+    workspace.add(path, pack="docs", password="open")
+    os.utime(path, (1e9, 1e9))
+    workspace.sync()
+    assert workspace.search("zanzibar")[0].text == "The zanzibar pay is 2,100."
 
 
 def test_sync_builds_nothing_for_a_lazy_pack_but_what_was_asked_for(workspace, write):
