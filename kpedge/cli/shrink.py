@@ -40,7 +40,7 @@ def shrink(
 
     \b
     quantize   fewer bits for each number; quick. R is 2, 2.5 or 4.
-    compact    fewer cells, so answers come sooner too; slow. R is 1.25 to 64.
+    compact    fewer cells; slow. R is 1.25 to 64.
     cartridge  compacted and then trained, for a high R. Needs kpedge[train].
     lora       a trained adapter in place of all states. Needs kpedge[train].
 

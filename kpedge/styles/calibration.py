@@ -1,6 +1,6 @@
 """Fits a style to a model: its direction, then the cells, layers and heads to add it to, then how much of it is safe.
 
-docs/styles.md gives the reasons. Nothing here knows what a style is about.
+docs/styles.md outlines the method. Nothing here knows what a style is about.
 """
 
 import functools
