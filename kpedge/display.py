@@ -21,7 +21,7 @@ _GAP, _NARROWEST, _WIDEST = "  ", 6, 200
 
 MARKS: dict[Verdict, str] = {"supported": "✓", "unverified": "⚠", "contradicted": "✗"}
 # Of a shrunk pack's answers with the full one's. Below it, the user is warned.
-POOR_AGREEMENT = 0.75
+_POOR_AGREEMENT = 0.75
 
 
 class Markdown(str):
@@ -181,6 +181,14 @@ def advised(advice: Advice) -> str:
     cost = f"{format_size(int(best.bytes.value))} after {format_time(best.seconds.value)}"
     loss = f"{best.points.value:g} points of accuracy ({best.points.source})"
     return f"Recommended: {best.title}. About {cost} ({best.seconds.source}), for {loss}. {advice.reason}"
+
+
+def has_lost_quality(done: Shrunk) -> bool:
+    """Mere rounding changes an answer now and then, so one among others is no sign."""
+    if done.agreement is None:
+        return False
+    changed = round((1 - done.agreement) * done.questions)
+    return done.agreement < _POOR_AGREEMENT and changed >= min(2, done.questions)
 
 
 def shrunk(done: Shrunk) -> str:

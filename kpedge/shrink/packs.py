@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from kpedge.display import POOR_AGREEMENT
+from kpedge.display import has_lost_quality
 from kpedge.errors import KpedgeError, Remedy, StateError
 from kpedge.ingest import build
 from kpedge.results import Shrunk
@@ -60,12 +60,13 @@ def shrink(home: Home, runtime: Runtime, name: str, method: str | None, ratio: f
             f"{name} cannot be shrunk with {runtime.llm.model.path.name}: {error}. Try another method."
         ) from error
     advance(sum(work.cost for work in works))
-    if agreed and sum(agreed) < POOR_AGREEMENT * len(agreed):
+    result = _result(home, runtime, name, made, before + spared, wanted, agreed)
+    if has_lost_quality(result):
         other, remedy = (" Another method may do better.", Remedy.UNDO) if form.adapter else ("", Remedy.SHRINK_LESS)
         runtime.reporter.notice(
             f"Quality has dropped: {len(agreed) - sum(agreed)} of {len(agreed)} answers have changed.{other}", remedy
         )
-    return _result(home, runtime, name, made, before + spared, wanted, agreed)
+    return result
 
 
 def worth_a_state(home: Home, runtime: Runtime, packs: Packs, name: str) -> list[BankRow]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from kpedge import Workspace
 
 _WAYS: dict[tuple[str | None, float | None], tuple[str, str]] = {
-    ("quantize", 2): ("8 bits", "half the size; quick, and hardly an answer changes"),
+    ("quantize", 2): ("8 bits", "half the size, and no measured loss"),
     ("quantize", 2.5): ("8 and 4 bits", "two fifths: 8 bits for keys, and 4 for values"),
     ("quantize", 4): ("4 bits", "about a quarter; quick, and a few change"),
     ("compact", 2): ("Compact 2×", "half, and answers come sooner; slow to make"),
@@ -55,7 +55,7 @@ class SizeWork:
                 return workspace.shrink(name, method=method, ratio=ratio, undo=not method)
 
             done = await self._packs.run_on(pack, f"Shrinking {pack.name}", work)
-            is_poor = done.agreement is not None and done.agreement < display.POOR_AGREEMENT
+            is_poor = display.has_lost_quality(done)
             self._note(display.shrunk(done) + " Quality has dropped: Z, then Undo, brings it back." * is_poor)
 
     async def choose_bits(self) -> None:

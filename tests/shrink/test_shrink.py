@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from kpedge import Cancelled, KpedgeError, Progress, Workspace
+from kpedge import Cancelled, KpedgeError, Progress, Workspace, display
+from kpedge.results import Shrunk
 from kpedge.shrink import packs, refinement
 from kpedge.shrink.study import SelfStudy
 from tests import tiny
@@ -159,6 +160,13 @@ def test_wrong_arguments_change_nothing(workspace, note):
         with pytest.raises(KpedgeError, match=r"Give|Use"):
             workspace.shrink("note", **wrong)
     assert workspace.packs()[0].method == "full"
+
+
+@pytest.mark.parametrize(
+    ("same", "questions", "warns"), [(0, 1, True), (1, 2, False), (0, 2, True), (2, 4, True), (18, 24, False)]
+)
+def test_one_changed_answer_among_others_is_no_loss_of_quality(same, questions, warns):
+    assert display.has_lost_quality(Shrunk("note", "compact", 1, 20, 1, questions, same / questions)) == warns
 
 
 def test_the_command_reports_sizes_and_warns_when_answers_change(workspace, note):
