@@ -4,7 +4,7 @@ from tests.tui.user import journey, opened
 
 @journey
 async def test_a_pack_is_shrunk_and_the_settings_for_size_are_kept(stock, note, monkeypatch):
-    monkeypatch.setattr(display, "POOR_AGREEMENT", 2)
+    monkeypatch.setattr(display, "has_lost_quality", lambda _: True)
     stock(note)
     async with opened() as user:
         await user.presses("tab", "z")
