@@ -51,7 +51,7 @@ def plan_prompt(
         plan = _stand_in(evidence, intent, home, runtime)
     plan = plan or _whole_bank(evidence, home, runtime)
     presence = evidence.support.presence if evidence.support else None
-    is_lookup = isinstance(intent.kind, Lookup) and not (intent.is_task or intent.is_summary)
+    is_lookup = isinstance(intent.kind, Lookup) and intent.wants_fact
     is_unmatched = is_lookup and not evidence.quotes and bool(terms.content_words(intent.text))
     grounds = dataclasses.replace(
         plan.grounds,
@@ -138,7 +138,7 @@ def _stand_in(found: Found, intent: Intent, home: Home, runtime: Runtime) -> Pla
     key, states = found.row.key, runtime.states(home.cache)
     if not found.passages or states.exists(key) or (states.is_wanted(key) and _has_room(found, home, runtime)):
         return None
-    if found.relevance is None or intent.is_task or intent.is_summary:
+    if found.relevance is None or not intent.wants_fact:
         return _best_passages(found, runtime)
     shown = _fitting(found.quotes, _STAND_IN_TOKENS, runtime) or found.quotes[:1]
     if found.bank.tokens <= _STAND_IN_TOKENS + runtime.llm.prompts.text_tokens(quotes.render(shown)):

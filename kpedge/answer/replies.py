@@ -88,7 +88,7 @@ Reply = Composed | YesOrNo | Quoted | Picked
 def choose(question: Question, intent: Intent, found: Found, runtime: Runtime) -> Reply:
     quotes = found.quotes
     is_shaped = question.stops or question.think or question.sampling.temperature > _USUAL_TEMPERATURE
-    if not quotes or intent.is_task or intent.is_summary or is_shaped or question.steering():
+    if not quotes or not intent.wants_fact or is_shaped or question.steering():
         return Composed()
     if intent.is_yes_or_no and (rule := _leading(quotes, _LEAST_RULE)):
         chances = runtime.entailment()

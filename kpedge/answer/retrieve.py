@@ -99,10 +99,9 @@ def retrieve(intent: Intent, scope: Scope, runtime: Runtime, *, careful: bool = 
             evidence = _whole(documents, scope)
         case Lookup() as lookup:
             lookup = _respelled(lookup, scope, runtime)
-            wants_fact = not (intent.is_task or intent.is_summary)
-            is_brief = wants_fact and not (intent.is_yes_or_no or reading.wants_several(lookup.query))
+            is_brief = intent.wants_fact and not (intent.is_yes_or_no or reading.wants_several(lookup.query))
             evidence = look_up(lookup, scope, runtime, careful=careful, is_brief=is_brief)
-            if isinstance(evidence, Found) and evidence.relevance is not None and wants_fact:
+            if isinstance(evidence, Found) and evidence.relevance is not None and intent.wants_fact:
                 evidence = _read(evidence, lookup, runtime, is_yes_or_no=intent.is_yes_or_no)
     runtime.clock.mark("route")
     return evidence

@@ -65,6 +65,10 @@ class Intent:
     is_yes_or_no: bool = False
 
     @property
+    def wants_fact(self) -> bool:
+        return not (self.is_task or self.is_summary)
+
+    @property
     def subject_after(self) -> str:
         return self.subject or self.text
 

@@ -46,7 +46,7 @@ def work_out(asked: Asked, evidence: Evidence) -> Worked | None:
     intent, lookup = asked.intent, asked.intent.kind
     if not (isinstance(evidence, Found) and evidence.quotes and isinstance(lookup, Lookup)):
         return None
-    is_shaped = asked.question.sampling.schema or intent.is_task or intent.is_summary
+    is_shaped = asked.question.sampling.schema or not intent.wants_fact
     if is_shaped or evidence.quotes[0].is_list or len(intent.text) > _LONGEST_QUESTION:
         return None
     best = evidence.cue.quote if evidence.cue and evidence.cue.is_sure else evidence.quotes[0]
