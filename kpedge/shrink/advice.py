@@ -73,7 +73,7 @@ def _ways(excess: float) -> list[_Way]:
         _Way("4 bits", [four_bits], "4 bits", "It is quick, and needs no fitting."),
     ]
     compacted = [
-        _Way("compact 2×", [compact], "compact 2x", "It loses little, and answers come sooner."),
+        _Way("compact 2×", [compact], "compact 2x", "It loses little."),
         _Way("compact 2×, 4 bits", [compact, four_bits], "compact 2x, 4 bits", "It needs no training."),
     ]
     most = Step("compact", methods.form_for(Form(), _UNTRAINED_RATIO).ratio)

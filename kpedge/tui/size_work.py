@@ -21,7 +21,7 @@ _WAYS: dict[tuple[str | None, float | None], tuple[str, str]] = {
     ("quantize", 2): ("8 bits", "half the size, and no measured loss"),
     ("quantize", 2.5): ("8 and 4 bits", "two fifths: 8 bits for keys, and 4 for values"),
     ("quantize", 4): ("4 bits", "about a quarter; quick, and a few change"),
-    ("compact", 2): ("Compact 2×", "half, and answers come sooner; slow to make"),
+    ("compact", 2): ("Compact 2×", "half; slow to make"),
     ("compact", 4): ("Compact 4×", "a quarter; slow to make, and more change"),
     ("cartridge", 8): ("Cartridge 8×", "an eighth; trained, which is slower still and needs PyTorch"),
     ("lora", None): ("LoRA", "a trained adapter in place of all states; loses most"),
